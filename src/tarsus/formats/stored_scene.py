@@ -124,6 +124,7 @@ def _robot_json(robot: Robot) -> Json:
         "warnings": robot.warnings,
         "links": [_part_json(link) for link in robot.links],
         "joints": [_part_json(joint) for joint in robot.joints],
+        "exclusions": robot.exclusions,
     }
 
 
@@ -150,7 +151,8 @@ def _robot(data: Json) -> Robot:
         if joint.parent not in placed or joint.child != link.name or link.name in placed:
             raise ValueError("the links are no tree")
         placed.add(link.name)
-    return Robot(data["name"], links, joints, data["path"], tuple(data["warnings"]))
+    exclusions = _frozen(data.get("exclusions", []))
+    return Robot(data["name"], links, joints, data["path"], tuple(data["warnings"]), exclusions)
 
 
 def _link(data: Json) -> Link:
@@ -163,7 +165,8 @@ def _shape(data: Json) -> Shape:
     if "hull" in fields:
         fields["hull"] = _unpacked(data["geometry"]["hull"]).reshape(-1, 3)
     geometry = _SHAPES[fields.pop("type")](**fields)
-    return Shape(geometry, Pose(**_frozen(data["link_from_shape"])), _frozen(data.get("color")))
+    optional = {key: _frozen(data[key]) for key in ("color", "mask") if key in data}
+    return Shape(geometry, Pose(**_frozen(data["link_from_shape"])), **optional)
 
 
 def _joint(data: Json) -> Joint:

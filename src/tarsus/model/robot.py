@@ -107,6 +107,7 @@ class Robot:
     joints: tuple[Joint, ...] = ()
     path: str = ""  # the file it came from
     warnings: tuple[str, ...] = ()  # what was suspect in that file, and what was done about it
+    exclusions: tuple[tuple[str, str], ...] = ()  # pairs of links that pass through each other
 
     @property
     def root(self) -> Link:
