@@ -6,6 +6,7 @@ Kernels elsewhere are written with `jit`, `rows` and `vectors`.
 
 from tarsus.engine.build import DEFAULT_STEP, Compiled, compile_scene
 from tarsus.engine.build_beams import step_for_beams
+from tarsus.engine.calls import address_of, call
 from tarsus.engine.channels import EVERYTHING, SENSES, Output
 from tarsus.engine.dynamics import Dynamics
 from tarsus.engine.instruments import Instruments, measure
@@ -32,6 +33,8 @@ __all__ = [
     "State",
     "Table",
     "Work",
+    "address_of",
+    "call",
     "compile_scene",
     "entry",
     "inline",

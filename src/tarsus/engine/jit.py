@@ -1,18 +1,13 @@
-"""The decorators that compile kernels, and the cache that makes it a cost paid once."""
+"""The decorators that compile kernels."""
 
 import gc
-import hashlib
-import os
 import sys
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 
+from tarsus.engine.cache import EntryCache
 from tarsus.engine.linking import FragmentPipeline, WholePipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -41,12 +36,10 @@ def kernel(function: F) -> F:
 
 def entry(function: F) -> F:
     """A kernel that Python calls. It is kept on disk with all that it calls."""
-    previous = _CONFIG.CACHE_DIR
-    _CONFIG.CACHE_DIR = str(cache_directory())
-    try:
-        return cast(F, _NJIT(cache=True, pipeline_class=WholePipeline, **_OPTIONS)(function))
-    finally:
-        _CONFIG.CACHE_DIR = previous
+    dispatcher = _NJIT(pipeline_class=WholePipeline, **_OPTIONS)(function)
+    if not _CONFIG.DISABLE_JIT:
+        dispatcher._cache = EntryCache(dispatcher)
+    return cast(F, dispatcher)
 
 
 def prepared(function: F, *arguments: Any) -> F:
@@ -55,12 +48,15 @@ def prepared(function: F, *arguments: Any) -> F:
     Calls skip Numba's search for the types, which takes longer than a step. If the code is not on disk
     yet, a line on stderr says that this will take a while.
     """
-    if _CONFIG.DISABLE_JIT:
-        return function
+    return function if _CONFIG.DISABLE_JIT else cast(F, compiled_for(function, *arguments).entry_point)
+
+
+def compiled_for(function: Any, *arguments: Any) -> Any:
+    """Numba's record of an entry's code for arguments of these types."""
     collecting = gc.isenabled()
     gc.disable()  # the compiler makes millions of objects, and searching them for cycles takes seconds
     try:
-        return cast(F, _load_or_compile(function, tuple(map(numba.typeof, arguments))))
+        return _load_or_compile(function, tuple(map(numba.typeof, arguments)))
     finally:
         if collecting:
             gc.enable()
@@ -68,31 +64,13 @@ def prepared(function: F, *arguments: Any) -> F:
 
 def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
     """Numba's own way to its cache first imports all that compiling could need, which takes half a second."""
-    if signature not in dispatcher.overloads:
-        if stored := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
-            dispatcher.add_overload(stored)
-        else:
-            print(
-                "Compiling the engine. This happens once, and takes under a minute.",
-                file=sys.stderr,
-                flush=True,
-            )
-    return dispatcher.compile(signature)
-
-
-@cache
-def cache_directory() -> Path:
-    """Named by a hash of all kernels' sources and the settings: Numba's own check misses a changed callee."""
-    digest = hashlib.sha256(f"{numba.__version__} {_CONFIG.BOUNDSCHECK}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if any(mark in source for mark in (b"@inline", b"@kernel", b"@entry", b"(Row):", b"numba")):
-            digest.update(source)
-    name = f"kernels-{digest.hexdigest()[:16]}"
-    directory = Path(os.environ.get("TARSUS_CACHE") or platformdirs.user_cache_dir("tarsus")) / name
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=directory).close()
-    except OSError:
-        return Path(tempfile.mkdtemp(prefix="tarsus-"))
-    return directory
+    if signature in dispatcher.overloads:
+        return dispatcher.overloads[signature]
+    if stored := dispatcher._cache.load_overload(signature, dispatcher.targetctx):
+        dispatcher.add_overload(stored)
+        return stored
+    message = "Compiling a part of the engine. This happens once, and takes under a minute."
+    print(message, file=sys.stderr, flush=True)
+    with dispatcher._cache.turn(signature):
+        dispatcher.compile(signature)
+    return dispatcher.overloads[signature]

@@ -1,0 +1,117 @@
+"""Keeps compiled entries on disk, each under a hash of all the code and constants that it reaches.
+
+Numba's own cache misses a change in a callee, and compiles again when a file is merely moved. Here a file is
+written whole or not at all, a damaged one counts as absent, and a folder that cannot be written is no error.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+_KEPT = 32  # versions of each entry
+_COMPILER = ("jit.py", "linking.py", "row_types.py", "calls.py")
+
+
+def cache_directory() -> Path:
+    return Path(os.environ.get("TARSUS_CACHE") or platformdirs.user_cache_dir("tarsus")) / "kernels"
+
+
+class EntryCache(NullCache):
+    """Takes the place of a dispatcher's cache."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            content = self._path(signature).read_bytes()
+        except OSError:
+            return None
+        digest, payload = content[:32], content[32:]
+        if hashlib.sha256(payload).digest() != digest:
+            return None
+        return cast(Any, CompileResult)._rebuild(context, *pickle.loads(payload))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        path, payload = self._path(signature), dumps(compiled._reduce())
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            for old in sorted(path.parent.glob("*.code"), key=lambda file: file.stat().st_mtime)[:-_KEPT]:
+                old.unlink()
+                old.with_suffix(".lock").unlink(missing_ok=True)
+
+    @contextmanager
+    def turn(self, signature: Any) -> Iterator[None]:
+        """Waits while another process compiles the same."""
+        from filelock import FileLock
+
+        with ExitStack() as stack:
+            with suppress(OSError, NotImplementedError):
+                stack.enter_context(FileLock(self._path(signature).with_suffix(".lock")))
+            yield
+
+    def _path(self, signature: Any) -> Path:
+        digest = self._sources.copy()
+        digest.update(repr([_layout(kind) for kind in signature]).encode())
+        return cache_directory() / self._dispatcher.py_func.__name__ / f"{digest.hexdigest()[:24]}.code"
+
+    @cached_property
+    def _sources(self) -> Any:
+        processor = self._dispatcher.targetctx.codegen().magic_tuple()
+        settings = (numba.__version__, sys.version_info[:2], cast(Any, numba.config).BOUNDSCHECK, processor)
+        digest = hashlib.sha256(repr((settings, _described(self._dispatcher, {}))).encode())
+        for name in _COMPILER:
+            digest.update(Path(__file__).with_name(name).read_bytes())
+        return digest
+
+
+def _layout(kind: Any) -> Any:
+    """The name of a bundle's type lacks the names of its fields."""
+    if isinstance(kind, numba.types.BaseNamedTuple):
+        return kind.instance_class.__module__, kind.fields, [_layout(part) for part in kind]
+    return str(kind)
+
+
+def _described(value: Any, seen: dict[int, int]) -> Any:
+    """All that the compiler takes from a global value. A kernel met before is given by its number."""
+    if function := getattr(value, "py_func", None):
+        if id(value) in seen:
+            return seen[id(value)]
+        seen[id(value)] = len(seen)
+        inlined, code = value.targetoptions.get("forceinline"), function.__code__
+        return function.__module__, function.__name__, inlined, _described_code(code, function, seen)
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.tolist()
+    if isinstance(value, ModuleType) or callable(value):
+        return getattr(value, "__name__", None), getattr(value, "_fields", None)
+    return value
+
+
+def _described_code(code: CodeType, function: Any, seen: dict[int, int]) -> Any:
+    constants = [
+        _described_code(constant, function, seen) if isinstance(constant, CodeType) else constant
+        for constant in code.co_consts
+        if constant is None or constant != function.__doc__
+    ]
+    named = [_described(function.__globals__.get(name), seen) for name in code.co_names]
+    return code.co_code, code.co_names, constants, named, function.__defaults__
