@@ -87,7 +87,7 @@ class EntryCache(NullCache):
 
 def _layout(kind: Any) -> Any:
     """The name of a bundle's type lacks the names of its fields."""
-    if isinstance(kind, numba.types.BaseNamedTuple):
+    if hasattr(kind, "instance_class"):
         return kind.instance_class.__module__, kind.fields, [_layout(part) for part in kind]
     return str(kind)
 

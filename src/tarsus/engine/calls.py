@@ -43,4 +43,4 @@ def _type_call(context: Any, address: Any, arguments: Any) -> Any:
 
 
 if not _INTERPRETED:
-    call = intrinsic(_type_call)
+    call = cast(Any, intrinsic(_type_call))
