@@ -3,6 +3,7 @@
 from tarsus.formats.beam_file import read_beam_fit
 from tarsus.formats.files import atomic_path
 from tarsus.formats.meshes import read_mesh
+from tarsus.formats.onset_table import read_onsets, write_onsets
 from tarsus.formats.overrides import parse_override
 from tarsus.formats.robot_file import read_robot
 from tarsus.formats.scene_file import example_names, load
@@ -16,8 +17,10 @@ __all__ = [
     "parse_override",
     "read_beam_fit",
     "read_mesh",
+    "read_onsets",
     "read_robot",
     "scene_from_text",
     "scene_schema",
     "scene_to_text",
+    "write_onsets",
 ]

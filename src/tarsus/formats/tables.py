@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -23,6 +23,7 @@ MAX_TITLE_LINES = 200
 Row = tuple[int, list[str]]  # a line's number and its cells
 
 _IN_CAPITALS = {"MA": "mA", "MV": "mV"}  # no robot has megaamperes
+_GAPS = frozenset(("", "nan", "na", "n/a", "#n/a", "null"))
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -51,11 +52,19 @@ class Table:
     lines: list[int]  # of the rows
     columns: list[Column]
     separator: str
+    title: tuple[str, ...] = ()  # the lines above the header
 
     def find(self, names: Collection[str]) -> list[Column]:
         """The columns that have one of some names, in any spelling."""
         wanted = set(map(plain_name, names))
         return [column for column in self.columns if plain_name(column.name) in wanted]
+
+    def only(self, names: Collection[str]) -> Column | None:
+        """The column that has one of some names, if any. Two are an error."""
+        found = self.find(names)
+        if len(found) > 1:
+            raise self.error(found[1], None, f'This means the same as "{found[0].title}". Remove one.')
+        return found[0] if found else None
 
     def numbers(self, column: Column, unit: str) -> Array:
         """A column's finite numbers in an SI unit, which is taken to be theirs if they state none."""
@@ -69,6 +78,12 @@ class Table:
             if "_" not in text and np.isfinite(values).all():
                 return values
         raise self._not_a_number(column, factor)
+
+    def numbers_with_gaps(self, column: Column, unit: str) -> Array:
+        """The same, with NaN where a cell is empty or says that its value is missing."""
+        gaps = [cell.lower() in _GAPS for cell in column.cells]
+        cells = ["0" if gap else cell for gap, cell in zip(gaps, column.cells, strict=True)]
+        return np.where(gaps, np.nan, self.numbers(replace(column, cells=cells), unit))
 
     def error(self, column: Column, row: int | None, message: str) -> TarsusError:
         """An error about a cell, or with no row, about the column's title."""
@@ -121,6 +136,12 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
+def as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    cell = cell.replace("\r", " ").replace("\n", " ")
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
 def read_table(path: Path, key: tuple[str, ...], max_size: int | None = None, sparse: bool = False) -> Table:
     """The table whose header has a column with one of the names in `key`. What is above it is skipped.
 
@@ -139,7 +160,8 @@ def read_table(path: Path, key: tuple[str, ...], max_size: int | None = None, sp
     if not rows:
         raise TarsusError("There are no rows below this header. Add some.", f"{path}:{header_line}")
     columns = list(_columns(titles, units, rows, str(path), sparse))
-    return Table(str(path), header_line, [line for line, _ in rows], columns, separator)
+    title = tuple(lines[: header_line - 1])
+    return Table(str(path), header_line, [line for line, _ in rows], columns, separator, title)
 
 
 def _rows(lines: Iterable[str], separator: str, skip: int = 0) -> Iterator[Row]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tarsus import formats
 from tarsus.errors import TarsusError, suggest
+from tarsus.formats.tables import as_text
 from tarsus.model import Array, matching
 from tarsus.simulation.components import columns_of
 from tarsus.simulation.export_mcap import write_mcap
@@ -55,15 +56,9 @@ def _write_csv(recording: Recording, names: list[str], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         if not all(heading.isascii() for heading in headings):
             file.write("\ufeff")  # spreadsheets take a file without this mark for a legacy encoding
-        csv.writer(file, lineterminator="\n").writerow(map(_as_text, headings))
+        csv.writer(file, lineterminator="\n").writerow(map(as_text, headings))
         for table in _tables(recording, names):
             file.writelines(",".join(map(repr, row.tolist())) + "\n" for row in table)
-
-
-def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
-    cell = cell.replace("\r", " ").replace("\n", " ")
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def _write_parquet(recording: Recording, names: list[str], path: Path) -> None:

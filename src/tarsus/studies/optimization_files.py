@@ -9,6 +9,7 @@ from typing import Any
 from tarsus.errors import TarsusError
 from tarsus.formats import atomic_path
 from tarsus.formats.scene_copy import write_scene_copy
+from tarsus.formats.tables import as_text
 from tarsus.model.study import Study
 
 Result = Mapping[str, Any]
@@ -38,19 +39,14 @@ class ResultFolder:
 
     def _write_table(self, result: Result) -> None:
         units = result["units"]
-        titles = [_as_text(f"{name} [{unit}]" if unit else name) for name, unit in units.items()]
+        titles = [as_text(f"{name} [{unit}]" if unit else name) for name, unit in units.items()]
         with atomic_path(self.table) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(["number", "generation", "status", *titles, "remarks"])
             for row in result["candidates"]:
                 figures = map((row["parameters"] | row["measures"]).get, units)
-                remarks = _as_text(row["failure"] or " ".join(row["warnings"]))
+                remarks = as_text(row["failure"] or " ".join(row["warnings"]))
                 writer.writerow([row["number"], row["generation"], row["status"], *figures, remarks])
-
-
-def _as_text(cell: str) -> str:
-    """So that no spreadsheet takes it for a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def _heading(result: Result) -> str:
