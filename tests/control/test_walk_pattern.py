@@ -12,7 +12,7 @@ from tarsus.control.tuning import tuned_servos
 from tarsus.control.walking import build_walkers, equip, walk, walk_duration
 from tarsus.control.walking.anatomy import find_humanoid
 from tarsus.control.wiring import Wiring, Wish
-from tarsus.engine import entry, table
+from tarsus.engine import table
 from tarsus.formats import read_robot
 from tarsus.model import Drive, RobotSetup, Scene, Walk
 
@@ -27,11 +27,6 @@ each_gait = pytest.mark.parametrize(
     [(G1, 0.2, 0.0, 0.0), (TALOS, -0.1, -0.04, 0.1)],
     ids=["g1 forward", "talos back, right and round"],
 )
-
-
-@entry
-def tick(walkers, time, readings, wishes):
-    walk(walkers, 0, time, readings, wishes)
 
 
 def prepared(urdf, **gait):
@@ -95,7 +90,7 @@ def replay(urdf, length, sideways, turn):
     root = walkers.bodies[walkers.robots.planned[0]]
     q, torque = [], []
     for count in range(round(walk_duration(setup.controller) / DT)):
-        tick(walkers, count * DT, np.zeros(4), wishes)
+        walk(count * DT, np.zeros(4), wishes, walkers)
         q.append([*pin.SE3ToXYZQUAT(pin.SE3(root.rotation, root.position)), *wishes.position[rows]])
         torque.append(wishes.torque[rows])
     prints = np.column_stack([walkers.footprints.position, walkers.footprints.yaw])
@@ -155,10 +150,3 @@ def test_an_hours_walk_takes_little_memory():
     setup, walkers, _ = prepared(G1, steps=6000)
     assert walk_duration(setup.controller) > 3600
     assert sum(rows.nbytes for rows in walkers) < 400_000
-
-
-def test_no_walkers_have_the_same_types():
-    setup, walkers, _ = prepared(G1)
-    empty = build_walkers(Scene(step=DT, robots={"robot": setup}), {})
-    assert [(type(rows), rows.dtype) for rows in empty] == [(type(rows), rows.dtype) for rows in walkers]
-    assert [len(rows) for rows in empty] == [0] * 4

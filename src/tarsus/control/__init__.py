@@ -3,13 +3,14 @@
 from tarsus.control.build import Control, connect, steps_between
 from tarsus.control.completion import complete
 from tarsus.control.steering import Steering, steer
-from tarsus.control.walking import Walkers, is_humanoid, suggest_pads, walk
+from tarsus.control.ticks import Ticker, tick
+from tarsus.control.walking import is_humanoid, suggest_pads
 from tarsus.control.wiring import Wiring
 
 __all__ = [
     "Control",
     "Steering",
-    "Walkers",
+    "Ticker",
     "Wiring",
     "complete",
     "connect",
@@ -17,5 +18,5 @@ __all__ = [
     "steer",
     "steps_between",
     "suggest_pads",
-    "walk",
+    "tick",
 ]

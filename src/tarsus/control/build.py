@@ -9,8 +9,9 @@ import numpy as np
 
 from tarsus.control.bus import Bus, Order
 from tarsus.control.steering import DIRECT, SMOOTH, TRAJECTORY, Cubic, Knot, Setpoint, Steering, Stream
+from tarsus.control.ticks import Program, Ticker, load
 from tarsus.control.trajectory import cubics
-from tarsus.control.walking import Walkers, build_walkers
+from tarsus.control.walking import build_walkers, walk
 from tarsus.control.wiring import Wiring, Wish
 from tarsus.engine import Compiled, Table, table, table_of
 from tarsus.engine.noise import noise_key
@@ -24,8 +25,18 @@ _MAX_FRAMES = 10_000
 @dataclass(frozen=True)
 class Control:
     steering: Steering
-    walkers: Walkers
+    programs: list[Program]
+    tickers: Table[Ticker]  # one for each program
     wirings: dict[str, Wiring]
+
+    @property
+    def memory(self) -> list[Table[Any]]:
+        """The tables of the compiled controllers."""
+        return [rows for program in self.programs for rows in program.tables]
+
+    def load(self, readings: Array) -> None:
+        """Call this before the first step."""
+        load(self.programs, self.tickers, readings, self.steering.wishes)
 
 
 def steps_between(rate: float | None, dt: float) -> int:
@@ -37,20 +48,20 @@ def connect(scene: Scene, compiled: Compiled, taken_over: Collection[str], perio
     """`scene` is complete. The robots `taken_over` are commanded from Python, every `period` steps."""
     assert scene.step is not None
     wirings, trajectories, buses = _wirings(scene, compiled), _Trajectories(), _Buses(scene)
-    walking: dict[str, Wiring] = {}
+    programs: list[Program] = []
     streams: list[Entry] = []
     setpoints: list[Entry] = []
     for name, setup in scene.robots.items():
         controller = None if name in taken_over else setup.controller
         own = _setpoints(setup, compiled.skeletons[name].joints, controller)
-        stream: Entry = {"joints": (len(setpoints), len(setpoints) + len(own)), "walker": -1, "period": 1}
+        stream: Entry = {"joints": (len(setpoints), len(setpoints) + len(own)), "ticker": -1, "period": 1}
         if isinstance(controller, Walk):
             stream |= {
                 "kind": SMOOTH,
-                "walker": len(walking),
+                "ticker": len(programs),
                 "period": steps_between(controller.rate, scene.step),
             }
-            walking[name] = wirings[name]
+            programs.append(Program(walk, build_walkers(scene, {name: wirings[name]})))
         elif isinstance(controller, Trajectory):
             stream |= trajectories.add(controller)
         else:
@@ -61,7 +72,7 @@ def connect(scene: Scene, compiled: Compiled, taken_over: Collection[str], perio
         setpoints += own
     wishes = table_of(Wish, [{"position": setpoint["wished"][0]} for setpoint in setpoints])
     tables = (table_of(Stream, streams), wishes, table_of(Setpoint, setpoints), *trajectories.tables())
-    return Control(Steering(*tables, *buses.tables()), build_walkers(scene, walking), wirings)
+    return Control(Steering(*tables, *buses.tables()), programs, table(Ticker, len(programs)), wirings)
 
 
 def _setpoints(

@@ -16,7 +16,7 @@ class Stream(Row):
     kind: int
     joints: tuple[int, int]  # rows of the wishes and the setpoints
     period: int  # steps between two ticks of its controller
-    walker: int  # −1 if it has none
+    ticker: int  # −1 if it has no compiled controller
     knots: tuple[int, int]
     knot: int  # where the last search ended
     loop: bool

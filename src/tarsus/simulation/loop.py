@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tarsus.control import Steering, Walkers, steer, walk
+from tarsus.control import Steering, Ticker, steer, tick
 from tarsus.engine import (
     RUNNING,
     SENSES,
@@ -44,7 +44,7 @@ def advance(
     work: Work,
     instruments: Instruments,
     steering: Steering,
-    walkers: Walkers,
+    tickers: Table[Ticker],
     tape: Tape,
     block: Array,
     steps: int,
@@ -70,9 +70,9 @@ def advance(
             head.rows += 1
         for index in range(len(steering.streams)):
             stream = steering.streams[index]
-            if stream.walker >= 0 and clock.index % stream.period == 0:
+            if stream.ticker >= 0 and clock.index % stream.period == 0:
                 _refresh(model, state, work, tape, SENSES)
-                walk(walkers, stream.walker, clock.index * dt, tape.outputs, steering.wishes)
+                tick(tickers[stream.ticker], clock.index * dt, tape.outputs, steering.wishes)
     _refresh(model, state, work, tape, groups)
 
 

@@ -32,7 +32,7 @@ class Runner:
             compiled.work,
             compiled.instruments,
             control.steering,
-            control.walkers,
+            control.tickers,
             self.tape,
         )
         self._advance: Any = None
@@ -44,7 +44,7 @@ class Runner:
         self._restarted: list[Any] = [
             *compiled.state,
             *compiled.instruments,
-            *control.walkers,
+            *control.memory,
             steering.streams,
             steering.setpoints,
             steering.orders,
@@ -77,6 +77,7 @@ class Runner:
     def advance(self, steps: int, groups: int = 0, block: Array = NO_BLOCK) -> int:
         """Take steps, and bring some groups of outputs up to date. Returns the rows recorded in `block`."""
         if self._advance is None:
+            self.control.load(self.tape.outputs)
             self._advance = prepared(advance, *self._arguments, NO_BLOCK, 0, 0)
         self.require_running()
         if self._index[0] < 0:

@@ -8,15 +8,15 @@ from tarsus.control.walking.pattern import follow_pattern
 from tarsus.control.walking.stabilizer import share_load, sole_lift, yield_feet
 from tarsus.control.walking.tables import Body, Walker, Walkers
 from tarsus.control.wiring import Wish
-from tarsus.engine import Table, kernel
+from tarsus.engine import Table, entry, kernel
 from tarsus.engine.vectors import UP, add_scaled, compose, matrix_from_quaternion, quaternion_from_turn
 from tarsus.model import Array
 
 
-@kernel
-def walk(walkers: Walkers, which: int, time: float, readings: Array, wishes: Table[Wish]) -> None:
+@entry
+def walk(time: float, readings: Array, wishes: Table[Wish], walkers: Walkers) -> None:
     """Set the positions and feed-forward torques of one robot's joints. Call it once a period from time 0."""
-    walker, bodies = walkers.robots[which], walkers.bodies
+    walker, bodies = walkers.robots[0], walkers.bodies
     gait = gait_at(walker, walkers.footprints, time)
     follow_pattern(walkers, walker, gait, time)
     if walker.stabilize:
