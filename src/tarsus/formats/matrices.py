@@ -27,9 +27,9 @@ def is_numpy_file(path: Path) -> bool:
     return path.suffix.lower() in (".npy", ".npz")
 
 
-def read_matrix(path: Path, name: str) -> Array:
+def read_matrix(path: Path, name: str, max_size: int | None = None) -> Array:
     """Of several arrays in an .npz file, that called `name`."""
-    data = read_bytes(path, MAX_SIZE)
+    data = read_bytes(path, max_size or MAX_SIZE)
     if is_numpy_file(path):
         return _from_numpy(data, name, str(path))
     text = decoded(data)

@@ -1,0 +1,87 @@
+"""Generated surfaces, with their grain along x. They imitate kinds of finish, not any measured one."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tarsus.errors import TarsusError, suggest
+from tarsus.friction.surfaces.heights import HeightMap
+from tarsus.model import Array
+
+PIXEL_SIZE = 5e-6
+TOOTH_PITCH = 32  # pixels
+
+Random = np.random.Generator
+
+
+def _noise(random: Random, side: int, along: float, across: float) -> Array:
+    """Gaussian heights of unit variance. Their correlation falls to 1/e over so many pixels."""
+    by_x, by_y = math.tau * np.fft.rfftfreq(side), math.tau * np.fft.fftfreq(side)[:, None]
+    gain = np.exp(-((by_x * along) ** 2 + (by_y * across) ** 2) / 8)
+    heights = np.fft.irfft2(np.fft.rfft2(random.standard_normal((side, side))) * gain, (side, side))
+    return (heights - heights.mean()) / heights.std()
+
+
+def _flat(_: Random, side: int) -> Array:
+    return np.zeros((side, side))
+
+
+def _isotropic(random: Random, side: int) -> Array:
+    return _noise(random, side, 7, 7)
+
+
+def _pitted(random: Random, side: int) -> Array:
+    """A rough surface whose peaks are worn or lapped off."""
+    return -np.logaddexp(0, -3 * _isotropic(random, side))
+
+
+def _brushed(random: Random, side: int) -> Array:
+    return _noise(random, side, random.uniform(40, 60), 6) + 0.1 * _noise(random, side, 5, 5)
+
+
+def _wood(random: Random, side: int) -> Array:
+    """Short fibres, cut by long open pores."""
+    pores = np.logaddexp(0, 4 * (_noise(random, side, 45, 7) - 1)) / 4
+    return _noise(random, side, random.uniform(14, 22), 6) - 2 * pores
+
+
+def _sawtooth(_: Random, side: int) -> Array:
+    """Straight ridges along x, with two equal flanks."""
+    profile = np.abs(np.arange(side) % TOOTH_PITCH - TOOTH_PITCH / 2)
+    return np.tile(profile[:, None], side)
+
+
+def _knurled(random: Random, side: int) -> Array:
+    """Pyramids, left between two crossed sets of grooves."""
+    ridges = _sawtooth(random, side)
+    return np.minimum(ridges, ridges.T)
+
+
+KINDS: dict[str, Callable[[Random, int], Array]] = {
+    "isotropic": _isotropic,
+    "pitted": _pitted,
+    "brushed": _brushed,
+    "wood": _wood,
+    "sawtooth": _sawtooth,
+    "knurled": _knurled,
+    "flat": _flat,
+}
+
+
+def generate(kind: str, slope: float, random: Random, side: int = 512) -> HeightMap:
+    """A square whose root-mean-square gradient is tan(slope): a saw-tooth's flanks rise at `slope` [rad]."""
+    if kind not in KINDS:
+        raise TarsusError(f'There is no kind of surface "{kind}". {suggest(kind, KINDS)}')
+    shape = HeightMap(KINDS[kind](random, side).astype(np.float32), 1.0)
+    scale = PIXEL_SIZE * math.tan(slope) / (shape.rms_slope() or 1.0)
+    return HeightMap((shape.heights - shape.heights.mean()) * scale, PIXEL_SIZE, synthetic=True)
+
+
+def random_surface(random: Random, side: int) -> HeightMap:
+    """A blend of two kinds, from polished to coarse. Most blends are nearly all one kind."""
+    kinds = random.choice(list(KINDS), 2, p=[0.27, 0.1, 0.27, 0.26, 0.08, 0.02, 0])
+    slope = math.exp(random.uniform(math.log(0.015), math.log(0.7)))
+    angle = random.uniform(0.03, 0.9) ** 2
+    main, other = (generate(kind, slope, random, side).heights for kind in kinds)
+    return HeightMap(math.cos(angle) * main + math.sin(angle) * other, PIXEL_SIZE, synthetic=True)
