@@ -6,12 +6,14 @@ from tarsus.control.walking import equip, walk_duration
 from tarsus.engine import DEFAULT_STEP, step_for_beams
 from tarsus.model import Drive, RobotSetup, Scene, Servo, Trajectory, Walk, resolve_drives
 from tarsus.model.assembly import assembled
+from tarsus.model.placing import with_objects
 
 _DEFAULT_DURATION = 5.0
 
 
 def complete(scene: Scene) -> Scene:
     """Completing a complete scene changes nothing."""
+    scene = with_objects(scene)
     scene = scene.replace(step=scene.step or min(DEFAULT_STEP, step_for_beams(scene)))
     for fill in (_with_drive_figures, _for_controller, assembled, _with_gains):
         scene = scene.replace(robots={name: fill(scene, name) for name in scene.robots})

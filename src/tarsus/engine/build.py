@@ -29,6 +29,7 @@ from tarsus.engine.instruments import Instruments, Readings, build_instruments
 from tarsus.engine.rows import table, table_of
 from tarsus.errors import located
 from tarsus.model import Encoder, ForceTorque, Inertia, Pose, RobotSetup, Scene, integrable_inertias, matching
+from tarsus.model.placing import terrain_lift
 
 DEFAULT_STEP = 1e-3
 _TOLERANCE = 1e-4
@@ -122,11 +123,15 @@ def _start_poses(scene: Scene, setup: RobotSetup) -> dict[str, Pose]:
     }
     is_world = setup.model.root.name == "world" and not setup.floats
     surface = 0.0 if scene.ground else scene.water.level if scene.water else None
-    if z or surface is None or is_world:
+    if z or is_world:
         return poses
-    lowest = min((part.lowest(poses[part.link]) for part in touchers(setup)), default=0.0)
-    lift = Pose((0.0, 0.0, surface - lowest))
-    return {link: lift @ pose for link, pose in poses.items()}
+    parts = touchers(setup)
+    lift = terrain_lift(scene, (part.placed(poses[part.link]) for part in parts))
+    if surface is not None:
+        lift = max(lift, surface - min((part.lowest(poses[part.link]) for part in parts), default=0.0))
+    if math.isinf(lift):
+        return poses
+    return {link: Pose((0.0, 0.0, lift)) @ pose for link, pose in poses.items()}
 
 
 def _place_base(draft: Draft, setup: RobotSetup, anchor: int, world_from_root: Pose) -> None:

@@ -28,6 +28,12 @@ class Toucher:
         """In the link's frame, and the radius around them."""
         return (self.part.node_positions(), 0.0) if isinstance(self.part, Pad) else self.part.corners()
 
+    def placed(self, world_from_link: Pose) -> Shape | Array:
+        """A shape, or the nodes of a pad, in the world."""
+        if isinstance(self.part, Pad):
+            return world_from_link.apply(self.part.node_positions())
+        return Shape(self.part.geometry, world_from_link @ self.part.link_from_shape)
+
     def lowest(self, world_from_link: Pose) -> float:
         if isinstance(self.part, Shape) and isinstance(self.part.geometry, Cylinder):
             cylinder, pose = self.part.geometry, world_from_link @ self.part.link_from_shape

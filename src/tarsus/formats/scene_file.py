@@ -22,6 +22,7 @@ from tarsus.formats.paths import Locator
 from tarsus.formats.robot_file import MAX_SIZE as MAX_ROBOT_SIZE
 from tarsus.formats.robot_file import RobotFile, read_robot_file
 from tarsus.formats.scene_errors import explain
+from tarsus.formats.terrain_files import WORLD_FILES
 from tarsus.formats.yaml_tree import parse_yaml
 from tarsus.model import JointTable, Link, Pad, Pose, Robot, Scene, Source, Vector
 from tarsus.model.checks import check_references
@@ -127,6 +128,7 @@ class NamedFiles:
         self.robots: dict[Path, RobotFile] = {}
         self.tables: dict[tuple[Path, str], JointTable] = {}
         self.pad_files: dict[tuple[Path, str], Any] = {}
+        self.world_files: dict[tuple[Path, str, str], tuple[Any, list[str]]] = {}
 
     def read_into(self, data: dict[str, Any]) -> None:
         robots = data.get("robots")
@@ -137,9 +139,25 @@ class NamedFiles:
                 read_efficiency_tables(setup, ("robots", name), self._locate)
                 self._read_pads(setup.get("pads"), ("robots", name, "pads"))
                 self._read_fits(setup.get("beams"), ("robots", name, "beams"))
+        self._read_world(data)
 
     def warnings(self) -> list[str]:
-        return [located(text, robot.path) for robot, _ in self.robots.values() for text in robot.warnings]
+        found = [(robot.path, robot.warnings) for robot, _ in self.robots.values()]
+        found += [(file.path, tuple(repairs)) for file, repairs in self.world_files.values()]
+        return [located(text, path) for path, texts in found for text in texts]
+
+    def _read_world(self, data: dict[str, Any]) -> None:
+        for (section, kind), read in WORLD_FILES.items():
+            for name, part in data[section].items() if isinstance(data.get(section), dict) else ():
+                if (
+                    isinstance(part, dict)
+                    and part.get("type") == kind
+                    and isinstance(part.get("file"), str | Path)
+                ):
+                    path = self._locate(str(part["file"]), (section, name, "file"), ".stl")
+                    if (path, section, kind) not in self.world_files:
+                        self.world_files[path, section, kind] = read(path)
+                    part["file"] = self.world_files[path, section, kind][0]
 
     def _read_model(self, setup: dict[str, Any], key: KeyPath) -> None:
         reference = setup.get("model")

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from tarsus.errors import TarsusError
+from tarsus.formats.stored_world import world_file, world_file_json
 from tarsus.model import (
     Array,
     ArrayFile,
@@ -34,6 +35,7 @@ from tarsus.model import (
     Source,
     Sphere,
 )
+from tarsus.model.terrain import HeightFile, MeshFile
 
 VERSION = 1
 
@@ -55,6 +57,8 @@ def scene_to_text(scene: Scene) -> str:
     }
     if writer.arrays:
         document["arrays"] = [_array_json(file) for file in writer.arrays]
+    if writer.terrain:
+        document["terrain"] = [world_file_json(file) for file in writer.terrain]
     return json.dumps(document, separators=(",", ":"), allow_nan=False)
 
 
@@ -66,12 +70,17 @@ def scene_from_text(text: str) -> Scene:
             raise TarsusError("The scene in this recording was stored by a newer Tarsus. Upgrade Tarsus.")
         models = [_robot(robot) for robot in document["models"]]
         arrays = [_array_file(array) for array in document.get("arrays", [])]
-        for setup in document["scene"]["robots"].values():
+        for setup in document["scene"].get("robots", {}).values():
             setup["model"] = models[setup["model"]]
             if (controller := setup.get("controller")) and controller["type"] == "trajectory":
                 controller["file"] = _table(controller["file"])
             for pad in setup.get("pads", {}).values():
                 _insert_arrays(pad, arrays)
+        _insert_arrays(document["scene"].get("objects", {}), arrays)
+        terrain = [world_file(file) for file in document.get("terrain", [])]
+        for part in document["scene"].get("terrain", {}).values():
+            if part.get("file") is not None:
+                part["file"] = terrain[part["file"]]
         return Scene.model_validate(document["scene"]).with_source(Source(str(document["file"])))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = "a key or a value is invalid" if isinstance(error, ValidationError) else repr(error)[:100]
@@ -84,6 +93,7 @@ class _Writer:
     def __init__(self) -> None:
         self.models: list[Robot] = []
         self.arrays: dict[ArrayFile, int] = {}  # likewise the files of pads, with their places in the list
+        self.terrain: dict[HeightFile | MeshFile, int] = {}
 
     def keys(self, value: Any) -> Any:
         match value:
@@ -102,6 +112,8 @@ class _Writer:
                 return self._model_index(value)
             case ArrayFile():
                 return {"array": self.arrays.setdefault(value, len(self.arrays))}
+            case HeightFile() | MeshFile():
+                return self.terrain.setdefault(value, len(self.terrain))
             case JointTable(path, joints, time, positions):
                 return {
                     "path": path,
@@ -194,7 +206,7 @@ def _array_file(data: Json) -> ArrayFile:
 
 def _insert_arrays(section: Json, arrays: list[ArrayFile]) -> None:
     for key, value in section.items():
-        if isinstance(value, dict) and "array" in value:
+        if isinstance(value, dict) and isinstance(value.get("array"), int):
             section[key] = arrays[value["array"]]
         elif isinstance(value, dict):
             _insert_arrays(value, arrays)

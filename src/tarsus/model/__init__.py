@@ -13,6 +13,7 @@ from tarsus.model.robot import Inertia, Joint, Link, Mimic, Robot
 from tarsus.model.scene import Fidelity, RobotSetup, Scene
 from tarsus.model.section import Source, matching
 from tarsus.model.sensors import Encoder, ForceTorque, Imu
+from tarsus.model.terrain import Terrain, Triangles, terrain_height
 
 __all__ = [
     "Array",
@@ -40,11 +41,14 @@ __all__ = [
     "Shape",
     "Source",
     "Sphere",
+    "Terrain",
     "Trajectory",
+    "Triangles",
     "Vector",
     "Walk",
     "check_references",
     "integrable_inertias",
     "matching",
     "resolve_drives",
+    "terrain_height",
 ]

@@ -12,10 +12,12 @@ from tarsus.model.fluids import Air, Water
 from tarsus.model.geometry import ORIGIN
 from tarsus.model.hardware import JointLosses
 from tarsus.model.local_control import Bus
+from tarsus.model.objects import LooseObject
 from tarsus.model.pads import Pad
 from tarsus.model.robot import Robot
 from tarsus.model.section import Section, Source, matching
 from tarsus.model.sensors import Sensor
+from tarsus.model.terrain import Terrain
 from tarsus.model.ties import Closure, JointSpring, Spring
 from tarsus.model.units import (
     NOT_NEGATIVE,
@@ -83,7 +85,7 @@ class RobotSetup(Section):
     base: Literal["floating", "fixed"] | None = None
     """Left out: fixed if the root link is named `world`, else floating."""
     position: tuple[Length, Length, Length] | tuple[Length, Length] | None = None
-    """Of the root link. Left out, or without z: set down on the ground, or else on the water."""
+    """Of the root link. Left out, or without z: set down on the ground or terrain, or else on the water."""
     rpy: tuple[Angle, Angle, Angle] = ORIGIN
     velocity: tuple[Speed, Speed, Speed] = ORIGIN
     """Of the root link's origin, in world axes."""
@@ -174,7 +176,11 @@ class Scene(Section):
     air: Air | None = None
     friction: tuple[FrictionPair, ...] = ()
     """Later entries win. A pair that is not listed has μ = 0.8 and no rebound."""
-    robots: Annotated[dict[str, RobotSetup], Field(min_length=1)]
+    terrain: dict[str, Terrain] = Field(default_factory=dict)
+    """Parts that never move, besides the ground."""
+    objects: dict[str, LooseObject] = Field(default_factory=dict)
+    """Loose rigid bodies."""
+    robots: dict[str, RobotSetup] = Field(default_factory=dict)
     record: Record = Record()
 
     _source: Source = PrivateAttr(default=Source())
@@ -183,6 +189,12 @@ class Scene(Section):
     @classmethod
     def _water_is_deep(cls, data: Any) -> Any:
         return {"ground": None} | data if isinstance(data, dict) and data.get("water") is not None else data
+
+    @model_validator(mode="after")
+    def _has_something_that_moves(self) -> Self:
+        if not (self.robots or self.objects):
+            raise ValueError('"robots" is missing or empty. Add a robot, or something under "objects".')
+        return self
 
     @property
     def source(self) -> Source:

@@ -1,0 +1,133 @@
+"""Loose rigid bodies, such as crates and balls. `model/placing.py` makes a robot of one link of each."""
+
+import itertools
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
+
+from tarsus.model.geometry import (
+    ORIGIN,
+    Array,
+    Box,
+    Capsule,
+    Cylinder,
+    Geometry,
+    Mesh,
+    Sphere,
+    as_matrix,
+    as_vector,
+)
+from tarsus.model.pad_shapes import ArrayFile
+from tarsus.model.robot import Inertia
+from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Solid, SphereKeys
+from tarsus.model.units import POSITIVE, AngularSpeed, Density, Length, Mass, Speed
+
+MAX_OBJECTS = 5000  # in a scene
+
+_DENSITY = 1000.0
+_Count = Annotated[int, Field(ge=1, le=MAX_OBJECTS, strict=True)]
+
+
+class _Loose(Placed, Solid):
+    mass: Annotated[Mass, POSITIVE] | None = None
+    density: Annotated[Density, POSITIVE] | None = None
+    """In place of the mass. Both left out: 1000 kg/m³."""
+    velocity: tuple[Speed, Speed, Speed] = ORIGIN
+    """In world axes."""
+    angular_velocity: tuple[AngularSpeed, AngularSpeed, AngularSpeed] = ORIGIN
+    """In world axes."""
+    material: str = "rubber"
+    count: tuple[_Count, _Count, _Count] | None = None
+    """Copies along the world's x, y and z, starting at its position."""
+    spacing: tuple[Length, Length, Length] | None = None
+    """From one copy's centre to the next one's. Left out: half its size apart, and stacked without a gap."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.mass is not None and self.density is not None:
+            raise ValueError('Give either "mass" or "density", not both.')
+        if self.spacing is not None and self.count is None:
+            raise ValueError('"spacing" is that of copies. Add "count", as in count: [5, 5, 1].')
+        if math.prod(self.count or ()) > MAX_OBJECTS:
+            raise ValueError(f'A scene can have {MAX_OBJECTS} objects. Give a smaller "count".')
+        return self
+
+    def copies(self, name: str) -> dict[str, tuple[int, int, int]]:
+        """The name of each copy, and its place in the grid. They are numbered along x, then y, then z."""
+        if self.count is None:
+            return {name: (0, 0, 0)}
+        places = itertools.product(*map(range, self.count[::-1]))
+        return {f"{name}_{number}": (x, y, z) for number, (z, y, x) in enumerate(places)}
+
+    def inertia(self) -> Inertia:
+        volume, center, spread = _moments(self.geometry())
+        mass = self.mass or (self.density or _DENSITY) * volume
+        return Inertia(mass, as_vector(center), as_matrix(mass * (np.trace(spread) * np.eye(3) - spread)))
+
+
+class LooseBox(BoxKeys, _Loose):
+    """A crate."""
+
+
+class LooseSphere(SphereKeys, _Loose):
+    """A ball."""
+
+
+class LooseCylinder(CylinderKeys, _Loose):
+    """A can or a roller."""
+
+
+class LooseCapsule(CapsuleKeys, _Loose):
+    """A rod with round ends."""
+
+
+class LooseMesh(_Loose):
+    """The convex hull of a mesh, evenly filled. Its position is that of the file's origin."""
+
+    type: Literal["mesh"]
+    file: Annotated[InstanceOf[ArrayFile], WithJsonSchema({"type": "string"})]
+    """An STL, OBJ or DAE file."""
+    scale: Scale = (1.0, 1.0, 1.0)
+
+    def geometry(self) -> Geometry:
+        return Mesh(self.file.path, self.scale, self.file.values * self.scale)
+
+
+LooseObject = Annotated[
+    LooseBox | LooseSphere | LooseCylinder | LooseCapsule | LooseMesh, Field(discriminator="type")
+]
+
+
+def _moments(geometry: Geometry) -> tuple[float, Array, Array]:
+    """The volume, its centre, and the mean of r rᵀ about that centre."""
+    match geometry:
+        case Box(size):
+            volume, squares = math.prod(size), [side**2 / 12 for side in size]
+        case Sphere(radius):
+            volume, squares = 4 / 3 * math.pi * radius**3, [radius**2 / 5] * 3
+        case Cylinder(radius, length):
+            volume, squares = math.pi * radius**2 * length, [radius**2 / 4, radius**2 / 4, length**2 / 12]
+        case Capsule(radius, length):
+            tube, caps = math.pi * radius**2 * length, 4 / 3 * math.pi * radius**3
+            across = tube * radius**2 / 4 + caps * radius**2 / 5
+            along = tube * length**2 / 12 + caps * (radius**2 / 5 + 3 * radius * length / 8 + length**2 / 4)
+            volume = tube + caps
+            squares = [across / volume, across / volume, along / volume]
+        case Mesh(hull=hull):
+            return _hull_moments(np.asarray(hull))
+    return volume, np.zeros(3), np.diag(squares)
+
+
+def _hull_moments(points: Array) -> tuple[float, Array, Array]:
+    """A sum over the tetrahedra from a point inside to each face."""
+    from scipy.spatial import ConvexHull
+
+    inside = points.mean(axis=0)
+    corners = (points - inside)[ConvexHull(points).simplices]
+    volumes, sums = np.abs(np.linalg.det(corners)) / 6, corners.sum(axis=1)
+    shares = volumes / volumes.sum()
+    center = shares @ sums / 4
+    spread = (np.einsum("t,tci,tcj->ij", shares, corners, corners) + (shares * sums.T) @ sums) / 20
+    return float(volumes.sum()), inside + center, spread - np.outer(center, center)
