@@ -11,6 +11,7 @@ from tarsus.errors import SimulationError, TarsusError, TarsusWarning
 if TYPE_CHECKING:
     from tarsus.engine import Dynamics
     from tarsus.formats import load
+    from tarsus.model import terrain_height
     from tarsus.simulation import Commands, Recording, Simulator
     from tarsus.simulation.checking import check
     from tarsus.simulation.export import export
@@ -37,6 +38,7 @@ __all__ = [
     "press_pads",
     "report",
     "size",
+    "terrain_height",
 ]
 
 _HOMES = {
@@ -53,6 +55,7 @@ _HOMES = {
     "press_pads": "studies.pressing.press_pads",
     "report": "view.report_on",
     "size": "studies.size",
+    "terrain_height": "model.terrain_height",
 }
 
 

@@ -193,7 +193,7 @@ class Scene(Section):
     @model_validator(mode="after")
     def _has_something_that_moves(self) -> Self:
         if not (self.robots or self.objects):
-            raise ValueError('"robots" is missing or empty. Add a robot, or something under "objects".')
+            raise ValueError('"robots" is missing or empty. Give at least one robot, or some "objects".')
         return self
 
     @property
