@@ -1,0 +1,156 @@
+"""The file of a learnt friction model: named arrays in NumPy's .npz, without pickles."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tarsus.errors import TarsusError
+from tarsus.formats.files import MEGABYTE, atomic_path, read_bytes
+from tarsus.friction.learnt import FrictionModel, Materials, Score
+from tarsus.friction.learnt.estimate import SCORES, Estimate, Scatter
+from tarsus.friction.learnt.harmonics import Harmonics
+from tarsus.friction.learnt.kernel import MAX_ORDER, Settings
+from tarsus.friction.learnt.materials import CODE_SIZE, MAX_MATERIALS, Surface
+from tarsus.friction.learnt.process import Process
+from tarsus.friction.onsets import COLUMNS, Onsets
+
+VERSION = 1
+MAX_SIZE = 500 * MEGABYTE
+
+_FORMAT = "tarsus friction model"
+_CURE = "Write it again with `tarsus friction train`."
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, OSError, EOFError, RuntimeError, MemoryError)
+_ONSET_KINDS = {"experiment": "U", "push": "i", "first": "U", "second": "U", "set_aside": "U"}
+_MAY_BE_UNKNOWN = ("onsets/time", "onsets/load", "onsets/sliding_mu")
+
+Named = Iterator[tuple[str, Any]]
+
+
+def write_friction_model(model: FrictionModel, path: str | PathLike[str]) -> None:
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, **dict(_model_arrays(model)))
+
+
+def _model_arrays(model: FrictionModel) -> Named:
+    known = model.known
+    yield from {"format": _FORMAT, "version": VERSION, "synthetic": model.synthetic}.items()
+    yield "materials", known.names
+    yield from ((f"encoder/{name}", array) for name, array in known.encoder.items())
+    for name, surface in known.surfaces.items():
+        yield from ((f"surfaces/{known.index(name)}/{key}", array) for key, array in vars(surface).items())
+    yield from ((f"onsets/{name}", getattr(model.onsets, name)) for name in COLUMNS)
+    for name, column in zip(Score._fields, zip(*model.scores, strict=True), strict=False):
+        yield f"scores/{name}", column
+    for name, estimate in (("static", model.static), ("sliding", model.sliding)):
+        if estimate:
+            yield from _process_arrays(f"{name}/centre", estimate.centre[-1])
+            yield from _process_arrays(f"{name}/log_width", estimate.scatter.log_width)
+            yield from _process_arrays(f"{name}/skew", estimate.scatter.skew)
+            yield f"{name}/quantiles", estimate.scatter.quantiles
+
+
+def _process_arrays(name: str, process: Process) -> Named:
+    yield f"{name}/waves", process.harmonics.waves
+    yield from ((f"{name}/{key}", getattr(process, key)) for key in ("settings", "mean", "pairs", "duals"))
+
+
+def read_friction_model(path: str | PathLike[str]) -> FrictionModel:
+    arrays = _Arrays(_unpacked(Path(path)), str(path))
+    version = int(arrays.get("version", "i"))
+    if version > VERSION:
+        raise TarsusError(f"This model has version {version}, from a later Tarsus. Upgrade it.", str(path))
+    return arrays.model()
+
+
+def _unpacked(path: Path) -> dict[str, np.ndarray]:
+    arrays = {}
+    with suppress(*_DAMAGE), zipfile.ZipFile(io.BytesIO(read_bytes(path, MAX_SIZE))) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_SIZE:
+            raise TarsusError(f"This unpacks to more than {MAX_SIZE // MEGABYTE} MB. {_CURE}", str(path))
+        arrays = {
+            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+            for name in archive.namelist()
+        }
+    if str(arrays.get("format")) != _FORMAT:
+        raise TarsusError(f"This is no friction model, or is cut short. {_CURE}", str(path))
+    return arrays
+
+
+class _Arrays:
+    def __init__(self, arrays: Mapping[str, np.ndarray], path: str) -> None:
+        self._arrays, self._path = arrays, path
+
+    def get(self, key: str, kind: str, *shape: int | None) -> np.ndarray:
+        """`kind` is NumPy's letter for the type. A size of None is any above zero."""
+        array = self._arrays.get(key, np.empty(0))
+        self._require(key, array.dtype.kind == kind and array.ndim == len(shape) and array.size > 0)
+        self._require(key, all(size in (None, own) for size, own in zip(shape, array.shape, strict=True)))
+        self._require(key, kind != "f" or key in _MAY_BE_UNKNOWN or np.isfinite(array).all())
+        return array
+
+    def model(self) -> FrictionModel:
+        known = self._materials()
+        static, sliding = self._estimate("static", known), None
+        if "sliding/quantiles" in self._arrays:
+            sliding = self._estimate("sliding", known, *static.centre)
+        return FrictionModel(known, static, sliding, self._onsets(known), self._scores())
+
+    def _materials(self) -> Materials:
+        names = tuple(self.get("materials", "U", None).tolist())
+        self._require("materials", len(set(names)) == len(names) <= MAX_MATERIALS)
+        scanned = {
+            name: f"surfaces/{at}" for at, name in enumerate(names) if f"surfaces/{at}/code" in self._arrays
+        }
+        encoder = {key[8:]: array for key, array in self._arrays.items() if key.startswith("encoder/")}
+        return Materials(names, {name: self._surface(key) for name, key in scanned.items()}, encoder)
+
+    def _surface(self, key: str) -> Surface:
+        histogram = self.get(f"{key}/histogram", "f", None, None)
+        rebuilt = self.get(f"{key}/rebuilt", "f", *histogram.shape)
+        self._require(key, histogram.sum() > 0 and rebuilt.sum() > 0)
+        code, error = self.get(f"{key}/code", "f", CODE_SIZE), float(self.get(f"{key}/error", "f"))
+        return Surface(histogram, code, rebuilt, error, bool(self.get(f"{key}/synthetic", "b")))
+
+    def _estimate(self, key: str, known: Materials, *base: Process) -> Estimate:
+        centre, width, skew = (
+            self._process(f"{key}/{part}", known) for part in ("centre", "log_width", "skew")
+        )
+        quantiles = self.get(f"{key}/quantiles", "f", len(SCORES))
+        self._require(f"{key}/quantiles", (np.diff(quantiles) > 0).all())
+        return Estimate((*base, centre), Scatter(width, skew, quantiles))
+
+    def _process(self, key: str, known: Materials) -> Process:
+        harmonics = Harmonics(self.get(f"{key}/waves", "i", None, 3))
+        self._require(f"{key}/waves", np.abs(harmonics.waves).max() <= MAX_ORDER and harmonics.is_complete)
+        settings = self.get(f"{key}/settings", "f", len(Settings._fields))
+        self._require(f"{key}/settings", settings.min() > 0)
+        pairs = self.get(f"{key}/pairs", "i", None, 2)
+        self._require(f"{key}/pairs", 0 <= pairs.min() <= pairs.max() < len(known.names))
+        mean, duals = self.get(f"{key}/mean", "f"), self.get(f"{key}/duals", "f", len(pairs), len(harmonics))
+        return Process(harmonics, Settings(*settings.tolist()), float(mean), pairs, duals)
+
+    def _onsets(self, known: Materials) -> Onsets:
+        count = len(self.get("onsets/mu", "f", None))
+        columns: dict[str, Any] = {
+            name: self.get(f"onsets/{name}", _ONSET_KINDS.get(name, "f"), count) for name in COLUMNS
+        }
+        self._require("onsets", np.isin([columns["first"], columns["second"]], known.names).all())
+        return Onsets(**columns, synthetic=bool(self.get("synthetic", "b")))
+
+    def _scores(self) -> tuple[Score, ...]:
+        if "scores/value" not in self._arrays:
+            return ()
+        count = len(self.get("scores/value", "U", None))
+        kinds = zip(Score._fields, "UUiiffff", strict=True)
+        return tuple(map(Score, *(self.get(f"scores/{name}", kind, count).tolist() for name, kind in kinds)))
+
+    def _require(self, key: str, holds: bool | np.bool_) -> None:
+        if not holds:
+            raise TarsusError(f"This is missing or damaged. {_CURE}", f"{self._path}: {key}")

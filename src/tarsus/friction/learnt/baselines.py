@@ -1,0 +1,41 @@
+"""What a learnt model has to beat: a constant μ and an ellipse, fitted to each pair by least squares."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from tarsus.friction.learnt.points import Points
+from tarsus.model import Array
+
+Law = Callable[[Array], Array]  # from both surfaces' angles to μ
+Fit = Callable[[Array, Array], Law]
+
+
+def constant(angles: Array, mu: Array) -> Law:
+    return lambda at: np.full(len(at), mu.mean())
+
+
+def elliptic(angles: Array, mu: Array) -> Law:
+    """With its axes along and across the grain of whichever surface fits better."""
+
+    def radii(log_axes: Array, angle: Array) -> Array:
+        along, across = np.exp(log_axes)
+        return 1 / np.hypot(np.cos(angle) / along, np.sin(angle) / across)
+
+    def errors(log_axes: Array, angle: Array) -> Array:
+        return radii(log_axes, angle) - mu
+
+    start, bounds = np.log([mu.mean()] * 2), np.log([mu.min() / 2, 2 * mu.max()])
+    fits = [least_squares(errors, start, bounds=bounds, args=(angle,)) for angle in angles.T]
+    side = np.argmin([found.cost for found in fits])
+    return lambda at: radii(fits[side].x, at[:, side])
+
+
+def predicted(fit: Fit, seen: Points, mu: Array, asked: Points) -> Array:
+    """A pair that was not seen gets the law that fits all the points together."""
+    own, values = dict(seen.by_pair()), np.empty(len(asked))
+    for pair, places in asked.by_pair():
+        basis = own.get(pair, slice(None))
+        values[places] = fit(seen.angles[basis], mu[basis])(asked.angles[places])
+    return values

@@ -1,0 +1,121 @@
+"""The marginal likelihood of the rows, and its gradient.
+
+The strongest rows are taken jointly. Each of the others counts by its own variance, which keeps the cost
+bounded however many points and pairs there are.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from tarsus.friction.learnt.harmonics import Harmonics
+from tarsus.friction.learnt.kernel import Settings, likeness, spectrum
+from tarsus.friction.learnt.rows import Rows, Sample
+from tarsus.model import Array
+
+_STEP = 1e-6  # of a setting's logarithm
+
+
+class Prior(NamedTuple):
+    """What the rows' covariance is linear in; or a gradient with respect to that."""
+
+    spectrum: Array
+    likeness: Array
+    noise: Array
+
+    @classmethod
+    def of(cls, settings: Settings, sample: Sample, rows: Rows) -> "Prior":
+        kernel = likeness(settings, sample.codes, sample.pairs, sample.pairs)
+        return cls(spectrum(settings, sample.harmonics), kernel, rows.noise(settings))
+
+
+class Joint:
+    """Rows with a dense covariance. They are sorted by pair."""
+
+    def __init__(self, rows: Rows, which: np.ndarray, harmonics: Harmonics) -> None:
+        self._which, self._rows, self._harmonics = which, rows.taken(which), harmonics
+        self._sides = self._rows.features, harmonics.swapped(self._rows.features)
+        self._sizes = np.bincount(self._rows.pair, minlength=rows.pair.max() + 1)
+        self._members = (self._rows.pair[:, None] == np.arange(len(self._sizes))).astype(float)
+        self._terms = list(product(range(2), enumerate(harmonics.slices)))
+
+    def factor(self, prior: Prior) -> tuple[Array, bool]:
+        covariance = np.diag(prior.noise[self._which])
+        for side, (group, waves) in self._terms:
+            covariance += self._over_angles(prior, side, waves) * self._expanded(prior.likeness[side, group])
+        return linalg.cho_factor(covariance, lower=True, overwrite_a=True, check_finite=False)
+
+    def cost(self, prior: Prior, gradient: Prior) -> float:
+        """−log likelihood. Its gradient is added to `gradient`."""
+        factor = self.factor(prior)
+        duals = linalg.cho_solve(factor, self._rows.value, check_finite=False)
+        inverse = np.tril(linalg.lapack.dpotri(factor[0], lower=True)[0])
+        pull = (inverse + np.tril(inverse, -1).T - np.outer(duals, duals)) / 2
+        gradient.noise[self._which] += pull.diagonal()
+        for side, (group, waves) in self._terms:
+            by_pair = self._members.T @ (pull * self._over_angles(prior, side, waves)) @ self._members
+            gradient.likeness[side, group] += by_pair
+            pulled = (pull * self._expanded(prior.likeness[side, group])) @ self._sides[side][:, waves]
+            gradient.spectrum[waves] += np.sum(pulled * self._sides[0][:, waves], axis=0)
+        return self._rows.value @ duals / 2 + np.log(factor[0].diagonal()).sum()
+
+    def _over_angles(self, prior: Prior, side: int, waves: slice) -> Array:
+        return (self._sides[0][:, waves] * prior.spectrum[waves]) @ self._sides[side][:, waves].T
+
+    def _expanded(self, by_pair: Array) -> Array:
+        return by_pair.repeat(self._sizes, axis=1).repeat(self._sizes, axis=0)
+
+
+class Separate:
+    """Rows that count as independent."""
+
+    def __init__(self, rows: Rows, which: np.ndarray, harmonics: Harmonics) -> None:
+        self._which, self._rows, self._slices = which, rows.taken(which), harmonics.slices
+        features = self._rows.features
+        self._squares = np.stack([features**2, features * harmonics.swapped(features)])
+
+    def variances(self, prior: Prior) -> Array:
+        return prior.noise[self._which] + np.sum(self._over_angles(prior) * self._own(prior), axis=(0, 1))
+
+    def cost(self, prior: Prior, gradient: Prior) -> float:
+        rows, over_angles, own = self._rows, self._over_angles(prior), self._own(prior)
+        variances = prior.noise[self._which] + np.sum(over_angles * own, axis=(0, 1))
+        pull = rows.repeats * (1 - rows.value**2 / variances) / variances / 2
+        gradient.noise[self._which] += pull
+        pairs = np.arange(prior.likeness.shape[-1])
+        for side, (group, waves) in product(range(2), enumerate(self._slices)):
+            by_pair = np.bincount(rows.pair, pull * over_angles[side, group], len(pairs))
+            gradient.likeness[side, group, pairs, pairs] += by_pair
+            gradient.spectrum[waves] += (pull * own[side, group]) @ self._squares[side][:, waves]
+        return rows.repeats @ (rows.value**2 / variances + np.log(variances)) / 2
+
+    def _over_angles(self, prior: Prior) -> Array:
+        return np.stack([self._squares[..., waves] @ prior.spectrum[waves] for waves in self._slices], axis=1)
+
+    def _own(self, prior: Prior) -> Array:
+        return prior.likeness.diagonal(axis1=2, axis2=3)[..., self._rows.pair]
+
+
+class Evidence:
+    """−log marginal likelihood and its gradient, as a function of the settings' logarithms."""
+
+    def __init__(self, sample: Sample, rows: Rows, most_joint: int) -> None:
+        self._sample, self._rows = sample, rows
+        strong = rows.is_among_strongest(most_joint)
+        self._parts = Joint(rows, strong, sample.harmonics), Separate(rows, ~strong, sample.harmonics)
+
+    def __call__(self, logarithms: Array) -> tuple[float, Array]:
+        prior = self._prior(logarithms)
+        gradient = Prior(*map(np.zeros_like, prior))
+        cost = sum(part.cost(prior, gradient) for part in self._parts)
+        # The prior is small beside the covariance, so differences of it are cheap.
+        changes = [
+            sum(np.vdot(pull, new - old) for pull, new, old in zip(gradient, moved, prior, strict=True))
+            for moved in map(self._prior, logarithms + _STEP * np.eye(len(logarithms)))
+        ]
+        return cost, np.array(changes) / _STEP
+
+    def _prior(self, logarithms: Array) -> Prior:
+        return Prior.of(Settings(*np.exp(logarithms)), self._sample, self._rows)

@@ -1,0 +1,38 @@
+"""Where pushes were made, in the process's terms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tarsus.friction.learnt.harmonics import Indices
+from tarsus.friction.learnt.process import Pair, Process
+from tarsus.model import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """`materials` (n, 2) are rows of `codes`, the lower first, and `angles` (n, 2) are in the same order."""
+
+    codes: Array
+    materials: Indices
+    angles: Array
+    experiment: Indices
+
+    def __len__(self) -> int:
+        return len(self.angles)
+
+    def __getitem__(self, which: np.ndarray) -> "Points":
+        return Points(self.codes, self.materials[which], self.angles[which], self.experiment[which])
+
+    def by_pair(self) -> Iterator[tuple[Pair, Indices]]:
+        """Each pair, with the places of its points."""
+        keys = self.materials @ [len(self.codes), 1]
+        for key in np.unique(keys).tolist():
+            yield divmod(key, len(self.codes)), np.flatnonzero(keys == key)
+
+    def predicted(self, process: Process) -> Array:
+        values = np.empty(len(self))
+        for pair, places in self.by_pair():
+            values[places] = process.at(self.codes, pair, self.angles[places])
+        return values

@@ -1,0 +1,115 @@
+"""Fits a process to values: its settings by marginal likelihood, then its posterior on every point."""
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.sparse.linalg import LinearOperator, cg
+
+from tarsus.errors import TarsusError
+from tarsus.friction.learnt.evidence import Evidence, Joint, Prior, Separate
+from tarsus.friction.learnt.kernel import Settings
+from tarsus.friction.learnt.process import Process, mixed
+from tarsus.friction.learnt.rows import Sample
+from tarsus.model import Array
+
+_JOINT_ROWS = (240, 10, 600)  # while tuning: at least, for each pair, at most
+_PRECONDITIONED_ROWS = 1000
+_LEAST_NOISE = 1e-3
+_SETTLED = 0.02  # nats gained in one iteration
+
+# A weak log-normal prior holds the settings on which the data are silent: (median, width, least, most).
+# The amplitudes over the angles have none, so they fall to nothing when there is no grain.
+_BELIEFS = {
+    "level": (0.3, 1.0, 1e-3, 3.0),
+    "grain": (0.3, np.inf, 1e-4, 3.0),
+    "grain_sharpness": (1.0, 1.5, 0.03, 12.0),
+    "nap": (0.1, np.inf, 1e-4, 3.0),
+    "nap_sharpness": (1.0, 1.5, 0.03, 12.0),
+    "orientation_sharpness": (0.3, 2.0, 0.01, 12.0),
+    "coupling": (0.5, 3.0, 1e-4, 100.0),
+    "handedness": (0.3, 3.0, 1e-4, 1.0),
+    "code_length": (1.5, 0.7, 0.1, 20.0),  # in distances between the scanned materials
+    "own_odds": (0.1, 2.0, 1e-4, 100.0),
+    "level_odds": (1.0, 1.5, 0.01, 100.0),
+    "active_odds": (0.5, 2.0, 0.01, 100.0),
+    "passive_odds": (3.0, 2.0, 0.01, 1000.0),
+    "noise": (0.7, np.inf, _LEAST_NOISE, 10.0),
+    "offset_ratio": (0.3, 1.5, 0.01, 30.0),
+}
+
+
+def tune(sample: Sample, values: Array) -> Settings:
+    """The most probable settings. The search starts from the same place whatever was fitted before."""
+    median, width, least, most = np.array([_BELIEFS[name] for name in Settings._fields]).T
+    unit = np.where(np.array(Settings._fields) == "code_length", _code_spread(sample), 1.0)
+    centre, bounds = np.log(median * unit), np.log([least * unit, most * unit])
+    start = (centre + np.isinf(width) * np.log(values.std() + _LEAST_NOISE)).clip(*bounds)
+    rows = sample.split_rows(values - values.mean(), Settings(*np.exp(start)))
+    fewest, each, limit = _JOINT_ROWS
+    evidence = Evidence(sample, rows, min(max(fewest, each * len(sample.pairs)), limit))
+    steps = np.where(np.array(Settings._fields) == "noise", min(1, 5 / np.sqrt(len(values))), 1.0)
+
+    def cost(moved: Array) -> tuple[float, Array]:
+        logarithms = start + steps * moved
+        (value, gradient), off = evidence(logarithms), (logarithms - centre) / width
+        return value + off @ off / 2, steps * (gradient + off / width)
+
+    found = optimize.minimize(
+        cost,
+        np.zeros_like(start),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=((bounds - start) / steps).T,
+        callback=_Settled(),
+        options={"maxfun": 120, "maxcor": 30},
+    )
+    return Settings(*np.exp(start + steps * found.x).tolist())
+
+
+class _Settled:
+    """Ends a search whose last three iterations gained next to nothing."""
+
+    def __init__(self) -> None:
+        self._costs = [np.inf] * 3
+
+    def __call__(self, intermediate_result: optimize.OptimizeResult) -> None:
+        self._costs.append(intermediate_result.fun)
+        if self._costs[-4] - self._costs[-1] < 3 * _SETTLED:
+            raise StopIteration
+
+
+def _code_spread(sample: Sample) -> float:
+    codes = sample.codes[np.unique(sample.pairs)]
+    codes = codes[np.isfinite(codes).all(axis=1)]
+    return (float(np.sqrt(2 * codes.var(axis=0, ddof=1).sum())) if len(codes) > 1 else 0.0) or 1.0
+
+
+def posterior(sample: Sample, values: Array, settings: Settings) -> Process:
+    """By conjugate gradients, with the strongest rows solved directly as the preconditioner."""
+    harmonics, rows = sample.harmonics, sample.whitened_rows(values - values.mean(), settings)
+    rows = rows.taken(rows.strength > 0)
+    prior, strong = Prior.of(settings, sample, rows), rows.is_among_strongest(_PRECONDITIONED_ROWS)
+    factor = Joint(rows, strong, harmonics).factor(prior)
+    variances = Separate(rows, ~strong, harmonics).variances(prior)
+    blocks = np.split(rows.features, np.flatnonzero(np.diff(rows.pair)) + 1)
+    starts = np.cumsum([len(block) for block in blocks[:-1]], dtype=int)
+
+    def duals(vector: Array) -> Array:
+        return np.array([part @ block for part, block in zip(np.split(vector, starts), blocks, strict=True)])
+
+    def covariance_times(vector: Array) -> Array:
+        weights = prior.spectrum * mixed(harmonics, prior.likeness, duals(vector))
+        return np.concatenate(list(map(np.matmul, blocks, weights))) + prior.noise * vector
+
+    def roughly_solved(vector: Array) -> Array:
+        solved = np.empty_like(vector)
+        solved[strong] = linalg.cho_solve(factor, vector[strong], check_finite=False)
+        solved[~strong] = vector[~strong] / variances
+        return solved
+
+    exact, rough = (
+        LinearOperator((len(strong),) * 2, f, dtype=float) for f in (covariance_times, roughly_solved)
+    )
+    solution, failed = cg(exact, rows.value, M=rough, rtol=1e-7, atol=0.01 * settings.noise, maxiter=5000)
+    if failed:
+        raise TarsusError("The fit did not converge. Train on fewer pairs at a time.")
+    return Process(harmonics, settings, float(values.mean()), sample.pairs, duals(solution))
