@@ -78,7 +78,7 @@ def _check_vectors(vectors: Pixels) -> None:
     )
     if unit < _LEAST_UNIT_SHARE:
         raise TarsusError(
-            f"This is no normal map: only {unit:.0%} of its colours are unit vectors. It may be a photograph, "
+            f"This is no normal map: only {unit:.0%} of its colours are unit vectors. It may be a photo, "
             "a coloured plot of heights, or have a wide border. Export the scan as a normal map, or crop it."
         )
     mean = vectors.mean(axis=(0, 1), dtype=float)
