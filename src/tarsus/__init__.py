@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from tarsus.simulation.checking import check
     from tarsus.simulation.export import export
     from tarsus.studies import compare, fit_beam, size
+    from tarsus.studies.friction_learning import load_friction, train_friction
     from tarsus.studies.optimization import optimize
     from tarsus.studies.pressing import press_pads
     from tarsus.view import report_on as report
+    from tarsus.view.friction_page import plot_friction
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,11 +36,14 @@ __all__ = [
     "export",
     "fit_beam",
     "load",
+    "load_friction",
     "optimize",
+    "plot_friction",
     "press_pads",
     "report",
     "size",
     "terrain_height",
+    "train_friction",
 ]
 
 _HOMES = {
@@ -51,11 +56,14 @@ _HOMES = {
     "export": "simulation.export.export",
     "fit_beam": "studies.fit_beam",
     "load": "formats.load",
+    "load_friction": "studies.friction_learning.load_friction",
     "optimize": "studies.optimization.optimize",
+    "plot_friction": "view.friction_page.plot_friction",
     "press_pads": "studies.pressing.press_pads",
     "report": "view.report_on",
     "size": "studies.size",
     "terrain_height": "model.terrain_height",
+    "train_friction": "studies.friction_learning.train_friction",
 }
 
 

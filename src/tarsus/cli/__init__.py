@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus import __version__
-from tarsus.cli import beam, check, compare, export, new, optimize, pad, report, run, size
+from tarsus.cli import beam, check, compare, export, friction, new, optimize, pad, report, run, size
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(beam.app, name="beam")
+app.add_typer(friction.app, name="friction")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,12 @@
+"""`tarsus friction`: one module for each subcommand."""
+
+import typer
+
+from tarsus.cli.friction import plot, train
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Learn friction from pushes and scans.")
+for command in (
+    train.train,
+    plot.plot,
+):
+    app.command()(command)

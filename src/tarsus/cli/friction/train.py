@@ -1,0 +1,101 @@
+"""`tarsus friction train`"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tarsus.cli import options
+from tarsus.cli.columns import print_table
+from tarsus.cli.console import print_json, progress
+from tarsus.errors import TarsusError
+
+_ABOUT_SCAN = (
+    "A material's scan, or a folder of scans named after their materials; repeatable. Options may follow the "
+    'file, as in "oak=oak.png,grain=90 deg": green, crop, grain, pixel_size, height_scale.'
+)
+
+
+def train(
+    tables: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="ONSETS...", help="Tables of onsets, as `tarsus friction extract` writes."),
+    ] = None,
+    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=_ABOUT_SCAN)] = None,
+    encoder: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Of the scans. Left out: the one that ships.")
+    ] = None,
+    extend: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Add newly scanned materials to this, without training."),
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation; 0 skips it.")] = 5,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the folds.")] = 0,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model to write.")] = Path("friction.npz"),
+    json: options.Json = False,
+) -> None:
+    """Learn μ and its scatter from slip onsets and scans, and cross-validate them."""
+    from tarsus.studies.friction_learning import load_friction, train_friction
+
+    scans = _scans(scan or [])
+    files = [source["file"] for source in scans.values()]
+    options.refuse_to_overwrite(out, *tables or (), *files, *[encoder] if encoder else ())
+    if extend:
+        if tables or encoder or not scans:
+            raise TarsusError("With --extend, give new scans alone. For new onsets, train on all the tables.")
+        model = load_friction(extend).with_scans(scans)
+    elif tables:
+        with progress("Training") as report:
+            model = train_friction(tables, scans, encoder=encoder, folds=folds, seed=seed, progress=report)
+    else:
+        raise TarsusError("Give a table of onsets. `tarsus friction extract` makes one from a lab's logs.")
+    model.save(out)
+    if json:
+        print_json(model.result() | {"model": str(out)})
+    else:
+        _print_result(model.result())
+        print(f"Wrote {out}. See it with: tarsus friction plot {out}")
+
+
+def _scans(texts: list[str]) -> dict[str, dict[str, Any]]:
+    from tarsus.studies.friction_scans import scans_in
+
+    scans: dict[str, dict[str, Any]] = {}
+    for text in texts:
+        source, *settings = re.split(r",\s*(?=[\w-]+=[^/\\]*$)", text)
+        chosen = {key.replace("-", "_"): value for key, value in (each.split("=", 1) for each in settings)}
+        name, _, file = source.partition("=")
+        if Path(source).is_dir():
+            files = scans_in(source)
+        else:
+            files = {name.strip(): Path(file)} if file and name.strip() else {Path(source).stem: Path(source)}
+        scans |= {material: _with_crop(chosen) | {"file": path} for material, path in files.items()}
+    return scans
+
+
+def _with_crop(chosen: dict[str, str]) -> dict[str, Any]:
+    if "crop" not in chosen:
+        return dict(chosen)
+    try:
+        numbers = chosen["crop"].replace(",", " ").split()
+        return {**chosen, "crop": tuple(map(int, numbers)) if len(numbers) == 4 else float(chosen["crop"])}
+    except ValueError:
+        cure = "Give a share of each side, such as 0.8, or left, top, width and height in pixels."
+        raise TarsusError(f'"{chosen["crop"]}" is no crop. {cure}', "--scan") from None
+
+
+def _print_result(result: Mapping[str, Any]) -> None:
+    from tarsus.view import friction_tables as tables
+
+    print(f"Friction from {', '.join(tables.facts(result))}")
+    print_table(tables.pair_rows(result))
+    if len(rows := tables.scan_rows(result)) > 1:
+        print("Scans")
+        print_table(rows)
+    if result["cross_validation"]:
+        print("Cross-validation: RMS error of μ")
+        print_table(tables.score_rows(result), left=(0, 1))
+    for note in result["notes"]:
+        print(f"note: {note}")

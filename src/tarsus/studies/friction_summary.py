@@ -1,0 +1,89 @@
+"""What a friction model holds and how far it can be trusted, as plain data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tarsus.friction.learnt import FrictionModel
+from tarsus.friction.learnt.model import BAND
+from tarsus.model import Array
+
+_TURN = np.linspace(-np.pi, np.pi, 36, endpoint=False)
+_WIDE_GAP = np.radians(100)
+_GAIN = 0.98  # an error above this share of a baseline's is no better than it
+
+
+def summary(model: FrictionModel) -> dict[str, Any]:
+    return {
+        "synthetic": model.synthetic,
+        "onsets": len(model.onsets),
+        "experiments": len(np.unique(model.onsets.experiment)),
+        "materials": [_material(model, name) for name in model.materials],
+        "pairs": [_pair(model, *pair) for pair in model.pairs],
+        "band": list(BAND),
+        "cross_validation": [score._asdict() for score in model.scores],
+        "notes": [*_gaps(model), *_verdicts(model)],
+    }
+
+
+def _material(model: FrictionModel, name: str) -> dict[str, Any]:
+    surface = model.known.surfaces.get(name)
+    return {
+        "name": name,
+        "pushed": name in model.pushed,
+        "code": surface.code.tolist() if surface else None,
+        "reconstruction_error": surface.error if surface else None,
+        "synthetic_scan": surface.synthetic if surface else None,
+        "unfamiliar": None if name in model.pushed else model.unfamiliar(name, name),
+    }
+
+
+def _pair(model: FrictionModel, first: str, second: str) -> dict[str, Any]:
+    """Over all directions and orientations."""
+
+    def limit(**which: Any) -> Array:
+        return model.limit(first, second, _TURN, _TURN[:, None], **which)
+
+    def figures(sliding: bool) -> dict[str, Any]:
+        mu = limit(sliding=sliding)
+        band = [float(np.mean(limit(sliding=sliding, quantile=share) / mu) - 1) for share in BAND]
+        return {"mean": float(mu.mean()), "least": float(mu.min()), "most": float(mu.max()), "band": band}
+
+    return {
+        "first": first,
+        "second": second,
+        "onsets": len(model.onsets_of(first, second)),
+        "static": figures(False),
+        "sliding": figures(True) if model.sliding else None,
+    }
+
+
+def _gaps(model: FrictionModel) -> Iterator[str]:
+    for angle, cure in (
+        ("direction", "Push from all sides"),
+        ("orientation", "Turn the block between pushes"),
+    ):
+        pairs = [
+            pair for pair in model.pairs if _widest_gap(getattr(model.onsets_of(*pair), angle)) > _WIDE_GAP
+        ]
+        if pairs:
+            named = ", ".join(map(" on ".join, pairs[:3])) + (" and others" if len(pairs) > 3 else "")
+            yield f"The {angle}s of {named} span little, so μ at the others is a guess. {cure}."
+
+
+def _widest_gap(angles: Array) -> float:
+    """Between axes, since a grain is the same after half a turn."""
+    axes = np.sort(angles % np.pi)
+    return float(np.diff(axes, append=axes[0] + np.pi).max())
+
+
+def _verdicts(model: FrictionModel) -> Iterator[str]:
+    for score in model.scores:
+        if score.value == "static" and score.learnt > _GAIN * score.constant:
+            what = (
+                "A pair that was not pushed is" if score.held_out == "pair" else f"A new {score.held_out} is"
+            )
+            yield f"{what} predicted no better than by a constant μ."
+    if model.sliding is None:
+        yield "Too few onsets have a sliding μ, so the static one stands for it."
