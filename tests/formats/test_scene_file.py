@@ -72,7 +72,7 @@ def test_robots_share_one_reading_and_one_warning(edited, samples):
         ("servo: {kp: 500, kd: 10}", "kp: 1", f"13: {ROBOT}.drives.*.kp", 'Move it under "servo"'),
         ("servo: {kp: 500, kd: 10}", "servo: 5", f"13: {ROBOT}.drives.*.servo", "(kp, kd, max_torque"),
         ("servo: {kp: 500, kd: 10}", "motor: {}", f"13: {ROBOT}.drives.*.motor", "no torque constant"),
-        ("mu: 0.6", "mu: [0.3, 0.9]", "5: friction.0.mu", "does not simulate"),
+        ("mu: 0.6", "mu: [0.3, 0.9, 1]", "5: friction.0.mu", "has 3 values"),
         ("mu: 0.6", "mu: 0,6", "5: friction.0.6", "decimals with a point"),
         (", mu: 0.6", "", "5: friction.0.mu", '"mu" is missing'),
         ("version: 1", "version: 2\nnew_key: 1", "1: version", "Upgrade"),

@@ -43,7 +43,7 @@ def _fields(robot: dict[str, Any]) -> list[tuple[str, str]]:
         ("joints", _tally(robot["joints"])),
         ("drives", _tally(robot["drives"])),
         ("contact", _tally(robot["contact"])),
-        ("friction", ", ".join(f"{pair}: μ = {mu:g}" for pair, mu in robot["friction"].items()) or "none"),
+        ("friction", "; ".join(f"{pair}: {law}" for pair, law in robot["friction_laws"].items()) or "none"),
         ("sensors", ", ".join(robot["sensors"]) or "none"),
         ("controller", robot["controller"] or "none"),
         (

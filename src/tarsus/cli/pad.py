@@ -103,7 +103,7 @@ def _of_options(
     from tarsus.elasticity.trials import try_pads
     from tarsus.formats import parse_override
     from tarsus.formats.scene_file import load_pad
-    from tarsus.model.scene import DEFAULT_MU
+    from tarsus.model.friction import DEFAULT_MU
 
     if not keys and not settings:
         raise TarsusError("Give a scene, or one pad: --size 90mm 30mm --thickness 12mm --modulus 1MPa")

@@ -9,8 +9,8 @@ import numpy as np
 from tarsus.elasticity.equivalent import equivalent_pad
 from tarsus.elasticity.press import Curve, Press
 from tarsus.model import Pad, RobotSetup, Scene
+from tarsus.model.friction import DEFAULT_MU
 from tarsus.model.geometry import ORIGIN, as_vector
-from tarsus.model.scene import DEFAULT_MU
 
 FEM, SPRING_DAMPER = "finite_elements", "spring_damper"
 OVERLOAD = 2.0  # compression goes on to this many times the load
@@ -103,7 +103,7 @@ def _add(cases: list[_Case], name: str, conditions: _Conditions) -> None:
 
 def _friction(scene: Scene, setup: RobotSetup, pad: Pad) -> float:
     material = pad.material or setup.link_materials()[pad.link]
-    return scene.friction_between(material, scene.ground.material).mu if scene.ground else DEFAULT_MU
+    return scene.friction_between(material, scene.ground.material).span()[0] if scene.ground else DEFAULT_MU
 
 
 def _side_by_side(setup: RobotSetup, pads: list[Pad]) -> list[Pad]:

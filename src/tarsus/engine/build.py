@@ -14,6 +14,7 @@ from tarsus.engine import state_tables as changing
 from tarsus.engine import work_tables as scratch
 from tarsus.engine.beam_tables import Gauge
 from tarsus.engine.build_beams import add_beams
+from tarsus.engine.build_friction import material_index, pair_entries
 from tarsus.engine.build_joints import add_joints
 from tarsus.engine.build_pads import with_simulated_pads
 from tarsus.engine.build_shapes import add_shapes, touchers
@@ -25,6 +26,7 @@ from tarsus.engine.drives import tables as drives
 from tarsus.engine.drives.build import add_drives
 from tarsus.engine.fluids import tables as fluids
 from tarsus.engine.fluids.build import add_parts, fluid_fields
+from tarsus.engine.friction_tables import Pair
 from tarsus.engine.instruments import Instruments, Readings, build_instruments
 from tarsus.engine.rows import table, table_of
 from tarsus.errors import located
@@ -64,9 +66,11 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         "gravity": scene.gravity,
         "tolerance": _TOLERANCE,
         "max_sweeps": _MAX_SWEEPS,
+        "ground_material": material_index(draft, scene.ground.material) if scene.ground else 0,
+        "materials": len(draft.materials),
     }
     settings["column"] = draft.layout.add("solver", channels.SOLVER, channels.JOINTS)
-    model, state, work = _model(draft, settings, fluid_fields(scene)), _state(draft), _work(draft)
+    model, state, work = _model(draft, scene, settings), _state(draft), _work(draft)
     instruments, readings = build_instruments(scene, draft.layout)
     return Compiled(
         model, state, work, instruments, draft.layout, readings, skeletons, draft.body_owners, draft.warnings
@@ -206,7 +210,8 @@ def _add_sensors(draft: Draft, name: str, setup: RobotSetup, skeleton: Skeleton)
             draft.sensors.append(entry | pose_fields(body_from_sensor @ Pose(sensor.extra_mass_position)))
 
 
-def _model(draft: Draft, settings: Entry, media: Entry) -> constant.Model:
+def _model(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
+    pairs = table_of(Pair, pair_entries(draft, scene))  # adds to the numbers
     corners = table(constant.Corner, sum(map(len, draft.corners)))
     corners.position = np.concatenate([np.zeros((0, 3)), *draft.corners])
     numbers = table(fem.Number, sum(block.size for block in draft.numbers))
@@ -218,11 +223,12 @@ def _model(draft: Draft, settings: Entry, media: Entry) -> constant.Model:
         links=table_of(constant.Link, draft.links),
         shapes=table_of(constant.Shape, draft.shapes),
         corners=corners,
-        fluids=table_of(fluids.Fluids, [media]),
+        fluids=table_of(fluids.Fluids, [fluid_fields(scene)]),
         parts=table_of(fluids.Part, draft.parts),
         drives=table_of(drives.Drive, draft.drives),
         fem_pads=table_of(fem.FemPad, draft.fem_pads),
         fem_nodes=table_of(fem.FemNode, draft.fem_nodes),
+        pairs=pairs,
         numbers=numbers,
         couplings=table_of(couplings.Coupling, draft.couplings),
         pushes=table_of(constant.Push, draft.pushes),

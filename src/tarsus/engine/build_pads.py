@@ -66,7 +66,7 @@ def _add_springs(
     stored = 0.5 * stiffness * deflections**2
     if pad.curve is not None:
         pieces = _pieces(np.array(pad.curve) / (1, count))
-        first = _add_numbers(draft, pieces)
+        first = draft.add_numbers(pieces)
         entry["curve"] = (first, first + pieces.size)
         start, force, slope, energy = pieces[np.searchsorted(pieces[1:, 0], deflections[:, 2])].T
         beyond = deflections[:, 2] - start
@@ -79,17 +79,6 @@ def _pieces(curve: Array) -> Array:
     deflections, forces = curve.T
     energies = np.cumsum([0.0, *(np.diff(deflections) * (forces[1:] + forces[:-1]) / 2)])
     return np.column_stack([curve[:-1], np.diff(forces) / np.diff(deflections), energies[:-1]])
-
-
-def _add_numbers(draft: Draft, numbers: Array) -> int:
-    """Where they start in the model's table. An array that is there already is shared."""
-    first = 0
-    for block in draft.numbers:
-        if block is numbers:
-            return first
-        first += block.size
-    draft.numbers.append(numbers)
-    return first
 
 
 @dataclass(frozen=True)
@@ -107,7 +96,7 @@ def _add_coupled_nodes(
 ) -> tuple[Entry, float]:
     body = condense(pad)
     law, origin, rows = _law(body, dt), body.positions.mean(axis=0), body.positions.size
-    first_node, first = len(draft.fem_nodes), _add_numbers(draft, law.matrices)
+    first_node, first = len(draft.fem_nodes), draft.add_numbers(law.matrices)
     draft.fem_pads.append(
         {"nodes": (first_node, first_node + len(law.nodes)), "origin": body_from_pad.apply(origin)}
         | {"stiffness": first, "damping": first + rows**2, "fluidity": first + 2 * rows**2}

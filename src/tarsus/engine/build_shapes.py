@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_pads import add_pad, spring_damper, wedging_warning
 from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.collision import CYLINDER_SLOTS, HULL_SLOTS
@@ -74,16 +75,18 @@ def add_shapes(
             prefix = f"{name}/pads/{toucher.link}/{toucher.name}"
             entry, stored = add_pad(draft, part, mount, poses[toucher.link], scene.step or 0.0, prefix)
             elastic += stored
-            if message := wedging_warning(part, pair.mu):
+            if message := wedging_warning(part, pair.span(sliding=True)[1]):
                 warning = located(message, scene.source.where("robots", name, "pads", toucher.name))
                 draft.warnings += [] if warning in draft.warnings else [warning]
         else:
             entry = _add_rigid(draft, part, mount, points)
-            entry |= {"is_soft": True} if yields else {"restitution": pair.restitution}
+            entry |= {"is_soft": yields}
             for slot in draft.slots[first_slot:] if yields else ():
                 slot |= _slightly_soft(scene, setup, size)
         place = {"body": mount.body, "link": mount.link, "slots": (first_slot, len(draft.slots))}
-        draft.shapes.append(_bounds(points, radius) | place | entry | {"mu": pair.mu})
+        grain = [row[0] for row in mount.body_from_link.rotation]
+        surface = {"material": material_index(draft, material), "grain": grain}
+        draft.shapes.append(_bounds(points, radius) | place | entry | surface)
     return elastic
 
 

@@ -96,7 +96,7 @@ def _add_near_slots(
         gap = base + offset[2]
         if gap <= margin or _was_loaded(slot, state.clock[0].index):
             contact = work.contacts[count]
-            contact.slot, contact.owner, contact.mu = index, shape_index, shape.mu
+            contact.slot, contact.owner = index, shape_index
             contact.offset, contact.normal, contact.gap = offset, UP, gap
             contact.is_leg = shape.kind == FEM_PAD
             contact.fem_pad = shape.fem_pad if contact.is_leg and index == shape.slots[0] else -1

@@ -2,9 +2,10 @@
 
 import math
 
-from tarsus.engine.fem_pads import accept_fem_pad
-from tarsus.engine.friction import by_direction, tangential
+from tarsus.engine.fem_pads import accept_fem_pad, slip_of_pad
+from tarsus.engine.friction import by_direction, squared_slip
 from tarsus.engine.jit import inline, kernel
+from tarsus.engine.limit_surfaces import open_cone
 from tarsus.engine.model_tables import Model, Shape, Tree
 from tarsus.engine.pads import node_law
 from tarsus.engine.ports import own_mobility
@@ -22,14 +23,16 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
+    tangential,
 )
-from tarsus.engine.work_tables import Contact, Port, TreeWork, Unknown, Work
+from tarsus.engine.work_tables import BodyWork, Contact, Port, TreeWork, Unknown, Work
 
 _IMMOVABLE = 1e-9  # a normal mobility below this share of the whole robot's: a force there moves nothing
 _RECOVERY = 9.81  # an overlap is undone at no more than this acceleration times dt, so nothing is launched
 # A rigid point gives this much more along the ground than into it. With less, points that hold the same
 # motion would not settle how they share the friction, and a body near its limit would creep.
 _SHEAR = 50.0
+_GROUND_GRAIN = (1.0, 0.0, 0.0)
 
 
 @inline
@@ -44,6 +47,7 @@ def open_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
     for index in range(placed.contacts[0], placed.contacts[1]):
         contact = work.contacts[index]
         shape, slot = model.shapes[contact.owner], state.slots[contact.slot]
+        _open_friction(model, contact, shape, slot, work.bodies[shape.body], placed.origin, clock.index)
         if slot.last_index != clock.index - 1:
             slot.force, slot.force_change, slot.rebound = ZERO, ZERO, 0.0
         contact.recovery, contact.waived, contact.grip = 0.0, 0.0, slot.grip
@@ -59,6 +63,22 @@ def open_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
             given = scale(rotate(contact.compliance, slot.force), -clock.kick)
             contact.excess = add_scaled(given, contact.normal, -least)
         unknown_of(work, tree, index).impulse = scale(add(slot.force, slot.force_change), clock.kick)
+
+
+@inline
+def _open_friction(
+    model: Model, contact: Contact, shape: Shape, slot: Slot, body: BodyWork, origin: Vec3, step_index: int
+) -> None:
+    """Of a shape on the ground."""
+    settings = model.settings[0]
+    contact.pair = shape.material * settings.materials + settings.ground_material
+    pair = model.pairs[contact.pair]
+    contact.mu, contact.is_shaped = pair.mu, pair.is_shaped
+    if pair.is_shaped and (contact.fem_pad >= 0 or not contact.is_leg):
+        if slot.last_index != step_index - 1:
+            slot.slip = squared_slip(at_point(body.velocity, contact.offset), contact.normal)
+        grains = (rotate(body.rotation, shape.grain), _GROUND_GRAIN)
+        open_cone(model, contact, grains, add(origin, contact.offset), slot.slip)
 
 
 @inline
@@ -121,24 +141,31 @@ def accept_contacts(model: Model, state: State, work: Work, tree: Tree, placed: 
         if contact.sliding:
             own = add(contact.excess, rotate(contact.compliance, impulse))
             slip_loss -= min(0.0, dot(add(mean_velocity, own), tangential(impulse, contact.normal)))
+        if contact.is_shaped and not contact.is_leg:
+            own = add(contact.excess, rotate(contact.compliance, impulse))
+            slot.slip = squared_slip(add(after, own), contact.normal)
         if contact.fem_pad >= 0:
             slip_loss += clock.kick * accept_fem_pad(model, state, work, contact.fem_pad)
+            slot.slip = slip_of_pad(model, state, contact.fem_pad) if contact.is_shaped else 0.0
         force = scale(impulse, 1.0 / clock.kick)
         change = sub(force, slot.force)
         # Only a smooth change is worth extrapolating.
         slot.force_change = change if dot(change, change) < 0.01 * dot(force, force) else ZERO
         slot.force, slot.grip, slot.last_index = force, contact.grip, clock.index
-        if shape.restitution > 0.0:
+        restitution = model.pairs[contact.pair].restitution
+        if restitution > 0.0 and not (shape.is_soft or contact.is_leg):
             lands = dot(impulse, contact.normal) > 0.0 and slot.rebound == 0.0
             fall = -dot(settings.gravity, contact.normal)
-            slot.rebound = _rebound(contact, shape, port, fall, clock.kick, settings.dt) if lands else 0.0
+            slot.rebound = (
+                _rebound(contact, restitution, port, fall, clock.kick, settings.dt) if lands else 0.0
+            )
     return done, later, slip_loss
 
 
 @inline
-def _rebound(contact: Contact, shape: Shape, port: Port, fall: float, kick: float, dt: float) -> float:
+def _rebound(contact: Contact, restitution: float, port: Port, fall: float, kick: float, dt: float) -> float:
     """Newton's law on the speed at the very instant of impact, as a velocity for half a step after it."""
     approach = fall * (kick - 0.5 * dt) - dot(at_point(port.old_velocity, contact.offset), contact.normal)
     impact = math.sqrt(max(0.0, max(approach, 0.0) ** 2 + 2.0 * fall * max(contact.gap, 0.0)))
-    leaving = shape.restitution * impact
+    leaving = restitution * impact
     return leaving - 0.5 * fall * dt if leaving > 2.0 * max(abs(fall), 0.1) * dt else 0.0

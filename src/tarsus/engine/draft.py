@@ -28,12 +28,23 @@ class Draft:
     fem_pads: list[Entry] = field(default_factory=list)
     fem_nodes: list[Entry] = field(default_factory=list)
     fem_node_states: list[Entry] = field(default_factory=list)
-    numbers: list[Array] = field(default_factory=list)  # one array for each pad's matrices or curve
+    numbers: list[Array] = field(default_factory=list)  # pads' matrices and curves, friction's metrics
     couplings: list[Entry] = field(default_factory=list)
     gauges: list[Entry] = field(default_factory=list)
     pushes: list[Entry] = field(default_factory=list)
     sensors: list[Entry] = field(default_factory=list)
+    materials: dict[str, int] = field(default_factory=dict)  # each one's index
     warnings: list[str] = field(default_factory=list)
+
+    def add_numbers(self, numbers: Array) -> int:
+        """Where they start in the model's table. An array that is there already is shared."""
+        first = 0
+        for block in self.numbers:
+            if block is numbers:
+                return first
+            first += block.size
+        self.numbers.append(numbers)
+        return first
 
 
 @dataclass(frozen=True)

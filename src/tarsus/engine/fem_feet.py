@@ -34,9 +34,7 @@ def sweep_fem_pads(model: Model, state: State, work: Work, tree: Tree, count: in
             if goal != PREDICT:
                 weight = unknown_of(work, tree, leg).weight * kick * kick
                 velocity = motion_in_pad(state.fem_pads[contact.fem_pad], port.velocity)
-                error += weight * solve_nodes(
-                    model, state, work, contact.fem_pad, contact.mu, velocity, goal / weight
-                )
+                error += weight * solve_nodes(model, state, work, contact, velocity, goal / weight)
         if has_pads:
             _balance(state, work, tree, count, port_index)
     return error

@@ -6,8 +6,17 @@ change to the slips. A node that already obeys its law costs no column, so a pad
 touches, is solved in a time linear in its nodes. The rate depends on the pad's shape, not on its stiffness.
 """
 
-from tarsus.engine.fem_tables import OPEN, STICKING, FemNode, FemNodeState, FemPad, FemPadState, Number
-from tarsus.engine.friction import proximal_force
+from tarsus.engine.fem_tables import (
+    OPEN,
+    SLIDING,
+    STICKING,
+    FemNode,
+    FemNodeState,
+    FemPad,
+    FemPadState,
+    Number,
+)
+from tarsus.engine.friction import proximal_force, shaped_force
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.rows import Table
@@ -27,8 +36,20 @@ from tarsus.engine.spatial import (
     wrench_at,
 )
 from tarsus.engine.state_tables import State
-from tarsus.engine.vectors import IDENTITY, ZERO, Vec3, add, add_scaled, dot, each_times, norm, scale, sub
-from tarsus.engine.work_tables import Work
+from tarsus.engine.vectors import (
+    IDENTITY,
+    ZERO,
+    Vec3,
+    add,
+    add_scaled,
+    dot,
+    each_times,
+    norm,
+    scale,
+    sub,
+    tangential,
+)
+from tarsus.engine.work_tables import Contact, Work
 
 # The foot gets its turn after so many sweeps, or once their squared change has fallen by this factor.
 _MAX_SWEEPS = 6
@@ -78,29 +99,25 @@ def mostly_sticks(pad: FemPad, sole: FemPadState) -> bool:
 
 
 @inline
-def tangential(vector: Vec3, normal: Vec3) -> Vec3:
-    return add_scaled(vector, normal, -dot(vector, normal))
-
-
-@inline
 def _along_and_across(diagonal: Vec3, normal: Vec3) -> tuple[float, float]:
     along = dot(diagonal, each_times(normal, normal))
     return along, 0.5 * (diagonal[0] + diagonal[1] + diagonal[2] - along)
 
 
 @kernel
-def solve_nodes(
-    model: Model, state: State, work: Work, index: int, mu: float, velocity: Six, goal: float
-) -> float:
-    """Returns the squared change of the forces in the last sweep. Below `goal` it is small enough."""
-    pad, sole = model.fem_pads[index], state.fem_pads[index]
+def solve_nodes(model: Model, state: State, work: Work, leg: Contact, velocity: Six, goal: float) -> float:
+    """Returns the squared change of the forces in the last sweep. Below `goal` it is small enough.
+
+    The pad's first leg holds the friction law for all its nodes.
+    """
+    pad, sole = model.fem_pads[leg.fem_pad], state.fem_pads[leg.fem_pad]
     by_slips = mostly_sticks(pad, sole)
     _follow_foot(model, work, pad, add_scaled6(velocity, sole.velocity, -1.0), by_slips)
     sole.velocity = velocity
     negligible = 0.25 * goal / (pad.nodes[1] - pad.nodes[0])
     change = 0.0
     for sweep in range(_MAX_SWEEPS):
-        change = _sweep(model, state, work, pad, sole, mu, by_slips, negligible)
+        change = _sweep(model, state, work, pad, sole, leg, by_slips, negligible)
         if sweep == 0:
             goal = max(goal, _REDUCTION * change)
         if not change > goal:
@@ -149,7 +166,7 @@ def _sweep(
     work: Work,
     pad: FemPad,
     sole: FemPadState,
-    mu: float,
+    leg: Contact,
     by_slips: bool,
     negligible: float,
 ) -> float:
@@ -159,7 +176,12 @@ def _sweep(
         node, here = model.fem_nodes[pad.nodes[0] + place], state.fem_nodes[pad.nodes[0] + place]
         force, slip = vector_at(numbers, pad.forces, place), vector_at(numbers, pad.slips, place)
         along, across = _along_and_across(node.among_held if by_slips else node.among_free, here.normal)
-        better, here.touch = proximal_force(force, slip, here.normal, mu, along, across)
+        better, here.touch = proximal_force(force, slip, here.normal, leg.mu, along, across)
+        if here.touch == SLIDING and leg.is_shaped:
+            trial, pressure = add_scaled(force, slip, -across), dot(better, here.normal)
+            better, here.touch = shaped_force(
+                model, leg, sole.rotation, here.normal, (force, trial), pressure
+            )
         touching, sticking = touching + (here.touch != OPEN), sticking + (here.touch == STICKING)
         change = sub(better, force)
         squared = dot(change, change)

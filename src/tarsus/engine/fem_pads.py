@@ -4,16 +4,18 @@ The step treats them as `pads.py` does spring-dampers, so B is at least dt C. A 
 place where it began to stick, so what the solver's tolerance leaves over cannot add up to creep.
 """
 
+import math
+
 from tarsus.engine.fem_nodes import (
     NO_TANGENT,
     add_columns,
     mostly_sticks,
     put_at,
-    tangential,
     vector_at,
     wrench_of_nodes,
 )
 from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING, FemPad, FemPadState
+from tarsus.engine.friction import squared_slip
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model, Shape
 from tarsus.engine.spatial import Six, add_scaled6, at_point, scale6
@@ -31,6 +33,7 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
+    tangential,
     unrotate,
 )
 from tarsus.engine.work_tables import Work
@@ -164,6 +167,15 @@ def accept_fem_pad(model: Model, state: State, work: Work, index: int) -> float:
         if node.touch == SLIDING:
             lost -= min(0.0, dot(slip, tangential(force, node.normal)))
     return lost
+
+
+@inline
+def slip_of_pad(model: Model, state: State, index: int) -> float:
+    """The squared speed of its slowest node. Its edges slip early, which must not lower the breakaway."""
+    (first, end), least = model.fem_pads[index].nodes, math.inf
+    for node in range(first, end):
+        least = min(least, squared_slip(state.fem_nodes[node].slip, state.fem_nodes[node].normal))
+    return least
 
 
 @inline

@@ -1,10 +1,26 @@
-"""The law of one contact: it only pushes, and it obeys Coulomb's friction on a round cone."""
+"""The law of one contact: it only pushes, and its friction stays within a round cone or a limit surface."""
 
 import math
 
 from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING
-from tarsus.engine.jit import inline
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.limit_surfaces import (
+    SEARCH_ROUNDS,
+    Metric,
+    Planar,
+    across_grain,
+    go_on_searching,
+    metric_of,
+    nearest_friction,
+    relieved,
+    squared_gauge,
+    start_search,
+    times_metric,
+)
+from tarsus.engine.model_tables import Model
 from tarsus.engine.vectors import (
+    IDENTITY,
+    UP,
     ZERO,
     Mat3,
     Vec3,
@@ -16,6 +32,8 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
+    tangential,
+    unrotate,
 )
 from tarsus.engine.work_tables import Contact
 
@@ -24,7 +42,7 @@ _PRECISION = 3e-5  # of the friction; the result is then put on the cone exactly
 
 
 @inline
-def next_impulse(contact: Contact, impulse: Vec3, velocity: Vec3) -> Vec3:
+def next_impulse(model: Model, contact: Contact, impulse: Vec3, velocity: Vec3) -> Vec3:
     """The impulse that satisfies the law, given the surfaces' relative velocity under the present one."""
     normal = contact.normal
     contact.sliding = False
@@ -35,23 +53,26 @@ def next_impulse(contact: Contact, impulse: Vec3, velocity: Vec3) -> Vec3:
     pressure, friction = dot(sticking, normal), tangential(sticking, normal)
     if pressure > 0.0 and dot(friction, friction) <= (contact.mu * pressure) ** 2:
         return sticking
+    free_velocity = sub(velocity, rotate(contact.mobility, impulse))
+    if contact.is_shaped:
+        return _shaped_impulse(model, contact, impulse, free_velocity, sticking)
     contact.sliding = True
-    return _slide(
-        contact, sub(velocity, rotate(contact.mobility, impulse)), sticking, dot(along_normal, normal)
-    )
+    return _slide(contact, normal, contact.mu, contact.mobility, free_velocity, sticking)
 
 
 @inline
-def _slide(contact: Contact, free_velocity: Vec3, sticking: Vec3, normal_mobility: float) -> Vec3:
+def _slide(
+    contact: Contact, normal: Vec3, mu: float, mobility: Mat3, free_velocity: Vec3, sticking: Vec3
+) -> Vec3:
     """Sliding against the motion is sticking with a viscous slip, of just the size that reaches the cone.
 
     `grip` is 0 without friction and 1 without slip. The cone lies between, and is found by the Illinois rule.
     Unlike turns at the two proximal maps, this holds where friction presses the point harder on the ground.
     """
-    normal, mobility = contact.normal, contact.mobility
+    normal_mobility = dot(rotate(mobility, normal), normal)
     typical = 0.5 * (mobility[0][0] + mobility[1][1] + mobility[2][2] - normal_mobility)
     impulse = scale(normal, -dot(free_velocity, normal) / normal_mobility)
-    low, high, room_low, room_high = 0.0, 1.0, _room(contact, impulse), _room(contact, sticking)
+    low, high, room_low, room_high = 0.0, 1.0, _room(normal, mu, impulse), _room(normal, mu, sticking)
     enough, last_room = _PRECISION * room_low, 0.0
     for _ in range(_SLIDING_ROUNDS if room_low > 0.0 else 0):
         if last_room != 0.0 or not 0.0 < contact.grip < 1.0:  # else the last one is tried first
@@ -59,7 +80,7 @@ def _slide(contact: Contact, free_velocity: Vec3, sticking: Vec3, normal_mobilit
         grip = contact.grip
         slipping = add_matrices(mobility, by_direction(normal, 0.0, typical * (1.0 - grip) / grip))
         impulse = scale(rotate(invert_symmetric(slipping), free_velocity), -1.0)
-        room = _room(contact, impulse)
+        room = _room(normal, mu, impulse)
         if abs(room) <= enough:
             break
         kept = 0.5 if room * last_room > 0.0 else 1.0
@@ -69,18 +90,105 @@ def _slide(contact: Contact, free_velocity: Vec3, sticking: Vec3, normal_mobilit
             high, room_high, room_low = grip, room, kept * room_low
         last_room = room
     pressure = max(dot(impulse, normal), 0.0)
-    return add_scaled(_onto_disc(tangential(impulse, normal), contact.mu * pressure), normal, pressure)
+    return add_scaled(_onto_disc(tangential(impulse, normal), mu * pressure), normal, pressure)
 
 
 @inline
-def _room(contact: Contact, impulse: Vec3) -> float:
+def _room(normal: Vec3, mu: float, impulse: Vec3) -> float:
     """Positive within the cone."""
-    return contact.mu * dot(impulse, contact.normal) - norm(tangential(impulse, contact.normal))
+    return mu * dot(impulse, normal) - norm(tangential(impulse, normal))
+
+
+@kernel
+def _shaped_impulse(
+    model: Model, contact: Contact, impulse: Vec3, free_velocity: Vec3, sticking: Vec3
+) -> Vec3:
+    """Tries the limit surface's arcs, from that of the present impulse on."""
+    pair, grain = model.pairs[contact.pair], contact.grain
+    axes = (grain, across_grain(pair, contact.normal, grain), contact.normal)
+    stuck = rotate(axes, sticking)
+    search = start_search(pair, _planar(axes, impulse), (stuck[0], stuck[1]))
+    for _ in range(SEARCH_ROUNDS):
+        metric = metric_of(model.numbers, pair, search[1], contact)
+        contact.sliding = stuck[2] <= 0.0 or squared_gauge(metric, (stuck[0], stuck[1])) > stuck[2] * stuck[2]
+        impulse = (
+            _slide_on_ellipse(contact, axes, metric, free_velocity, stuck) if contact.sliding else sticking
+        )
+        search, goes_on = go_on_searching(pair, search, _planar(axes, impulse))
+        if not goes_on or dot(impulse, impulse) == 0.0:
+            break
+    return impulse
 
 
 @inline
-def tangential(a: Vec3, normal: Vec3) -> Vec3:
-    return add_scaled(a, normal, -dot(a, normal))
+def _slide_on_ellipse(contact: Contact, axes: Mat3, metric: Metric, free_velocity: Vec3, stuck: Vec3) -> Vec3:
+    """Along two of its conjugate radii, an ellipse is a round cone with μ = 1. `stuck` is in `axes`."""
+    skew = metric[1] / metric[0]
+    along, across = math.sqrt(metric[0]), math.sqrt(metric[2] - skew * metric[1])
+    radii = (scale(axes[0], 1.0 / along), scale(add_scaled(axes[1], axes[0], -skew), 1.0 / across), axes[2])
+    mobility = (
+        rotate(radii, rotate(contact.mobility, radii[0])),
+        rotate(radii, rotate(contact.mobility, radii[1])),
+        rotate(radii, rotate(contact.mobility, radii[2])),
+    )
+    sticking = (along * (stuck[0] + skew * stuck[1]), across * stuck[1], stuck[2])
+    return unrotate(radii, _slide(contact, UP, 1.0, mobility, rotate(radii, free_velocity), sticking))
+
+
+@inline
+def _planar(axes: Mat3, force: Vec3) -> Planar:
+    return (dot(axes[0], force), dot(axes[1], force))
+
+
+@kernel
+def linearise_shaped(model: Model, contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
+    """impulse − prox(trial) for a trial that presses, and the proximal map's derivative."""
+    normal = contact.normal
+    axes = (contact.grain, across_grain(model.pairs[contact.pair], normal, contact.grain), normal)
+    pressure = dot(trial, normal)
+    friction, multiplier, metric = nearest_friction(
+        model, contact, _planar(axes, trial), pressure, _planar(axes, impulse)
+    )
+    contact.sliding = multiplier > 0.0
+    if not contact.sliding:
+        return sub(impulse, trial), IDENTITY
+    outward, relief = times_metric(metric, friction), relieved(metric, multiplier)
+    growth, factor = times_metric(relief, outward), pressure / squared_gauge(relief, outward)
+    edge = unrotate(axes, (growth[0] * factor, growth[1] * factor, 1.0))
+    rim = unrotate(axes, (-outward[1], outward[0], 0.0))
+    turning = scale(
+        rim, 1.0 / (dot(rim, rim) + multiplier * squared_gauge(metric, (-outward[1], outward[0])))
+    )
+    slope = (
+        add_scaled(scale(normal, edge[0]), rim, turning[0]),
+        add_scaled(scale(normal, edge[1]), rim, turning[1]),
+        add_scaled(scale(normal, edge[2]), rim, turning[2]),
+    )
+    return sub(impulse, unrotate(axes, (friction[0], friction[1], pressure))), slope
+
+
+@kernel
+def shaped_force(
+    model: Model,
+    leg: Contact,
+    world_from_pad: Mat3,
+    normal: Vec3,
+    forces: tuple[Vec3, Vec3],
+    pressure: float,
+) -> tuple[Vec3, int]:
+    """The tangential proximal map of a coupled node. `forces` are its present one and the trial."""
+    grain = tangential(unrotate(world_from_pad, leg.grain), normal)
+    grain = scale(grain, 1.0 / norm(grain))
+    axes = (grain, across_grain(model.pairs[leg.pair], normal, grain), normal)
+    friction, multiplier, _ = nearest_friction(
+        model, leg, _planar(axes, forces[1]), pressure, _planar(axes, forces[0])
+    )
+    return unrotate(axes, (friction[0], friction[1], pressure)), SLIDING if multiplier > 0.0 else STICKING
+
+
+@inline
+def squared_slip(velocity: Vec3, normal: Vec3) -> float:
+    return max(dot(velocity, velocity) - dot(velocity, normal) ** 2, 0.0)
 
 
 @inline

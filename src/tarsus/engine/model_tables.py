@@ -14,6 +14,7 @@ from tarsus.engine.coupling_tables import Coupling
 from tarsus.engine.drives.tables import Drive
 from tarsus.engine.fem_tables import FemNode, FemPad, Number
 from tarsus.engine.fluids.tables import Fluids, Part
+from tarsus.engine.friction_tables import Pair
 from tarsus.engine.rows import Row, Table
 from tarsus.engine.spatial import Sym3
 from tarsus.engine.vectors import Mat3, Vec3
@@ -35,6 +36,8 @@ class Settings(Row):
     gravity: Vec3
     tolerance: float  # of a sweep's change in the impulses, relative to the impulses
     max_sweeps: int
+    materials: int  # how many there are
+    ground_material: int
     column: int  # of the solver's channels
 
 
@@ -113,8 +116,8 @@ class Shape(Row):
     radius: float
     corners: tuple[int, int]
     slots: tuple[int, int]
-    mu: float
-    restitution: float
+    material: int
+    grain: Vec3  # its link's x axis
     rotation: Mat3  # body_from_shape
     cylinder: tuple[float, float]  # radius and half length
     is_soft: bool  # its points are spring-dampers
@@ -159,7 +162,8 @@ class Model(NamedTuple):
     drives: Table[Drive]
     fem_pads: Table[FemPad]
     fem_nodes: Table[FemNode]
-    numbers: Table[Number]  # the pads' matrices and curves
+    pairs: Table[Pair]  # at first material × `Settings.materials` + second
+    numbers: Table[Number]  # the pads' matrices and curves, and the pairs' metrics and waves
     couplings: Table[Coupling]
     pushes: Table[Push]
     sensors: Table[Sensor]

@@ -7,6 +7,7 @@ for all touching contacts and all couplings at once, at a cost that grows with t
 import math
 
 from tarsus.engine.contacts import unknown_of
+from tarsus.engine.friction import linearise_shaped
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.spatial import Six, at_point, dot6, scale6, times_mat6, transposed_times_mat6, wrench_at
@@ -69,7 +70,7 @@ def _list_equations(model: Model, work: Work, tree: Tree, placed: TreeWork) -> t
         contact, unknown = work.contacts[index], unknown_of(work, tree, index)
         if contact.is_leg:
             continue
-        wrong, slope = _linearise(work, contact, unknown)
+        wrong, slope = _linearise(model, work, contact, unknown)
         error += unknown.weight * dot(wrong, wrong)
         for axis in range(
             3 if dot(rotate(slope, contact.normal), contact.normal) + dot(wrong, wrong) > 0.0 else 0
@@ -88,7 +89,7 @@ def _list_equations(model: Model, work: Work, tree: Tree, placed: TreeWork) -> t
 
 
 @inline
-def _linearise(work: Work, contact: Contact, unknown: Unknown) -> tuple[Vec3, Mat3]:
+def _linearise(model: Model, work: Work, contact: Contact, unknown: Unknown) -> tuple[Vec3, Mat3]:
     """impulse − prox(impulse − velocity / weight), and the proximal map's derivative."""
     velocity = add(at_point(work.ports[contact.port].velocity, contact.offset), contact.excess)
     velocity = add(velocity, rotate(contact.compliance, unknown.impulse))
@@ -100,6 +101,8 @@ def _linearise(work: Work, contact: Contact, unknown: Unknown) -> tuple[Vec3, Ma
     friction = add_scaled(trial, normal, -pressure)
     if norm(friction) <= contact.mu * pressure:
         return sub(unknown.impulse, trial), IDENTITY
+    if contact.is_shaped:
+        return linearise_shaped(model, contact, unknown.impulse, trial)
     contact.sliding = True
     along = scale(friction, 1.0 / norm(friction))
     edge, across = add_scaled(normal, along, contact.mu), cross(normal, along)

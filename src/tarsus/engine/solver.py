@@ -40,7 +40,7 @@ def solve_impulses(
         sweeps += 1
         if tree.couplings[1] > tree.couplings[0]:
             sweep_couplings(model, work, tree, placed.ports)
-        _sweep_contacts(work, tree, placed.ports)
+        _sweep_contacts(model, work, tree, placed.ports)
         aim, within_pads = tolerance * min(1.0, sweeps / _CHEAP_SWEEPS), 0.0
         if placed.has_legs:
             aim = tolerance  # these sweeps are not cheap, and the pads' anchors rule out creep
@@ -103,7 +103,7 @@ def _apply_unknowns(model: Model, work: Work, tree: Tree, count: int) -> None:
 
 
 @inline
-def _sweep_contacts(work: Work, tree: Tree, count: int) -> None:
+def _sweep_contacts(model: Model, work: Work, tree: Tree, count: int) -> None:
     """The points of one body see each other at once; other ports see their sum."""
     for port_index in range(count):
         port = work.ports[port_index]
@@ -113,7 +113,9 @@ def _sweep_contacts(work: Work, tree: Tree, count: int) -> None:
             if contact.is_leg:
                 continue
             own = add(contact.excess, rotate(contact.compliance, unknown.impulse))
-            impulse = next_impulse(contact, unknown.impulse, add(own, at_point(velocity, contact.offset)))
+            impulse = next_impulse(
+                model, contact, unknown.impulse, add(own, at_point(velocity, contact.offset))
+            )
             change = sub(impulse, unknown.impulse)
             unknown.impulse, unknown.change = impulse, change
             velocity = add6(velocity, combine(contact.reach, change))

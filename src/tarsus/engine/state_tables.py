@@ -65,6 +65,7 @@ class Slot(Row):
     force: Vec3
     force_change: Vec3  # over that step
     grip: float  # as it last slid
+    slip: float  # its squared speed along the other surface in that step, if its pair is shaped
     rebound: float  # the speed at which it leaves after landing in that step
     deflection: Vec3  # of a node, in the pad's frame
     next_deflection: Vec3

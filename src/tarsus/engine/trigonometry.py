@@ -1,4 +1,4 @@
-"""Cosine and sine together, to the last digit or two, at a third of the C library's cost."""
+"""Cosine and sine together, to the last digit or two, and a rough angle: cheaper than the C library's."""
 
 import math
 
@@ -9,6 +9,8 @@ from tarsus.engine.jit import inline
 # Taylor's series, by rising powers of the squared angle. They serve up to a quarter turn.
 _COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(11))
 _SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
+# Of the arctangent up to 1, to 1e-5 rad: Abramowitz and Stegun, 4.4.47.
+_ATAN = tuple(c / math.tau for c in (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351))
 
 
 @inline
@@ -17,6 +19,17 @@ def cos_and_sin(angle: float) -> tuple[float, float]:
     rest = angle - half_turns * math.pi
     sign = 1.0 - 2.0 * (int(half_turns) & 1)
     return sign * _polynomial(_COS, rest * rest), sign * rest * _polynomial(_SIN, rest * rest)
+
+
+@inline
+def turns_of(x: float, y: float) -> float:
+    """The angle of (x, y) as a share of a whole turn, from 0 to 1."""
+    ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-300)
+    r2 = ratio * ratio
+    turns = ratio * (_ATAN[0] + _ATAN[1] * r2 + (_ATAN[2] + _ATAN[3] * r2 + _ATAN[4] * r2 * r2) * (r2 * r2))
+    turns = 0.25 - turns if abs(y) > abs(x) else turns
+    turns = 0.5 - turns if x < 0.0 else turns
+    return 1.0 - turns if y < 0.0 else turns
 
 
 @inline

@@ -52,6 +52,11 @@ def cross(a: Vec3, b: Vec3) -> Vec3:
 
 
 @inline
+def tangential(a: Vec3, normal: Vec3) -> Vec3:
+    return add_scaled(a, normal, -dot(a, normal))
+
+
+@inline
 def norm(a: Vec3) -> float:
     return math.sqrt(dot(a, a))
 

@@ -90,7 +90,11 @@ class Contact(Row):
     offset: Vec3
     normal: Vec3
     gap: float
-    mu: float
+    pair: int
+    mu: float  # its pair's, as is the next
+    is_shaped: bool  # then `limit_surfaces.open_cone` sets the next two
+    grain: Vec3  # the friction on this body whose direction is zero in the pair's law
+    blend: Vec3  # its place among the pair's orientations and levels, and the share of the sliding values
     excess: Vec3
     recovery: float  # the speed at which a rigid point is asked to leave the ground
     waived: float  # how much of that `excess` lacks

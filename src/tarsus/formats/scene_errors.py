@@ -51,8 +51,6 @@ def _message(detail: Detail, path: KeyPath, schemas: list[list[Schema]]) -> str:
     if kind == "too_short":
         return "This is empty. Give at least one entry."
     if kind == "value_error":
-        if key == "mu" and isinstance(given, list) and len(given) == 2:
-            return "This version does not simulate friction that depends on the direction. Give one number."
         return "The value is missing. Give a number." if given is None else str(context["error"])
     if kind == "literal_error":
         choices = [str(c) for schema in schemas[-1] for c in schema.get("enum", [schema.get("const")]) if c]

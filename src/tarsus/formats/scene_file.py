@@ -15,6 +15,7 @@ from tarsus.formats.beam_expansion import fit_keys, with_beams
 from tarsus.formats.beam_file import read_beam_fit
 from tarsus.formats.efficiency_tables import read_efficiency_tables
 from tarsus.formats.files import MEGABYTE, nearest_file, read_text
+from tarsus.formats.friction_laws import find_friction_files, with_baked_friction
 from tarsus.formats.joint_tables import read_joint_table
 from tarsus.formats.overrides import apply_overrides
 from tarsus.formats.pad_files import PAD_FILES
@@ -53,7 +54,8 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = N
     except ValidationError as error:
         raise explain(error, data, origin) from None
     scene, about_beams = with_beams(scene)
-    for warning in (*files.warnings(), *about_beams, *check_references(scene)):
+    scene, about_friction = with_baked_friction(scene)
+    for warning in (*files.warnings(), *about_beams, *about_friction, *check_references(scene)):
         warnings.warn(warning, TarsusWarning, stacklevel=2)
     return scene
 
@@ -131,6 +133,7 @@ class NamedFiles:
         self.world_files: dict[tuple[Path, str, str], tuple[Any, list[str]]] = {}
 
     def read_into(self, data: dict[str, Any]) -> None:
+        find_friction_files(data.get("friction"), self._locate)
         robots = data.get("robots")
         for name, setup in robots.items() if isinstance(robots, dict) else ():
             if isinstance(setup, dict):

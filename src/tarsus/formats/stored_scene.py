@@ -81,6 +81,8 @@ def scene_from_text(text: str) -> Scene:
         for part in document["scene"].get("terrain", {}).values():
             if part.get("file") is not None:
                 part["file"] = terrain[part["file"]]
+        for pair in document["scene"].get("friction", []):
+            _insert_arrays(pair, arrays)
         return Scene.model_validate(document["scene"]).with_source(Source(str(document["file"])))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = "a key or a value is invalid" if isinstance(error, ValidationError) else repr(error)[:100]
@@ -92,7 +94,7 @@ class _Writer:
 
     def __init__(self) -> None:
         self.models: list[Robot] = []
-        self.arrays: dict[ArrayFile, int] = {}  # likewise the files of pads, with their places in the list
+        self.arrays: dict[ArrayFile, int] = {}  # likewise files of numbers, with their places in the list
         self.terrain: dict[HeightFile | MeshFile, int] = {}
 
     def keys(self, value: Any) -> Any:

@@ -6,10 +6,11 @@ import numpy as np
 
 from tarsus.errors import TarsusError, located, suggest
 from tarsus.model.controllers import Trajectory, Walk
+from tarsus.model.friction import DEFAULT_MU
 from tarsus.model.linkage_geometry import transmissions
 from tarsus.model.resolution import drive_warnings
 from tarsus.model.robot import Joint
-from tarsus.model.scene import DEFAULT_MU, RobotSetup, Scene
+from tarsus.model.scene import RobotSetup, Scene
 from tarsus.model.section import KeyPath, matching
 from tarsus.model.sensors import DEFAULT_RATE, Encoder, ForceTorque, Imu
 from tarsus.model.tie_checks import check_ties
@@ -20,6 +21,7 @@ _LIMIT_ROUNDING = 1e-6
 
 def check_references(scene: Scene) -> list[str]:
     """Raises TarsusError for a scene that cannot be simulated. Returns warnings about what is suspect."""
+    check_friction(scene)
     warnings = []
     for name in scene.robots:
         warnings += _RobotCheck(scene, name).run()
@@ -212,6 +214,12 @@ def why_not_drivable(joint: Joint) -> str:
 
 def _limits(joint: Joint) -> str:
     return f"{joint.lower:.7g} to {joint.upper:.7g} {'m' if joint.type == 'prismatic' else 'rad'}"
+
+
+def check_friction(scene: Scene) -> None:
+    for index, pair in enumerate(scene.friction):
+        if fault := pair.fault():
+            raise scene.source.error(("friction", index, fault[0]), fault[1])
 
 
 def _friction_warnings(scene: Scene) -> Iterator[str]:

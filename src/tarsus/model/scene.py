@@ -9,6 +9,7 @@ from tarsus.model.beams import Beam
 from tarsus.model.controllers import Controller
 from tarsus.model.drives import Drive
 from tarsus.model.fluids import Air, Water
+from tarsus.model.friction import DEFAULT_MU, FrictionPair
 from tarsus.model.geometry import ORIGIN
 from tarsus.model.hardware import JointLosses
 from tarsus.model.local_control import Bus
@@ -30,14 +31,12 @@ from tarsus.model.units import (
     JointPosition,
     JointSpeed,
     Length,
-    Number,
     Speed,
     Time,
     Torque,
 )
 
 Fidelity = Literal["type1", "type2", "type3", "type4", "type5"]
-DEFAULT_MU = 0.8
 
 T = TypeVar("T")
 
@@ -46,15 +45,6 @@ class Ground(Section):
     """The plane z = 0."""
 
     material: str = "floor"
-
-
-class FrictionPair(Section):
-    between: tuple[str, str]
-    """Two materials, in either order."""
-    mu: Annotated[Number, NOT_NEGATIVE]
-    """Coulomb's coefficient."""
-    restitution: Annotated[Number, Field(ge=0, le=1)] = 0.0
-    """Rebound speed over approach speed, for rigid contact."""
 
 
 class Push(Section):

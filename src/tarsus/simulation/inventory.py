@@ -8,6 +8,7 @@ from tarsus.elasticity import contact_model
 from tarsus.engine.build_shapes import touchers
 from tarsus.engine.fluids.build import wire_length
 from tarsus.model import Drive, RobotSetup, Scene, Shape
+from tarsus.model.friction import FrictionPair
 
 _AXES = {"fixed": 0, "planar": 3, "floating": 6}
 
@@ -38,7 +39,8 @@ def _robot(scene: Scene, setup: RobotSetup) -> dict[str, Any]:
             "with a linkage": sum(drive.linkage is not None for drive in drives),
         },
         "contact": {"pad": len(pads)} | Counter(type(shape).__name__.lower() for shape in shapes),
-        "friction": _friction(scene, setup),
+        "friction": {name: pair.span()[0] for name, pair in _friction(scene, setup).items()},
+        "friction_laws": {name: pair.summary() for name, pair in _friction(scene, setup).items()},
         "sensors": list(setup.sensors),
         "controller": setup.controller and setup.controller.type,
         "degrees_of_freedom": {
@@ -64,14 +66,13 @@ def _mechanical(scene: Scene, setup: RobotSetup) -> int:
     return 6 * setup.floats + axes - prescribed
 
 
-def _friction(scene: Scene, setup: RobotSetup) -> dict[str, float]:
+def _friction(scene: Scene, setup: RobotSetup) -> dict[str, FrictionPair]:
     if scene.ground is None:
         return {}
     of_link, ground = setup.link_materials(), scene.ground.material
     materials = {getattr(part.part, "material", None) or of_link[part.link] for part in touchers(setup)}
     return {
-        f"{material} on {ground}": scene.friction_between(material, ground).mu
-        for material in sorted(materials)
+        f"{material} on {ground}": scene.friction_between(material, ground) for material in sorted(materials)
     }
 
 
