@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from tarsus.studies.friction_learning import load_friction, train_friction
     from tarsus.studies.optimization import optimize
     from tarsus.studies.pressing import press_pads
+    from tarsus.studies.surface_encoding import train_encoder
+    from tarsus.studies.virtual_pushes import synthesize_pushes
     from tarsus.view import report_on as report
     from tarsus.view.friction_page import plot_friction
 
@@ -42,7 +44,9 @@ __all__ = [
     "press_pads",
     "report",
     "size",
+    "synthesize_pushes",
     "terrain_height",
+    "train_encoder",
     "train_friction",
 ]
 
@@ -62,7 +66,9 @@ _HOMES = {
     "press_pads": "studies.pressing.press_pads",
     "report": "view.report_on",
     "size": "studies.size",
+    "synthesize_pushes": "studies.virtual_pushes.synthesize_pushes",
     "terrain_height": "model.terrain_height",
+    "train_encoder": "studies.surface_encoding.train_encoder",
     "train_friction": "studies.friction_learning.train_friction",
 }
 

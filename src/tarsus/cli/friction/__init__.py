@@ -2,11 +2,13 @@
 
 import typer
 
-from tarsus.cli.friction import plot, train
+from tarsus.cli.friction import encoder, plot, synthesize, train
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Learn friction from pushes and scans.")
 for command in (
     train.train,
     plot.plot,
+    synthesize.synthesize,
+    encoder.encoder,
 ):
     app.command()(command)

@@ -47,9 +47,9 @@ def _wood(random: Random, side: int) -> Array:
 
 
 def _sawtooth(_: Random, side: int) -> Array:
-    """Straight ridges along x, with two equal flanks."""
+    """Straight ridges along x. Their tips are cut off, as a thread's are, so that the flanks bear."""
     profile = np.abs(np.arange(side) % TOOTH_PITCH - TOOTH_PITCH / 2)
-    return np.tile(profile[:, None], side)
+    return np.tile(np.minimum(profile, TOOTH_PITCH / 2 - 1)[:, None], side)
 
 
 def _knurled(random: Random, side: int) -> Array:
@@ -67,14 +67,15 @@ KINDS: dict[str, Callable[[Random, int], Array]] = {
     "knurled": _knurled,
     "flat": _flat,
 }
+_RULED = ("sawtooth", "knurled", "flat")  # their flanks, if any, have the gradient 1
 
 
 def generate(kind: str, slope: float, random: Random, side: int = 512) -> HeightMap:
-    """A square whose root-mean-square gradient is tan(slope): a saw-tooth's flanks rise at `slope` [rad]."""
+    """A square whose flanks rise at `slope` [rad]. Without flanks, its RMS gradient is tan(slope)."""
     if kind not in KINDS:
         raise TarsusError(f'There is no kind of surface "{kind}". {suggest(kind, KINDS)}')
     shape = HeightMap(KINDS[kind](random, side).astype(np.float32), 1.0)
-    scale = PIXEL_SIZE * math.tan(slope) / (shape.rms_slope() or 1.0)
+    scale = PIXEL_SIZE * math.tan(slope) / (1.0 if kind in _RULED else shape.rms_slope())
     return HeightMap((shape.heights - shape.heights.mean()) * scale, PIXEL_SIZE, synthetic=True)
 
 

@@ -1,0 +1,120 @@
+"""The equilibrium of a block that slips on its asperities, for many pushes at once.
+
+The interface is a bed of independent springs, one in each cell. A spring that is pressed pushes along the
+local normal, and rubs with μ₀ times that force against the local slip. There is no other law of friction.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tarsus.friction.rig.patches import window_weights
+from tarsus.friction.surfaces.scan import Pixels
+from tarsus.model import Array
+
+STEP = 0.5  # cells
+INDENTATION = 0.002  # cells: the load over the bed's stiffness, which is how far two flats sink in
+
+_WEIGHTS = window_weights().astype(np.float32)
+_BISECTIONS = 7
+_MAX_NEWTON_STEPS = 30
+_LOAD_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Springs:
+    """Those that touch or nearly do, push after push in flat arrays."""
+
+    counts: Pixels  # for each push
+    weight: Pixels
+    reach: Pixels  # the block's height at which the spring begins to touch
+    slope_x: Pixels  # of the common tangent plane
+    slope_y: Pixels
+
+    @classmethod
+    def between(cls, block: Pixels, plate: Pixels, height: Array, margin: float) -> "Springs":
+        """`height` is about where the block will be; springs more than `margin` below it are left out."""
+        reach = np.where(_WEIGHTS > 0, block + plate, -np.inf)
+        near = reach > (np.minimum(height, reach.max(axis=(1, 2))) - margin)[:, None, None]
+        cells, side = np.flatnonzero(near), len(_WEIGHTS)
+        twice_middle = (plate - block).ravel()
+        slope_x, slope_y = ((twice_middle[cells + by] - twice_middle[cells - by]) / 4 for by in (1, side))
+        weight = _WEIGHTS.ravel()[cells % _WEIGHTS.size]
+        return cls(near.sum(axis=(1, 2)), weight, reach.ravel()[cells], slope_x, slope_y)
+
+    def total(self, values: Pixels) -> Pixels:
+        return np.add.reduceat(values, np.cumsum(self.counts) - self.counts)
+
+    def spread(self, values: Pixels) -> Pixels:
+        return np.repeat(values.astype(np.float32), self.counts)
+
+    def settle(self, reach: Pixels, height: Array) -> Array:
+        """The height at which the springs carry the load, by Newton's method from a guess."""
+        highest = np.maximum.reduceat(reach, np.cumsum(self.counts) - self.counts)
+        height = np.minimum(height, highest - INDENTATION / 2)
+        for _ in range(_MAX_NEWTON_STEPS):
+            depth = reach - self.spread(height)
+            pressed = self.weight * (depth >= 0)
+            excess = self.total(pressed * depth) - INDENTATION
+            height = height + excess / self.total(pressed)
+            if np.abs(excess).max() < _LOAD_TOLERANCE * INDENTATION:
+                break
+        return height
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One implicit step, so that a block in a groove leans on both flanks and does not rattle.
+
+    The springs are those at its end if the block keeps its heading. For another they change linearly.
+    """
+
+    springs: Springs
+    heading: Array  # [rad] from the force, of the step before
+    height: Array  # before the step
+    mu: float  # μ₀
+
+    def solve(self) -> tuple[Array, Array]:
+        """The heading that needs no sideways force, and the `outcome` with it.
+
+        Where no heading will do, the block falls sideways off a flank, and no force acts.
+        """
+        each, guess = np.arange(len(self.height)), self.height
+        headings = np.array([[-math.pi / 2], [math.pi / 2]]).repeat(len(each), axis=1)
+        outcomes = np.full((2, 4, len(each)), np.nan)
+        for _ in range(_BISECTIONS):
+            middle = headings.mean(axis=0)
+            outcome = self.outcome(middle, guess)
+            side, guess = (outcome[1] > 0).astype(int), outcome[3]
+            headings[side, each], outcomes[side, :, each] = middle, outcome.T
+        share = outcomes[0, 1] / (outcomes[0, 1] - outcomes[1, 1])
+        heading = headings[0] + share * (headings[1] - headings[0])
+        balanced = outcomes[0] + share * (outcomes[1] - outcomes[0])
+        falls, outcome[:3] = np.isnan(share), 0
+        return np.where(falls, middle, heading), np.where(falls, outcome, balanced)
+
+    def outcome(self, heading: Array, guess: Array) -> Array:
+        """(4, pushes): the force that holds the block, forwards, sideways and down, and then its height."""
+        springs = self.springs
+        slope_x, slope_y = springs.slope_x, springs.slope_y
+        x, y = springs.spread(np.cos(heading)), springs.spread(np.sin(heading))
+        climb = slope_x * x + slope_y * y
+        reach = self._reach_at_start + STEP * climb
+        height = springs.settle(reach, guess)
+        pressure = springs.weight * np.maximum(reach - springs.spread(height), 0)
+        z = springs.spread((height - self.height) / STEP)
+
+        stretch = 1 + slope_x**2 + slope_y**2  # the square of the normal (−slope_x, −slope_y, 1)
+        parting = (z - climb) / stretch
+        slip = x + parting * slope_x, y + parting * slope_y, z - parting
+        rub = self.mu * np.sqrt(stretch / (slip[0] ** 2 + slip[1] ** 2 + slip[2] ** 2 + 1e-12))
+        parts = slope_x + rub * slip[0], slope_y + rub * slip[1], 1 - rub * slip[2]
+        return np.array([*(springs.total(pressure * part) for part in parts), height], dtype=float)
+
+    @cached_property
+    def _reach_at_start(self) -> Pixels:
+        springs = self.springs
+        x, y = springs.spread(np.cos(self.heading)), springs.spread(np.sin(self.heading))
+        return springs.reach - STEP * (springs.slope_x * x + springs.slope_y * y)

@@ -1,0 +1,99 @@
+"""The pieces of two surfaces that meet in each push, on one grid whose x axis is the push's direction.
+
+Lengths and heights are in cells of that grid, so only the surfaces' shapes matter and not their size.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tarsus.errors import TarsusError
+from tarsus.friction.surfaces import HeightMap
+from tarsus.friction.surfaces.scan import Pixels
+from tarsus.model import Array
+
+RADIUS = 28  # of the window through which the surfaces touch
+TRAVEL = 36  # of the block over the plate; each moves half of it past the window
+
+_ASPERITY = 4.6  # RMS height over RMS slope. A saw-tooth then repeats after 32 cells.
+_SIDE = 2 * RADIUS + 3  # the window, and a rim for slopes
+_REACH = RADIUS + TRAVEL // 2 + 2
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Heights at [push, y, x], each outwards from its own body."""
+
+    block: Pixels
+    plate: Pixels
+
+    def facing(self, shift: Array) -> tuple[Pixels, Pixels]:
+        """What lies in the window once the block has moved by `shift` (pushes, 2) over the plate."""
+        return _window(self.block, -shift / 2), _window(self.plate, shift / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    block: HeightMap
+    plate: HeightMap
+    cell: float  # m
+
+    @classmethod
+    def of(cls, block: HeightMap, plate: HeightMap) -> "Pair":
+        slope = math.hypot(block.rms_slope(), plate.rms_slope())
+        height = math.hypot(block.rms_height(), plate.rms_height())
+        cell = height / slope / _ASPERITY if slope else min(block.pixel_size, plate.pixel_size)
+        return cls(_coarsened(block, cell), _coarsened(plate, cell), cell)
+
+    def choose_spots(self, count: int, random: np.random.Generator) -> Array:
+        """(count, 2, 2): for each push a row and a column of the block's map, and of the plate's."""
+        maps = self.block, self.plate
+        margins = np.array([[_REACH * self.cell / each.pixel_size] for each in maps])
+        room = np.array([each.heights.shape for each in maps]) - 1 - 2 * margins
+        return margins + room * random.random((count, 2, 2))
+
+    def cut(self, spots: Array, direction: Array, orientation: Array) -> Patches:
+        """The block lies face down, so its map is seen mirrored."""
+        return Patches(
+            self._sampled(self.block, spots[:, 0], direction, mirrored=True),
+            self._sampled(self.plate, spots[:, 1], direction + orientation, mirrored=False),
+        )
+
+    def _sampled(self, surface: HeightMap, spots: Array, angles: Array, mirrored: bool) -> Pixels:
+        from scipy.ndimage import map_coordinates
+
+        x = np.arange(-_REACH, _REACH + 1) * self.cell / surface.pixel_size
+        y, cos, sin = x[:, None], np.cos(angles)[:, None, None], np.sin(angles)[:, None, None]
+        rows = spots[:, :1, None] + (1 if mirrored else -1) * (sin * x + cos * y)
+        columns = spots[:, 1:, None] + cos * x - sin * y
+        return map_coordinates(surface.heights, [rows, columns], order=1, mode="nearest") / self.cell
+
+
+def window_weights() -> Array:
+    """The shares of the window's stiffness at [y, x]. They fade at its edge, which would else plough."""
+    places = np.arange(_SIDE) - _SIDE // 2
+    weights = np.sin(np.pi / 2 * np.clip(3 * (1 - np.hypot(places, places[:, None]) / RADIUS), 0, 1)) ** 2
+    return weights / weights.sum()
+
+
+def _coarsened(surface: HeightMap, cell: float) -> HeightMap:
+    needed = (2 * _REACH + 2) * cell + surface.pixel_size
+    side = min(surface.heights.shape) * surface.pixel_size
+    if side < needed:
+        raise TarsusError(
+            f"For asperities of this size the rig needs maps {1e3 * needed:.3g} mm wide, and one has only "
+            f"{1e3 * side:.3g} mm. Give a wider map, or remove the waviness from the coarser one."
+        )
+    return surface.binned(max(1, int(cell / surface.pixel_size)))
+
+
+def _window(patches: Pixels, centres: Array) -> Pixels:
+    corner = centres + _REACH - _SIDE // 2
+    column, row = np.floor(corner).astype(int).T
+    right, up = (corner % 1).astype(np.float32).T[:, :, None, None]
+    windows = sliding_window_view(patches, (_SIDE + 1, _SIDE + 1), axis=(1, 2))
+    near = windows[np.arange(len(patches)), row, column]
+    near = near[:, :-1] + up * np.diff(near, axis=1)
+    return near[:, :, :-1] + right * np.diff(near, axis=2)
