@@ -73,7 +73,7 @@ def _rotor_inertias(scene: Scene, name: str) -> dict[str, float]:
 
 def _tuned(servo: Servo, joint: Joint, masses: _Masses, stance: float, rotor: float) -> Servo:
     inertia, load = masses.carried_by(joint)
-    inertia += rotor
+    inertia += rotor + joint.armature
     kp = servo.kp
     if kp is None:
         slides = joint.type == "prismatic"

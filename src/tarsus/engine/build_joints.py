@@ -4,14 +4,22 @@ import math
 
 import numpy as np
 
+from tarsus.engine.build_terms import add_joint_couplings
 from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.channels import JOINTS
-from tarsus.engine.coupling_tables import MIMIC
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives.build import active_gains, torque_limit
 from tarsus.engine.model_tables import FOLLOWER, SERVO
 from tarsus.engine.state_tables import FOLLOWING, MOVING, STUCK
-from tarsus.model import Drive, Joint, RobotSetup
+from tarsus.model import Drive, Joint, Pose, RobotSetup
+
+_LAWS = ("damping", "friction", "stiffness", "rest", "armature")
+# The position's unit and width, the velocity's unit, and where in the position each axis writes.
+_PASSIVE_CHANNELS = {
+    "planar": ("m, rad", 3, "m/s, rad/s", (0, 1, 2)),
+    "floating": ("m, 1", 7, "m/s, rad/s", (0, 1, 2, None, None, 3)),
+    "ball": ("1", 4, "rad/s", (None, None, 0)),
+}
 
 
 def add_joints(
@@ -30,7 +38,7 @@ def add_joints(
             _add_passive_axes(draft, prefix, joint, bodies)
             continue
         body, state, drive = draft.bodies[bodies[0]], draft.body_states[bodies[0]], drives.get(joint_name)
-        body |= {key: getattr(joint, key) for key in ("damping", "friction", "stiffness", "rest")}
+        body |= {key: getattr(joint, key) for key in _LAWS}
         for entries in (losses, springs):
             body |= entries[joint_name].model_dump(exclude_none=True) if joint_name in entries else {}
         if joint.mimic is None:
@@ -41,7 +49,7 @@ def add_joints(
         state["v"] = velocities.get(joint_name, 0.0)
         has_target = drive is not None and (following or drive.commanded_in == "position")
         _add_channels(draft, prefix, joint, body, has_target)
-    _add_couplings(draft, setup, skeleton)
+    add_joint_couplings(draft, setup.model, skeleton)
     for index in range(*skeleton.bodies):
         _choose_first_hold(draft.bodies[index], draft.body_states[index])
 
@@ -59,29 +67,26 @@ def _add_channels(draft: Draft, prefix: str, joint: Joint, body: Entry, has_targ
 
 
 def _add_passive_axes(draft: Draft, prefix: str, joint: Joint, bodies: range) -> None:
-    """A planar joint is (x, y, angle); a floating one is a position and a quaternion."""
-    floating = joint.type == "floating"
-    position = ("position", "m, 1" if floating else "m, rad", 7 if floating else 3)
-    position_column = draft.layout.add(prefix, (position,), JOINTS)
-    velocity_column = draft.layout.add(prefix, (("velocity", "m/s, rad/s", len(bodies)),), JOINTS)
-    for axis, (index, place) in enumerate(zip(bodies, (0, 1, 2, None, None, 3), strict=False)):
-        draft.bodies[index] |= {
-            "damping": joint.damping,
-            "friction": joint.friction,
+    unit, width, velocity_unit, places = _PASSIVE_CHANNELS[joint.type]
+    position_column = draft.layout.add(prefix, (("position", unit, width),), JOINTS)
+    velocity_column = draft.layout.add(prefix, (("velocity", velocity_unit, len(bodies)),), JOINTS)
+    for axis, (index, place) in enumerate(zip(bodies, places, strict=True)):
+        draft.bodies[index] |= {key: getattr(joint, key) for key in _LAWS} | {
             "position_column": -1 if place is None else position_column + place,
             "velocity_column": velocity_column + axis,
         }
+    if joint.type != "planar":
+        _start_turned(draft, joint, bodies)
 
 
-def _add_couplings(draft: Draft, setup: RobotSetup, skeleton: Skeleton) -> None:
-    """A follower's dry friction acts on its leader, so that the two are never both held."""
-    mimics = [(joint.name, joint.mimic) for joint in setup.model.joints if joint.mimic is not None]
-    for joint_name, mimic in mimics:
-        follower, leader = skeleton.joints[joint_name][0], skeleton.joints[mimic.leader][0]
-        draft.bodies[leader]["friction"] += abs(mimic.multiplier) * draft.bodies[follower].pop("friction")
-        draft.body_states[follower]["v"] = mimic.multiplier * draft.body_states[leader]["v"]
-        ends = {"kind": MIMIC, "body": follower, "other": leader, "release": math.inf}
-        draft.couplings.append(ends | {"factor": mimic.multiplier, "rest": mimic.offset})
+def _start_turned(draft: Draft, joint: Joint, bodies: range) -> None:
+    pose, states = joint.start_pose or Pose(), draft.body_states[bodies.start : bodies.stop]
+    for state, q in zip(states, (pose.position + pose.turn)[-len(states) :], strict=True):
+        state["q"] = q
+    for state, v in zip(states, joint.start_velocity, strict=False):
+        state["v"] = v
+    states[-1]["orientation"] = pose.quaternion
+    draft.bodies[bodies[-1]]["tracks_turn"] = joint.stiffness > 0 or joint.upper < math.pi
 
 
 def _choose_first_hold(body: Entry, state: Entry) -> None:

@@ -111,6 +111,8 @@ def _stages(joint: Joint) -> tuple[tuple[int, Pose], ...]:
     """The kind of each of a joint's degrees of freedom, and a frame whose z is its axis."""
     if joint.type == "floating":
         return _FREE
+    if joint.type == "ball":
+        return _FREE[3:]
     frame = _frame_along(joint.axis)
     if joint.type == "planar":
         return ((SLIDE, frame @ _ALONG_X), (SLIDE, frame @ _ALONG_Y), (HINGE, frame))

@@ -5,15 +5,20 @@ from tarsus.engine.spatial import Six
 from tarsus.engine.vectors import Vec3
 
 # Coupling.kind. Two points stay together ALONG a world axis, or two directions stay at a right ANGLE.
-MIMIC, ALONG, ANGLE, SPRING = range(4)
+# An EQUATION keeps a sum of terms at `rest`. A LIMIT keeps such a sum, or two points' distance, below it.
+EQUATION, ALONG, ANGLE, SPRING, LIMIT = range(5)
+TERM_SIZE = 5
 
 
 class Coupling(Row):
     kind: int
     port: int  # six couplings share a port, each along its own `lane`
     lane: Six
-    body: int  # of a MIMIC: the follower, whose position is factor × the other's + rest
+    body: int
     other: int
+    first_term: int  # see `coupling_terms.py`
+    terms: int
+    has_own_joint: bool  # `body` is a tendon's: it has next to no inertia, and carries nothing
     links: tuple[int, int]
     point: Vec3  # in the body's frame; for an ANGLE a direction
     other_point: Vec3

@@ -48,6 +48,8 @@ def weigh_couplings(model: Model, state: State, work: Work, tree: Tree, ports: i
         here.pivot = _entry(work, row, row).value + here.compliance
         if here.compliance == 0.0 and (unknown.weight < least or here.pivot < _REDUNDANT * mobility):
             here.pivot, unknown.impulse = 0.0, ZERO
+        if coupling.has_own_joint:  # whose mobility would dwarf all else in the solver's measure of error
+            unknown.weight = max(unknown.weight - work.bodies[coupling.body].compliance, least)
 
 
 @inline

@@ -1,6 +1,8 @@
 """A robot's rigid-body dynamics, for use outside a simulation."""
 
 import os
+from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -24,7 +26,8 @@ class Dynamics:
     `q` holds a floating base's position and quaternion (w, x, y, z), then the joints in `joint_names`.
     `v` holds the velocity of the base's origin and its angular velocity, both in world axes, then the
     joints'. A planar joint takes (x, y, angle); a floating joint is laid out like the base, in the axes of
-    its own origin. Mimic joints count as joints of their own. Damping and friction are left out.
+    its own origin, and a ball joint like the turning half of that. Mimic joints count as joints of their
+    own. Armatures are part of M. Damping, friction, springs and tendons are left out.
     """
 
     def __init__(
@@ -38,8 +41,11 @@ class Dynamics:
         if base not in (None, "floating", "fixed"):
             raise TarsusError(f'The base cannot be "{base}". Give "floating" or "fixed".')
         (given,) = scene.robots.values()
-        kept = {key: getattr(given, key) for key in ("model", "position", "rpy", "joints")}
-        setup = RobotSetup(**kept, base=base or given.base)
+        bare, starts = _bare(given.model), given.per_joint(given.joints)
+        joints = {name: position for name, position in starts.items() if name in bare.joint}
+        setup = RobotSetup(
+            model=bare, position=given.position, rpy=given.rpy, joints=joints, base=base or given.base
+        )
         gravity = scene.gravity if gravity is None else tuple(_numbers("gravity", gravity, 3))
         compiled = compile_scene(Scene(robots={"robot": setup}, ground=None, gravity=gravity), repair=False)
         self._tables = model, state, _ = compiled.model, compiled.state, compiled.work
@@ -133,12 +139,21 @@ class Dynamics:
         return mount.body, offset, rotation @ np.array(mount.body_from_link.rotation)
 
 
+def _bare(robot: Robot) -> Robot:
+    """Without tendons, which are no degrees of freedom."""
+    joints = tuple(joint for joint in robot.joints if not joint.tendon)
+    return replace(robot, links=(robot.root, *(robot.link[joint.child] for joint in joints)), joints=joints)
+
+
 def _scene_of(robot: str | os.PathLike[str] | Scene | RobotSetup | Robot) -> Scene:
     if isinstance(robot, Robot):
         robot = RobotSetup(model=robot)
     if isinstance(robot, RobotSetup):
         return Scene(robots={"robot": robot})
     scene = robot if isinstance(robot, Scene) else load(robot)
+    main = scene.robots.get("robot")
+    if main and main.model.path == str(Path(scene.source.file).absolute()):  # a robot's file may hold a world
+        return scene.replace(robots={"robot": main})
     if len(scene.robots) > 1:
         example = f'scene.robots["{next(iter(scene.robots))}"]'
         raise scene.source.error(("robots",), f"The scene has several robots. Give one, such as {example}.")

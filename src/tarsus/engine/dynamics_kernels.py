@@ -46,6 +46,7 @@ def _composite_bodies(model: Model, work: Work, matrix: Array) -> None:
             value = dot6(work.bodies[above].axis, momentum)
             matrix[(index - 1) * count + above - 1] = matrix[(above - 1) * count + index - 1] = value
             above = model.bodies[above].parent
+        matrix[(index - 1) * (count + 1)] += model.bodies[index].armature
 
 
 @inline
@@ -58,5 +59,7 @@ def _newton_euler(model: Model, work: Work, accelerations: Array, torques: Array
         body.carried = add6(body.bias, inertial)
     for index in range(count, 0, -1):
         body, parent = work.bodies[index], work.bodies[model.bodies[index].parent]
-        torques[index - 1] = dot6(body.axis, body.carried)
+        torques[index - 1] = (
+            dot6(body.axis, body.carried) + model.bodies[index].armature * accelerations[index - 1]
+        )
         parent.carried = add6(parent.carried, body.carried)

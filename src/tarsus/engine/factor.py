@@ -38,7 +38,7 @@ def factorise(model: Model, state: State, work: Work, tree: Tree) -> None:
             inertia = add_sym6(inertia, here.articulated)
             taken = add6(taken, here.carried)
         coupling = times_sym6(inertia, here.axis)
-        here.inertia = dot6(here.axis, coupling)
+        here.inertia = dot6(here.axis, coupling) + body.armature
         pivot = here.inertia + here.passive_inertia + here.drive_inertia
         unbalanced = here.passive_impulse + here.drive_impulse - dot6(here.axis, taken)
         if body.paired_child > 0:

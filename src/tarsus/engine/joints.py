@@ -154,3 +154,13 @@ def spring_deflection(model: Model, state: State, work: Work, index: int) -> flo
     """The one that gave the spring's torque: the mean over the two half steps, like the velocity."""
     ahead = 0.25 * model.settings[0].dt * work.bodies[index].change if state.clock[0].index > 0 else 0.0
     return state.bodies[index].q - model.bodies[index].rest + ahead
+
+
+@inline
+def armature_energy(model: Model, state: State, work: Work, tree: Tree, past: float) -> float:
+    """At the clock's time. `past` is the share of the kick that lies after it."""
+    energy = 0.0
+    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+        v = state.bodies[index].v - past * work.bodies[index].change
+        energy += 0.5 * model.bodies[index].armature * v * v
+    return energy

@@ -85,6 +85,8 @@ class Body(Row):
     friction: float
     stiffness: float
     rest: float
+    armature: float
+    tracks_turn: bool  # of a BALL with a spring or a limit: its three positions are its axis times its angle
     lower: float
     upper: float
     position_column: int  # −1 where there is no such channel

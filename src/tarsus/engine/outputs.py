@@ -9,7 +9,7 @@ from tarsus.engine.drives.outputs import held_energy, write_drives
 from tarsus.engine.fem_pads import write_fem_pad
 from tarsus.engine.fluids.stages import write_fluids
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.joints import spring_deflection
+from tarsus.engine.joints import armature_energy, spring_deflection
 from tarsus.engine.model_tables import BALL, FEM_PAD, PAD, Model, Tree
 from tarsus.engine.pads import node_force, stored_energy
 from tarsus.engine.sensors import read_sensors
@@ -57,6 +57,7 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
             row[tree.column + 11] += write_ties(model, state, work, tree, row) + _in_springs(
                 model, state, work, tree
             )
+            row[tree.column + 9] += armature_energy(model, state, work, tree, past)
             held = held_energy(model, state, work, tree, past)
             _write_drive_energy(state.trees[index], held, past, row, tree.column)
     if groups & TOTALS:

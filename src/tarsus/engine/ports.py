@@ -3,7 +3,7 @@
 With Y the joints' responses to the ports and D the pivots, the ports' mobility is Yᵀ D⁻¹ Y.
 """
 
-from tarsus.engine.coupling_tables import MIMIC
+from tarsus.engine.coupling_terms import count_ends, coupling_end
 from tarsus.engine.factor import own_change
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model, Tree
@@ -76,11 +76,8 @@ def _respond_to_couplings(
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling = model.couplings[index]
         if coupling.port == port_index:
-            here, own = work.couplings[index], 1.0 if coupling.kind == MIMIC else 0.0
-            for end in (
-                (coupling.body, here.wrench, own),
-                (coupling.other, here.other_wrench, -own * coupling.factor),
-            ):
+            for number in range(count_ends(coupling)):
+                end = coupling_end(model, state, coupling, work.couplings[index], number)
                 rate = _respond_to_end(model, state, work, tree, port_index, end, coupling.lane)
                 velocity = add_scaled6(velocity, coupling.lane, rate)
     port.old_velocity = velocity

@@ -1,10 +1,11 @@
-"""What each coupling asks: mimic joints, loop closures, springs and tendons.
+"""What each coupling asks: equations between joints, loop closures, limits, springs and tendons.
 
 A rigid coupling is an equation between the positions after the step, so it cannot drift. A spring follows
 the trapezoid rule, as a gear's does.
 """
 
-from tarsus.engine.coupling_tables import ALONG, ANGLE, MIMIC, SPRING, Coupling, CouplingState, CouplingWork
+from tarsus.engine.coupling_tables import ALONG, ANGLE, LIMIT, SPRING, Coupling, CouplingState, CouplingWork
+from tarsus.engine.coupling_terms import sum_terms
 from tarsus.engine.couplings import is_stretched
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import implicit_share
@@ -17,6 +18,8 @@ from tarsus.engine.work_tables import BodyWork, Work
 from tarsus.engine.writing import put_vector
 from tarsus.model import Array
 
+_RECOVERY = 1e-6  # of a limit, per step: enough against drift, too little to fling what starts beyond it
+
 
 @kernel
 def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
@@ -24,21 +27,30 @@ def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
         body, other = work.bodies[coupling.body], work.bodies[coupling.other]
-        if coupling.kind == MIMIC:
-            here.error = state.bodies[coupling.body].q - coupling.factor * state.bodies[coupling.other].q
-            here.error -= coupling.rest
+        if coupling.terms > 0:
+            here.error, here.curving = sum_terms(model, state, coupling)
         elif coupling.kind == ANGLE:
             _place_directions(coupling, body, other, here)
         else:
             _place_points(coupling, body, other, here)
         if coupling.kind == SPRING:
             _open_spring(model, coupling, memory, here, clock.index * dt, dt, clock.kick)
+        elif coupling.kind == LIMIT:
+            memory.is_idle, here.revisions = memory.is_idle or clock.index == 0, 0
+            here.compliance, here.excess = 0.0, _beyond_limit(coupling, here, dt)
         else:
+            here.error -= coupling.rest
             memory.is_idle |= (clock.index + 0.5) * dt > coupling.release
             # The error left now shows what the prediction lacks, and it will lack much the same again.
             memory.missed = memory.missed + here.error if memory.was_solved else 0.0
             here.compliance, here.excess = 0.0, (here.error + memory.missed) / dt + 0.5 * dt * here.curving
         work.unknowns[index - tree.couplings[0]].impulse = (memory.force * clock.kick, 0.0, 0.0)
+
+
+@inline
+def _beyond_limit(coupling: Coupling, here: CouplingWork, dt: float) -> float:
+    """The limit holds through the next step if the rate plus this is not positive."""
+    return min(here.error - coupling.rest, _RECOVERY * coupling.rest) / dt + 0.5 * dt * here.curving
 
 
 @inline
@@ -52,7 +64,7 @@ def _acceleration(body: BodyWork, offset: Vec3) -> Vec3:
 def _place_points(coupling: Coupling, body: BodyWork, other: BodyWork, here: CouplingWork) -> None:
     own, its = offset_of(body, coupling.point), offset_of(other, coupling.other_point)
     apart, along, swinging = sub(own, its), coupling.axis, 0.0
-    if coupling.kind == SPRING and norm(apart) > 0.0:
+    if coupling.kind != ALONG and norm(apart) > 0.0:
         along = scale(apart, 1.0 / norm(apart))
         across = cross(along, sub(at_point(body.velocity, own), at_point(other.velocity, its)))
         swinging = dot(across, across) / norm(apart)
@@ -108,14 +120,23 @@ def _rates(work: Work, coupling: Coupling) -> tuple[float, float]:
 
 @kernel
 def revise_tendons(model: Model, state: State, work: Work, tree: Tree) -> bool:
-    """Let a tendon that would push go slack, and tighten one that would pull. Returns whether any did."""
+    """Let a tendon or a limit that would push go slack, and tighten one that would pull.
+
+    Returns whether any did.
+    """
     revised = False
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
-        if coupling.is_tendon and here.revisions < 3:
+        if (coupling.is_tendon or coupling.kind == LIMIT) and here.revisions < 3:
             rate, change = _rates(work, coupling)
-            damped = state.clock[0].kick * coupling.damping * rate * is_stretched(coupling, here)
-            if memory.is_idle != (here.spring[0] - damped - here.spring[1] * change >= 0.0):
+            if coupling.kind == LIMIT:
+                here.compliance, here.excess = 0.0, _beyond_limit(coupling, here, model.settings[0].dt)
+                pushes = work.unknowns[index - tree.couplings[0]].impulse[0] > 0.0
+                slack = rate + change + here.excess <= 0.0 if memory.is_idle else pushes
+            else:
+                damped = state.clock[0].kick * coupling.damping * rate * is_stretched(coupling, here)
+                slack = here.spring[0] - damped - here.spring[1] * change >= 0.0
+            if memory.is_idle != slack:
                 memory.is_idle, here.revisions, revised = not memory.is_idle, here.revisions + 1, True
     return revised
 
@@ -162,6 +183,8 @@ def write_ties(model: Model, state: State, work: Work, tree: Tree, row: Array) -
         if coupling.kind == SPRING:
             row[coupling.column], row[coupling.column + 1] = here.error, -state.couplings[index].force
             elastic += here.elastic_energy
+        elif coupling.kind == LIMIT and coupling.terms == 0:  # of the spring in the row before
+            row[coupling.column + 1] -= state.couplings[index].force
         elif coupling.rows > 0:
             torque = ZERO
             for angle in range(index + 3, index + coupling.rows):

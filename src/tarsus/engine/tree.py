@@ -1,5 +1,7 @@
 """Where the bodies are, how they move, and what that motion takes: the outward passes of Newton-Euler."""
 
+import math
+
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import BALL, HINGE, SLIDE, Body, Model, Push, Tree
 from tarsus.engine.spatial import (
@@ -18,6 +20,7 @@ from tarsus.engine.vectors import (
     IDENTITY,
     ZERO,
     Mat3,
+    Quat,
     Vec3,
     add,
     add_scaled,
@@ -25,6 +28,7 @@ from tarsus.engine.vectors import (
     cross,
     matrix_from_quaternion,
     multiply_quaternions,
+    norm,
     quaternion_from_turn,
     rotate,
     scale,
@@ -45,6 +49,16 @@ def advance_positions(model: Model, state: State, tree: Tree) -> None:
             turn = scale((state.bodies[index - 2].v, state.bodies[index - 1].v, joint.v), dt)
             turned = multiply_quaternions(quaternion_from_turn(turn), joint.orientation)
             joint.orientation = unit_quaternion(turned)
+            if model.bodies[index].tracks_turn:
+                state.bodies[index - 2].q, state.bodies[index - 1].q, joint.q = _turn(joint.orientation)
+
+
+@inline
+def _turn(quaternion: Quat) -> Vec3:
+    """The axis times the angle, the shorter way round."""
+    axis = (quaternion[1], quaternion[2], quaternion[3])
+    sine = max(norm(axis), 1e-300)
+    return scale(axis, math.copysign(2.0 * math.atan2(sine, abs(quaternion[0])) / sine, quaternion[0]))
 
 
 @kernel

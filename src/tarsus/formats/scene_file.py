@@ -1,6 +1,5 @@
 """A scene from a scene file, a robot's file, or the name of a bundled example."""
 
-import math
 import os
 import re
 import warnings
@@ -25,7 +24,7 @@ from tarsus.formats.robot_file import RobotFile, read_robot_file
 from tarsus.formats.scene_errors import explain
 from tarsus.formats.terrain_files import WORLD_FILES
 from tarsus.formats.yaml_tree import parse_yaml
-from tarsus.model import JointTable, Link, Pad, Pose, Robot, Scene, Source, Vector
+from tarsus.model import JointTable, Link, Pad, Pose, Robot, Scene, Source
 from tarsus.model.checks import check_references
 from tarsus.model.section import KeyPath
 
@@ -178,7 +177,7 @@ class NamedFiles:
         if any(start.position):
             setup.setdefault("position", start.position)
         if start.rotation != Pose().rotation:
-            setup.setdefault("rpy", _rpy(start))
+            setup.setdefault("rpy", start.rpy)
 
     def _read_table(self, setup: dict[str, Any], key: KeyPath) -> None:
         controller, robot = setup.get("controller"), setup.get("model")
@@ -217,11 +216,3 @@ class NamedFiles:
         else:
             cure = f"Paths start at {self.locator.folder}. {nearest_file(self.locator.folder / reference)}"
         raise self.source.error(key, f'There is no file "{reference}". {cure}')
-
-
-def _rpy(pose: Pose) -> Vector:
-    (xx, xy, xz), (yx, yy, yz), (zx, _, _) = pose.rotation
-    yaw = math.atan2(yx, xx)
-    sine, cosine = math.sin(yaw), math.cos(yaw)
-    roll = math.atan2(sine * xz - cosine * yz, cosine * yy - sine * xy)
-    return (roll, math.atan2(-zx, math.hypot(xx, yx)), yaw)

@@ -35,6 +35,7 @@ from tarsus.model import (
     Source,
     Sphere,
 )
+from tarsus.model.robot import Actuator, Equality
 from tarsus.model.terrain import HeightFile, MeshFile
 
 VERSION = 1
@@ -139,6 +140,7 @@ def _robot_json(robot: Robot) -> Json:
         "links": [_part_json(link) for link in robot.links],
         "joints": [_part_json(joint) for joint in robot.joints],
         "exclusions": robot.exclusions,
+        "equalities": [_part_json(equality) for equality in robot.equalities],
     }
 
 
@@ -165,13 +167,15 @@ def _robot(data: Json) -> Robot:
         if joint.parent not in placed or joint.child != link.name or link.name in placed:
             raise ValueError("the links are no tree")
         placed.add(link.name)
+    equalities = tuple(Equality(**_frozen(equality)) for equality in data.get("equalities", []))
     exclusions = _frozen(data.get("exclusions", []))
-    return Robot(data["name"], links, joints, data["path"], tuple(data["warnings"]), exclusions)
+    return Robot(data["name"], links, joints, data["path"], tuple(data["warnings"]), exclusions, equalities)
 
 
 def _link(data: Json) -> Link:
     collisions, visuals = (tuple(map(_shape, data[key])) for key in ("collisions", "visuals"))
-    return Link(data["name"], Inertia(**_frozen(data["inertia"])), collisions, visuals)
+    inertia = Inertia(**_frozen(data["inertia"]))
+    return Link(data["name"], inertia, collisions, visuals, data.get("is_helper", False))
 
 
 def _shape(data: Json) -> Shape:
@@ -185,10 +189,8 @@ def _shape(data: Json) -> Shape:
 
 def _joint(data: Json) -> Joint:
     fields = _frozen(data)
-    fields["parent_from_joint"] = Pose(**fields["parent_from_joint"])
-    if "mimic" in fields:
-        fields["mimic"] = Mimic(**fields["mimic"])
-    return Joint(**fields)
+    parts = {"parent_from_joint": Pose, "start_pose": Pose, "mimic": Mimic, "actuator": Actuator}
+    return Joint(**fields | {key: kind(**fields[key]) for key, kind in parts.items() if key in fields})
 
 
 def _table(data: Json) -> JointTable:

@@ -51,6 +51,28 @@ class Pose:
         rotation = np.eye(3) + math.sin(angle) * skew + (1 - math.cos(angle)) * skew @ skew
         return Pose(ORIGIN, as_matrix(rotation))
 
+    @staticmethod
+    def from_quaternion(position: Vector, quaternion: ArrayLike) -> Pose:
+        """(w, x, y, z), of any length but zero."""
+        w, x, y, z = np.asarray(quaternion, dtype=float) / np.linalg.norm(np.asarray(quaternion))
+        skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        return Pose(as_vector(position), as_matrix(np.eye(3) + 2 * w * skew + 2 * skew @ skew))
+
+    @property
+    def rpy(self) -> Vector:
+        (xx, xy, xz), (yx, yy, yz), (zx, _, _) = self.rotation
+        yaw = math.atan2(yx, xx)
+        sine, cosine = math.sin(yaw), math.cos(yaw)
+        roll = math.atan2(sine * xz - cosine * yz, cosine * yy - sine * xy)
+        return (roll, math.atan2(-zx, math.hypot(xx, yx)), yaw)
+
+    @property
+    def turn(self) -> Vector:
+        """The rotation's axis times its angle."""
+        w, *axis = self.quaternion
+        sine = math.hypot(*axis)
+        return as_vector(np.array(axis) * 2 * math.atan2(sine, w) / (sine or 1.0))
+
     @property
     def quaternion(self) -> tuple[float, float, float, float]:
         """(w, x, y, z), with w ≥ 0."""
@@ -112,7 +134,10 @@ class Capsule:
 
 @dataclass(frozen=True)
 class Mesh:
-    """A mesh file. A collision mesh also carries the corners (n, 3) of its convex hull, already scaled."""
+    """A mesh file. A collision mesh also carries the corners (n, 3) of its convex hull, already scaled.
+
+    A shape that has no file of its own, such as an ellipsoid, is its hull alone; `path` then only names it.
+    """
 
     path: str
     scale: Vector = (1.0, 1.0, 1.0)

@@ -38,6 +38,8 @@ def integrable_inertias(robot: Robot, floats: bool | None = None) -> tuple[dict[
         for name, parts in bodies.items():
             if name in robot.joint_above and robot.joint_above[name].beam:
                 continue  # a beam's segments have mass, and nothing between them needs any
+            if all(robot.link[link].is_helper for link in parts):
+                continue
             body = Inertia.total(inertias[link].moved(pose) for link, pose in parts.items())
             mass, moment = _lacking(body, robot.joint_above.get(name), robot.mass, size)
             inertias[name] = _grown(inertias[name], mass, moment)
@@ -110,7 +112,7 @@ def _lacking(body: Inertia, joint: Joint | None, robot_mass: float, size: float)
 def _least_moment(body: Inertia, joint: Joint | None) -> float:
     """The least moment of inertia among the turns that a body's joint allows."""
     tensor: Array = np.array(body.tensor)
-    if joint is None or joint.type == "floating":
+    if joint is None or joint.type in ("floating", "ball"):
         return float(np.linalg.eigvalsh(tensor)[0])
     if joint.type == "prismatic":
         return math.inf

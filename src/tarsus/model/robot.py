@@ -12,7 +12,7 @@ import numpy as np
 
 from tarsus.model.geometry import ORIGIN, Matrix, Pose, Shape, Vector, as_matrix, as_vector
 
-JointType = Literal["revolute", "continuous", "prismatic", "fixed", "planar", "floating"]
+JointType = Literal["revolute", "continuous", "prismatic", "fixed", "planar", "floating", "ball"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Link:
     inertia: Inertia = Inertia()
     collisions: tuple[Shape, ...] = ()
     visuals: tuple[Shape, ...] = ()
+    is_helper: bool = False  # no body of the file: it lies between one body's joints, or ends a tendon's
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,27 @@ class Mimic:
 
 
 @dataclass(frozen=True)
+class Equality:
+    """The sum of the terms is `value`. A term is a joint, and the factors of its position q, q², q³, q⁴."""
+
+    terms: tuple[tuple[str, tuple[float, ...]], ...]
+    value: float = 0.0
+
+
+@dataclass(frozen=True)
+class Actuator:
+    """The drive that a robot's file gives a joint: a servo, or without gains a source of torque."""
+
+    kp: float = 0.0
+    kd: float = 0.0
+
+
+@dataclass(frozen=True)
 class Joint:
     """The child link's frame is the joint's frame, moved by the joint's position.
 
     `axis` is a unit vector in the joint's frame; for a planar joint it is the plane's normal.
-    A limit that the file does not give is infinite.
+    A limit that the file does not give is infinite. A ball joint turns by at most `upper` about any axis.
     """
 
     name: str
@@ -84,7 +101,14 @@ class Joint:
     stiffness: float = 0.0  # of a spring, which is relaxed at the position `rest`
     rest: float = 0.0
     beam: str | None = None  # the beam that bends here
-    start: float | None = None  # the position of a beam's joint under its preload
+    start: float | None = None  # the position at which the file draws it; a beam's under its preload
+    armature: float = 0.0  # inertia that moves with this joint alone, such as a rotor's
+    actuator: Actuator | None = None
+    tendon: tuple[tuple[str, float], ...] = ()  # it carries nothing, and its position is Σ factor × joint's
+    start_pose: Pose | None = None  # joint_from_child of a ball or floating joint
+    start_velocity: tuple[
+        float, ...
+    ] = ()  # of such a joint, in its frame: linear if it has that, then angular
 
     @property
     def has_one_axis(self) -> bool:
@@ -95,7 +119,7 @@ class Joint:
             return self.parent_from_joint @ Pose(as_vector(position * np.array(self.axis)))
         if self.has_one_axis:
             return self.parent_from_joint @ Pose.from_axis_angle(self.axis, position)
-        return self.parent_from_joint
+        return self.parent_from_joint @ self.start_pose if self.start_pose else self.parent_from_joint
 
 
 @dataclass(frozen=True)
@@ -108,6 +132,7 @@ class Robot:
     path: str = ""  # the file it came from
     warnings: tuple[str, ...] = ()  # what was suspect in that file, and what was done about it
     exclusions: tuple[tuple[str, str], ...] = ()  # pairs of links that pass through each other
+    equalities: tuple[Equality, ...] = ()
 
     @property
     def root(self) -> Link:
@@ -136,9 +161,10 @@ class Robot:
         return tuple(joint for joint in self.joints if joint.has_one_axis and not (joint.mimic or joint.beam))
 
     def is_within_joint(self, link: str) -> bool:
-        """Whether a link only lies between two axes of a beam's joint."""
+        """Whether a link only lies between two axes of a beam's joint, or is another such helper."""
         joint = self.joint_above.get(link)
-        return joint is not None and joint.beam is not None and self.link[link].inertia.mass == 0
+        in_beam = joint is not None and joint.beam is not None and self.link[link].inertia.mass == 0
+        return in_beam or self.link[link].is_helper
 
     def joints_to(self, link: str) -> list[Joint]:
         """The joints on the way from the root to a link."""
@@ -163,9 +189,9 @@ class Robot:
         return link
 
     def positions(self, given: Mapping[str, float]) -> dict[str, float]:
-        """Each one-axis joint's position: as given, as its leader dictates, or the nearest to zero."""
+        """Each one-axis joint's position: as given, as others dictate, or the nearest to its start."""
         found = {
-            joint.name: given.get(joint.name, min(max(0.0, joint.lower), joint.upper))
+            joint.name: given.get(joint.name, min(max(joint.start or 0.0, joint.lower), joint.upper))
             for joint in self.drivable_joints
         }
         for joint in self.joints:
@@ -173,7 +199,8 @@ class Robot:
                 found[joint.name] = joint.mimic.multiplier * found[joint.mimic.leader] + joint.mimic.offset
             elif joint.beam is not None:
                 found[joint.name] = given.get(joint.name, joint.start or 0.0)
-        return found
+        tendons = (joint for joint in self.joints if joint.tendon)
+        return found | {j.name: sum(factor * found[name] for name, factor in j.tendon) for j in tendons}
 
     def link_poses(self, given: Mapping[str, float]) -> dict[str, Pose]:
         """`root_from_link` of every link."""

@@ -12,10 +12,10 @@ from tarsus.model.fluids import Air, Water
 from tarsus.model.friction import DEFAULT_MU, FrictionPair
 from tarsus.model.geometry import ORIGIN
 from tarsus.model.hardware import JointLosses
-from tarsus.model.local_control import Bus
+from tarsus.model.local_control import Bus, Servo
 from tarsus.model.objects import LooseObject
 from tarsus.model.pads import Pad
-from tarsus.model.robot import Robot
+from tarsus.model.robot import Actuator, Robot
 from tarsus.model.section import Section, Source, matching
 from tarsus.model.sensors import Sensor
 from tarsus.model.terrain import Terrain
@@ -116,7 +116,11 @@ class RobotSetup(Section):
         return _per_name(entries, [joint.name for joint in self.model.drivable_joints])
 
     def joint_drives(self) -> dict[str, Drive]:
-        return {name: drive for name, drive in self.per_joint(self.drives).items() if drive is not None}
+        """Those of the robot's file, overlaid by the scene's."""
+        joints = self.model.drivable_joints
+        own = {joint.name: _drive_of(joint.actuator) for joint in joints if joint.actuator}
+        drives = _per_name(self.drives, [joint.name for joint in joints], own)
+        return {name: drive for name, drive in drives.items() if drive is not None}
 
     def start_positions(self) -> dict[str, float]:
         """Of every joint with one axis."""
@@ -134,8 +138,16 @@ class RobotSetup(Section):
         ]
 
 
-def _per_name(entries: Mapping[str, T], names: Iterable[str]) -> dict[str, T]:
-    found: dict[str, Any] = {}
+def _drive_of(actuator: Actuator) -> Drive:
+    if actuator.kp:
+        return Drive(servo=Servo(kp=actuator.kp, kd=actuator.kd))
+    return Drive(mode="velocity", servo=Servo(kd=actuator.kd)) if actuator.kd else Drive()
+
+
+def _per_name(
+    entries: Mapping[str, T], names: Iterable[str], defaults: Mapping[str, T] | None = None
+) -> dict[str, T]:
+    found: dict[str, Any] = dict(defaults or {})
     for pattern, entry in entries.items():
         merged: dict[int, Any] = {}  # names that had the same earlier entry share the result
         for name, earlier in [(name, found.get(name)) for name in matching(pattern, names)]:

@@ -68,5 +68,7 @@ class Spring(Tie):
     damping: Annotated[Damping, NOT_NEGATIVE] = 0.0
     length: Annotated[Length, NOT_NEGATIVE] | None = None
     """At which it is relaxed. Left out: the distance at the start."""
+    max_length: Annotated[Length, POSITIVE] | None = None
+    """At which it stops dead, as a cord does."""
     force: Force | Annotated[tuple[tuple[Time, Force], ...], Field(min_length=1)] = 0.0
     """A constant, or [time, force] rows that are joined by straight lines. The first and last rows hold."""

@@ -10,7 +10,7 @@ from tarsus.engine.fluids.build import wire_length
 from tarsus.model import Drive, RobotSetup, Scene, Shape
 from tarsus.model.friction import FrictionPair
 
-_AXES = {"fixed": 0, "planar": 3, "floating": 6}
+_AXES = {"fixed": 0, "planar": 3, "ball": 3, "floating": 6}
 
 
 def inventory(scene: Scene) -> dict[str, Any]:
@@ -30,7 +30,9 @@ def _robot(scene: Scene, setup: RobotSetup) -> dict[str, Any]:
         "mass": robot.mass,
         "links": len(robot.links),
         "base": "floating" if setup.floats else "fixed",
-        "joints": Counter("mimic" if joint.mimic else joint.type for joint in robot.joints),
+        "joints": Counter(
+            "mimic" if joint.mimic else "tendon" if joint.tendon else joint.type for joint in robot.joints
+        ),
         "drives": {
             "driven": len(setup.joint_drives()),
             "passive": len(robot.drivable_joints) - len(setup.joint_drives()),
@@ -61,7 +63,7 @@ def _is_elastic(scene: Scene, drive: Drive) -> bool:
 
 
 def _mechanical(scene: Scene, setup: RobotSetup) -> int:
-    axes = sum(_AXES.get(joint.type, 1) for joint in setup.model.joints if joint.mimic is None)
+    axes = sum(_AXES.get(joint.type, 1) for joint in setup.model.joints if not (joint.mimic or joint.tendon))
     prescribed = len(setup.joint_drives()) if scene.fidelity == "type1" else 0
     return 6 * setup.floats + axes - prescribed
 

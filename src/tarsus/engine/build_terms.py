@@ -1,0 +1,66 @@
+"""Turns what ties joints' positions together into couplings: mimics, tendons, equalities, balls' limits."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tarsus.engine.build_tree import Skeleton
+from tarsus.engine.coupling_tables import EQUATION, LIMIT, TERM_SIZE
+from tarsus.engine.draft import Draft, Entry
+from tarsus.model import Inertia, Joint, Mimic, Robot
+
+# Of the least inertia that a tendon moves. Its own joint has no mass, and the factorisation needs some.
+_TENDON_INERTIA = 1e-7
+
+
+def add_joint_couplings(draft: Draft, robot: Robot, skeleton: Skeleton) -> None:
+    body_of = {name: bodies[0] for name, bodies in skeleton.joints.items()}
+    for joint in robot.joints:
+        if joint.mimic is not None:
+            _add_mimic(draft, body_of[joint.name], body_of[joint.mimic.leader], joint.mimic)
+        elif joint.type == "ball" and joint.upper < math.pi:
+            squares = [(body, (0.0, 1.0)) for body in skeleton.joints[joint.name]]
+            draft.couplings.append(_sum_of(draft, squares) | {"kind": LIMIT, "rest": joint.upper**2})
+    for joint in robot.joints:
+        if joint.tendon:
+            _add_tendon(draft, robot, joint, body_of)
+    for equality in robot.equalities:
+        terms = [(body_of[name], factors) for name, factors in equality.terms]
+        draft.couplings.append(_sum_of(draft, terms) | {"rest": equality.value})
+
+
+def _sum_of(draft: Draft, terms: Iterable[tuple[int, Sequence[float]]]) -> Entry:
+    rows = np.array([[body, *factors, 0.0, 0.0, 0.0][:TERM_SIZE] for body, factors in terms])
+    first = sum(block.size for block in draft.numbers)
+    draft.numbers.append(rows)
+    ends = {"body": int(rows[0, 0]), "other": int(rows[-1, 0])}
+    return ends | {"kind": EQUATION, "first_term": first, "terms": len(rows), "release": math.inf}
+
+
+def _add_mimic(draft: Draft, follower: int, leader: int, mimic: Mimic) -> None:
+    """A follower's dry friction acts on its leader, so that the two are never both held."""
+    draft.bodies[leader]["friction"] += abs(mimic.multiplier) * draft.bodies[follower].pop("friction")
+    draft.body_states[follower]["v"] = mimic.multiplier * draft.body_states[leader]["v"]
+    terms = [(follower, (1.0,)), (leader, (-mimic.multiplier,))]
+    draft.couplings.append(_sum_of(draft, terms) | {"rest": mimic.offset})
+
+
+def _add_tendon(draft: Draft, robot: Robot, joint: Joint, body_of: dict[str, int]) -> None:
+    """Its stops, spring, losses and drive are those of its own joint, which follows the sum."""
+    own, states = body_of[joint.name], draft.body_states
+    states[own]["v"] = sum(factor * states[body_of[name]]["v"] for name, factor in joint.tendon)
+    moved = min(_load(robot, robot.joint[name]) / factor**2 for name, factor in joint.tendon)
+    draft.bodies[own]["armature"] = max(joint.armature, _TENDON_INERTIA * (moved or 1.0))
+    terms = [(own, (-1.0,)), *((body_of[name], (factor,)) for name, factor in joint.tendon)]
+    draft.couplings.append(_sum_of(draft, terms) | {"has_own_joint": True})
+
+
+def _load(robot: Robot, joint: Joint) -> float:
+    """Roughly, the inertia that a joint moves."""
+    poses = robot.link_poses({})
+    joint_from_root = poses[joint.child].inverse()
+    links = robot.links_beyond(joint.child)
+    beyond = Inertia.total(robot.link[link].inertia.moved(joint_from_root @ poses[link]) for link in links)
+    turning = np.trace(beyond.tensor) / 2 + beyond.mass * np.dot(beyond.center, beyond.center)
+    return joint.armature + float(beyond.mass if joint.type == "prismatic" else turning)
