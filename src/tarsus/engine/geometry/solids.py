@@ -1,0 +1,172 @@
+"""Where two solids touch: the axis of their distance, and a patch where their outlines overlap along it."""
+
+import math
+
+from tarsus.engine.geometry.basics import nearest_on_segment, opposite, unit, z_axis
+from tarsus.engine.geometry.convex import face_towards, place, separation
+from tarsus.engine.geometry.distance import find_distance
+from tarsus.engine.geometry.nearest import nearest_on_primitive
+from tarsus.engine.geometry.outlines import add_next_corners, cut_outline, raise_sides, trace_outline
+from tarsus.engine.geometry.tables import (
+    CYLINDER,
+    FINE,
+    HULL,
+    MAX_SOLID_TOUCHES,
+    POINT,
+    TRIANGLE,
+    Geometry,
+    Placement,
+    Scratch,
+)
+from tarsus.engine.geometry.touches import add_touch, begin_query, thin_touches
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.vectors import Vec3, add, add_scaled, dot, norm, scale, sub
+
+_NEAR_FACE = 0.9999  # cosine between an axis and a face's normal that is worth a trial
+_SHALLOW = 1e3  # fine lengths of overlap, within which the last step's face is trusted to be the best
+_STEEP = 0.3  # cosine between the axis and a face's normal, below which the face gives no patch
+_ALONG_EDGE = 1e3  # fine lengths by which a round side may lie beside the edge that it rests along
+_PARALLEL = 0.995  # cosine between two round sides that touch along a line
+
+
+@kernel
+def touch_solids(
+    geometry: Geometry,
+    scratch: Scratch,
+    first: int,
+    first_placement: Placement,
+    second: int,
+    second_placement: Placement,
+    margin: float,
+    hint: Vec3,
+) -> tuple[int, Vec3, float]:
+    """Fills `scratch.touches` with a patch whose gaps are within the margin.
+
+    Returns their count, the axis from the second to the first, and the distance, which is a lower bound if
+    there are none. `hint` is the axis that this pair gave last, or ZERO.
+    """
+    one, other, query = scratch.convexes[0], scratch.convexes[1], scratch.query[0]
+    place(geometry, first, first_placement, one)
+    place(geometry, second, second_placement, other)
+    if min(one.kind, other.kind) == POINT and max(one.kind, other.kind) != HULL:
+        return _touch_sphere(scratch, margin)
+    begin_query(scratch, margin, FINE * max(min(one.reach, other.reach), 1e-5 * (one.reach + other.reach)))
+    has_hint = dot(hint, hint) > 0.0
+    axis = hint if has_hint else unit(sub(one.center, other.center))
+    distance = separation(geometry, one, other, axis)
+    if distance > margin:
+        return 0, axis, distance
+    if has_hint:
+        distance, axis = _rest_on_face(geometry, scratch, axis)
+    if query.count == 0:
+        distance, axis, point = find_distance(geometry, scratch, axis)
+        if distance <= margin:
+            distance, axis = add_patch_at(geometry, scratch, distance, axis, point)
+    if query.count > 4:
+        thin_touches(scratch, MAX_SOLID_TOUCHES if one.kind == CYLINDER or other.kind == CYLINDER else 4)
+    return query.count, axis, distance
+
+
+@inline
+def _touch_sphere(scratch: Scratch, margin: float) -> tuple[int, Vec3, float]:
+    is_first = scratch.convexes[0].kind == POINT
+    sphere, other = scratch.convexes[0 if is_first else 1], scratch.convexes[1 if is_first else 0]
+    to_center, outward = nearest_on_primitive(other, sphere.center)
+    touch, gap, normal = (
+        scratch.touches[0],
+        to_center - sphere.radius,
+        outward if is_first else opposite(outward),
+    )
+    touch.position = add_scaled(sphere.center, outward, -sphere.radius if is_first else -to_center)
+    touch.normal, touch.gap = normal, gap
+    return 1 if gap <= margin else 0, normal, gap
+
+
+@kernel
+def _face_near(geometry: Geometry, scratch: Scratch, axis: Vec3) -> tuple[float, Vec3]:
+    """The separation along the normal of a face that nearly has this axis, or −inf, and that normal."""
+    first, second = scratch.convexes[0], scratch.convexes[1]
+    of_first = opposite(face_towards(geometry, first, opposite(axis)))
+    of_second = face_towards(geometry, second, axis)
+    normal = of_first if dot(of_first, axis) > dot(of_second, axis) else of_second
+    if dot(normal, axis) < _NEAR_FACE:
+        return -math.inf, axis
+    return separation(geometry, first, second, normal), normal
+
+
+@inline
+def _rest_on_face(geometry: Geometry, scratch: Scratch, hint: Vec3) -> tuple[float, Vec3]:
+    """Adds the patch on the face of the last step, if the patch itself shows that no axis is better."""
+    query = scratch.query[0]
+    distance, normal = _face_near(geometry, scratch, hint)
+    if -_SHALLOW * query.fine <= distance <= query.margin:
+        least = _add_patch(geometry, scratch, normal, distance)
+        if least <= distance + query.fine:
+            return least, normal
+        query.count = 0
+    return distance, normal
+
+
+@kernel
+def add_patch_at(
+    geometry: Geometry, scratch: Scratch, distance: float, axis: Vec3, point: Vec3
+) -> tuple[float, Vec3]:
+    """Adds the touches around what `find_distance` found. Returns that, made exact if it is on a face."""
+    fine = scratch.query[0].fine
+    on_face, normal = _face_near(geometry, scratch, axis)
+    if on_face >= distance - 1e-4 * fine:
+        distance, axis = on_face, normal
+    if _add_patch(geometry, scratch, axis, distance) > min(distance + fine, scratch.query[0].margin):
+        add_touch(scratch, point, axis, distance)
+    return distance, axis
+
+
+@kernel
+def _add_patch(geometry: Geometry, scratch: Scratch, axis: Vec3, distance: float) -> float:
+    """Cuts one outline to the face of the other that is more level. Returns the least gap."""
+    first, second, query = scratch.convexes[0], scratch.convexes[1], scratch.query[0]
+    of_first, of_second = face_towards(geometry, first, opposite(axis)), face_towards(geometry, second, axis)
+    on_second = dot(of_second, axis) >= -dot(of_first, axis)
+    base, guest = (second, first) if on_second else (first, second)
+    normal, up = (of_second, axis) if on_second else (of_first, opposite(axis))
+    level = dot(normal, up)
+    if level < _STEEP:
+        is_round = dot(of_first, of_first) + dot(of_second, of_second) == 0.0
+        return _add_line(scratch, axis, distance) if is_round and second.kind != TRIANGLE else math.inf
+    sides = trace_outline(geometry, scratch, base, up)
+    height = dot(normal, scratch.outline[0].position)
+    raise_sides(scratch, sides, up)
+    count = trace_outline(geometry, scratch, guest, opposite(up))
+    slack = query.fine * (_ALONG_EDGE if count == 2 and level < _NEAR_FACE else 1.0)
+    count = cut_outline(scratch, count, sides, slack)
+    if guest.kind == HULL and level >= _NEAR_FACE:
+        count = add_next_corners(geometry, scratch, guest, count, sides, normal, height + query.margin)
+    least = math.inf
+    for index in range(count):
+        point = scratch.outline[index].position
+        gap = max((dot(normal, point) - height) / level, distance)
+        add_touch(scratch, point if on_second else add_scaled(point, axis, gap), axis, gap)
+        least = min(least, gap)
+    return least
+
+
+@kernel
+def _add_line(scratch: Scratch, axis: Vec3, distance: float) -> float:
+    """The ends of the stretch along which two round sides lie together. Returns the least gap."""
+    first, second = scratch.convexes[0], scratch.convexes[1]
+    along, other_way = z_axis(first.rotation), z_axis(second.rotation)
+    if abs(dot(along, other_way)) < _PARALLEL or max(abs(dot(along, axis)), abs(dot(other_way, axis))) > 0.1:
+        return math.inf
+    middle, half = dot(sub(second.center, first.center), along), second.half[2] * abs(dot(along, other_way))
+    stretch = (max(middle - half, -first.half[2]), min(middle + half, first.half[2]))
+    radius, least = first.radius + first.half[0], math.inf
+    for end in range(2 if stretch[1] > stretch[0] else 0):
+        point = add_scaled(first.center, along, stretch[end])
+        start, span = sub(second.center, point), scale(other_way, second.half[2])
+        towards, _ = nearest_on_segment(sub(start, span), add(start, span))
+        normal = unit(opposite(towards))
+        if dot(normal, axis) > _PARALLEL:
+            gap = max(norm(towards) - radius - second.radius - second.half[0], distance)
+            add_touch(scratch, add_scaled(point, normal, -radius), normal, gap)
+            least = min(least, gap)
+    return least

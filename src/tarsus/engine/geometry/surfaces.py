@@ -1,0 +1,145 @@
+"""Where a solid touches a surface: the walk that finds the few triangles which can matter.
+
+A touch needs a normal that both sides have. So a node is passed over unless one of the solid's corners is
+near it, or its normals include one of the solid's edge or face that lies above it. The work then grows
+with the logarithm of the triangles under the solid, where the surface is smooth.
+"""
+
+import math
+
+from tarsus.engine.geometry.basics import (
+    box_around,
+    boxes_meet,
+    nearest_on_segment,
+    opposite,
+    square_to_box,
+    z_axis,
+)
+from tarsus.engine.geometry.convex import face_towards, place, solid_bounds
+from tarsus.engine.geometry.hierarchy import leaf_triangles, next_beside
+from tarsus.engine.geometry.outlines import add_next_corners, trace_outline
+from tarsus.engine.geometry.tables import (
+    BOX,
+    CYLINDER,
+    FINE,
+    HULL,
+    Bounds,
+    Convex,
+    Geometry,
+    Node,
+    Placement,
+    Scratch,
+    Slab,
+)
+from tarsus.engine.geometry.touches import begin_query, thin_touches
+from tarsus.engine.geometry.triangles import touch_triangle
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.vectors import Vec3, add, add_scaled, cross, dot, norm, scale, sub, unrotate
+
+_CROWD = 48  # touches, from which they are thinned on the way
+_SMOOTH = 0.35  # the spread of normals up to which a node is worth a closer look
+_LEVEL = 1e-3  # angle by which an edge or a face may miss a node's normals and still count as level
+
+
+@inline
+def surface_bounds(geometry: Geometry, surface: int) -> Bounds:
+    root = geometry.nodes[geometry.surfaces[surface].first_node + 1]
+    return root.low, root.high
+
+
+@kernel
+def touch_surface(
+    geometry: Geometry, scratch: Scratch, solid: int, placement: Placement, surface: int, margin: float
+) -> int:
+    """Fills `scratch.touches` with those within the margin, and returns their count. The solid is first."""
+    convex, query, row = scratch.convexes[0], scratch.query[0], geometry.surfaces[surface]
+    place(geometry, solid, placement, convex)
+    begin_query(scratch, margin, FINE * max(convex.reach, 1e-4))
+    low, high = solid_bounds(geometry, solid, placement)
+    bounds = box_around(scale(add(low, high), 0.5), scale(sub(high, low), 0.5), margin + query.fine)
+    limit, node = 8 if convex.kind >= BOX else 4, 1 + 0 * surface
+    while True:
+        box = geometry.nodes[row.first_node + node]
+        if boxes_meet((box.low, box.high), bounds) and (
+            max(sub(box.high, box.low)) > 4.0 * convex.reach
+            or _may_touch(geometry, scratch, box, geometry.slabs[row.first_node + node])
+        ):
+            if node < row.leaves:
+                node *= 2
+                continue
+            first, end = leaf_triangles(row, node)
+            for index in range(first, end):
+                touch_triangle(geometry, scratch, surface, geometry.triangles[index], bounds)
+            if query.count > _CROWD:
+                thin_touches(scratch, limit)
+        node = next_beside(node)
+        if node == 1:
+            break
+    if query.count > 4:
+        thin_touches(scratch, limit)
+    return query.count
+
+
+@kernel
+def _may_touch(geometry: Geometry, scratch: Scratch, box: Node, slab: Slab) -> bool:
+    if slab.spread > _SMOOTH:
+        return True
+    solid, query, down = scratch.convexes[0], scratch.query[0], opposite(slab.axis)
+    normal = face_towards(geometry, solid, down)
+    count = points = trace_outline(geometry, scratch, solid, down)
+    if solid.kind == HULL:
+        points = add_next_corners(
+            geometry, scratch, solid, count, 0 * count, slab.axis, slab.top + query.margin
+        )
+    wander, lowest = _wander(solid, slab) + 4.0 * query.fine, math.inf
+    for index in range(points):
+        point = scratch.outline[index].position
+        gap = dot(point, slab.axis) - slab.top
+        near = max(query.margin, -2.0 * gap) + wander
+        if gap <= query.margin + wander and square_to_box(box.low, box.high, point) <= near * near:
+            return True
+        lowest = min(lowest, gap)
+    if lowest > query.margin + query.fine or slab.spread <= FINE:
+        return False
+    level = 1.1 * slab.spread + _LEVEL
+    if solid.kind == HULL:
+        return _has_level_edge(geometry, solid, slab.axis, level)
+    if count > 2 and norm(cross(normal, down)) <= level:
+        return True
+    return _passes_level_edge(
+        scratch, count, box, slab.axis, level, max(query.margin, -2.0 * lowest) + wander
+    )
+
+
+@inline
+def _wander(solid: Convex, slab: Slab) -> float:
+    """How far a round solid's lowest point moves as the normal goes through a node's."""
+    if solid.kind != CYLINDER:
+        return 1.1 * solid.radius * slab.spread
+    tilt = norm(cross(slab.axis, z_axis(solid.rotation)))
+    return 2.0 * solid.half[0] * slab.spread / max(tilt, slab.spread, 1e-9)
+
+
+@inline
+def _has_level_edge(geometry: Geometry, hull: Convex, up: Vec3, level: float) -> bool:
+    """At the corner that was last found lowest."""
+    corner, local_up = geometry.corners[hull.corner], unrotate(hull.rotation, up)
+    for link in range(corner.ring[0], corner.ring[1]):
+        edge = sub(geometry.corners[geometry.links[link].corner].position, corner.position)
+        if dot(edge, local_up) <= level * norm(edge):
+            return True
+    return False
+
+
+@inline
+def _passes_level_edge(scratch: Scratch, count: int, box: Node, up: Vec3, level: float, near: float) -> bool:
+    diagonal = sub(box.high, box.low)
+    middle = add_scaled(box.low, diagonal, 0.5)
+    for index in range(count if count > 2 else count - 1):
+        start = sub(scratch.outline[index].position, middle)
+        end = sub(scratch.outline[index + 1 if index + 1 < count else 0].position, middle)
+        edge = sub(end, start)
+        is_level = abs(dot(edge, up)) <= level * norm(edge)
+        if is_level and norm(nearest_on_segment(start, end)[0]) <= near + 0.5 * norm(diagonal):
+            return True
+    return False
