@@ -84,7 +84,7 @@ def nearest_on_triangle(points: Mat3) -> tuple[Vec3, Vec3, int]:
     normal = cross(ab, ac)
     square = dot(normal, normal)
     swept = cross(normal, a)
-    of_b, of_c = dot(swept, ac), -dot(swept, ab)
+    of_b, of_c = -dot(swept, ac), dot(swept, ab)
     facing = (of_c, square - of_b - of_c, of_b)  # the weight of the corner that faces each edge
     is_sliver = square <= 1e-26 * dot(ab, ab) * dot(ac, ac)
     if min(facing[0], facing[1], facing[2]) > 0.0 and not is_sliver:

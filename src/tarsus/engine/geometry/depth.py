@@ -116,8 +116,8 @@ def _on_first(scratch: Scratch, vertices: tuple[int, int, int]) -> Vec3:
     ab, ac = sub(b.point, a.point), sub(c.point, a.point)
     normal = cross(ab, ac)
     swept, square = cross(normal, a.point), dot(normal, normal)
-    point = add_scaled(a.on_first, sub(b.on_first, a.on_first), dot(swept, ac) / square)
-    return add_scaled(point, sub(c.on_first, a.on_first), -dot(swept, ab) / square)
+    point = add_scaled(a.on_first, sub(b.on_first, a.on_first), -dot(swept, ac) / square)
+    return add_scaled(point, sub(c.on_first, a.on_first), dot(swept, ab) / square)
 
 
 @inline
