@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tarsus.studies.friction_learning import load_friction, train_friction
     from tarsus.studies.optimization import optimize
     from tarsus.studies.pressing import press_pads
+    from tarsus.studies.push_extraction import extract_pushes
     from tarsus.studies.surface_encoding import train_encoder
     from tarsus.studies.virtual_pushes import synthesize_pushes
     from tarsus.view import report_on as report
@@ -36,6 +37,7 @@ __all__ = [
     "check",
     "compare",
     "export",
+    "extract_pushes",
     "fit_beam",
     "load",
     "load_friction",
@@ -58,6 +60,7 @@ _HOMES = {
     "check": "simulation.checking.check",
     "compare": "studies.comparison.compare",
     "export": "simulation.export.export",
+    "extract_pushes": "studies.push_extraction.extract_pushes",
     "fit_beam": "studies.fit_beam",
     "load": "formats.load",
     "load_friction": "studies.friction_learning.load_friction",

@@ -35,7 +35,9 @@ _UNITS = {"time": "s", "direction": "deg", "orientation": "deg", "load": "N"}
 
 def is_synthetic(table: Table) -> bool:
     """Whether a line above the header labels the data so."""
-    return any(re.match(r'[\s"#]*synthetic\b', line, re.IGNORECASE) for line in table.title)
+    return any(
+        re.search(r'(?:^[\s"#]*|take notes\W+)synthetic\b', line, re.IGNORECASE) for line in table.title
+    )
 
 
 def write_onsets(onsets: Onsets, path: str | os.PathLike[str]) -> None:

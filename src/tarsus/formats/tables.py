@@ -142,10 +142,17 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def read_table(path: Path, key: tuple[str, ...], max_size: int | None = None, sparse: bool = False) -> Table:
+def read_table(
+    path: Path,
+    key: tuple[str, ...],
+    max_size: int | None = None,
+    sparse: bool = False,
+    untitled: bool = False,
+) -> Table:
     """The table whose header has a column with one of the names in `key`. What is above it is skipped.
 
-    A row of a `sparse` table may leave most of its cells empty.
+    A row of a `sparse` table may leave most of its cells empty. With `untitled`, columns without a title
+    are kept, so that each has the place that it has in the file.
     """
     lines = read_text(path, max_size or MAX_SIZE).split("\n")
     try:
@@ -159,6 +166,12 @@ def read_table(path: Path, key: tuple[str, ...], max_size: int | None = None, sp
     units = rows.pop(0)[1] if rows and _holds_units(rows[0][1]) else []
     if not rows:
         raise TarsusError("There are no rows below this header. Add some.", f"{path}:{header_line}")
+    if (
+        untitled
+        and separator != " "
+        and "" in (whole := next(csv.reader([lines[header_line - 1]], delimiter=separator)))
+    ):
+        titles = [title or " " for title in titles] + [" "] * min(len(whole) - len(titles), MAX_COLUMNS)
     columns = list(_columns(titles, units, rows, str(path), sparse))
     title = tuple(lines[: header_line - 1])
     return Table(str(path), header_line, [line for line, _ in rows], columns, separator, title)

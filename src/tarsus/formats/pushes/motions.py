@@ -1,0 +1,83 @@
+"""Motion in plain tables: columns such as `probe_x` and `block_yaw`, or poses before and after each push."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+
+import numpy as np
+
+from tarsus.errors import TarsusError
+from tarsus.formats.pushes.columns import TIME, Pieces, angles, pushes, required, rising, track_of
+from tarsus.formats.tables import Table
+from tarsus.friction.pushes.logs import ForceLog
+from tarsus.model import Array
+
+BEFORE = ("x before",)
+_OTHER_VECTORS = re.compile(r"(?:^|[ _.-])[qftvw]$|force|torque", re.IGNORECASE)
+
+
+def body_names(table: Table) -> list[str]:
+    """What stands before "x" and "y" in the titles. It is empty for a file of one body."""
+    names = [column.name[:-1].rstrip(" _-") for column in table.columns if column.name.lower().endswith("x")]
+    paired = [name for name in names if table.find([f"{name}y"]) and not table.find([f"{name}w"])]
+    return [name for name in paired if not _OTHER_VECTORS.search(name)]
+
+
+def read_motions(table: Table) -> dict[str, Pieces]:
+    """By the bodies' names. A file of one body gives it its own name."""
+    stamps = required(table, TIME)
+    time = table.numbers(stamps, "s")
+    takes = {number: rising(table, stamps, time, rows) for number, rows in pushes(table)}
+    bodies = {}
+    for prefix in body_names(table):
+        name = prefix.rstrip(".") or PurePath(table.path).stem
+        source = f'{table.path}: body "{name}"' if prefix else table.path
+        position, orientation = _poses(table, prefix, "")
+        tracks = {
+            number: track_of(
+                time[rows], position[rows], None if orientation is None else orientation[rows], source
+            )
+            for number, rows in takes.items()
+        }
+        bodies[name] = {number: track for number, track in tracks.items() if track}
+    return bodies
+
+
+def read_poses(table: Table, forces: Mapping[int | None, ForceLog]) -> Pieces:
+    """The object before and after each push, as two frames at the ends of its force log."""
+    (before, first), (after, last) = (_poses(table, "", when) for when in ("before", "after"))
+    pieces: Pieces = {}
+    for number, rows in pushes(table):
+        if len(rows) > 1:
+            message = 'This push has a row already. Give one row a push, numbered in a column "push".'
+            raise TarsusError(message, f"{table.path}:{table.lines[rows[1]]}")
+        if number in forces and len(forces[number].time):
+            turns = None if first is None or last is None else np.vstack([first[rows], last[rows]])
+            source = f"{table.path}:{table.lines[rows[0]]}"
+            if track := track_of(
+                forces[number].time[[0, -1]], np.vstack([before[rows], after[rows]]), turns, source
+            ):
+                pieces[number] = track
+    return pieces
+
+
+def _poses(table: Table, prefix: str, suffix: str) -> tuple[Array, Array | None]:
+    """Positions, which may lack z, and quaternions from four columns or from a yaw."""
+    x, y = (
+        table.numbers_with_gaps(required(table, [f"{prefix} {axis} {suffix}".strip()]), "m") for axis in "xy"
+    )
+    z, yaw = (
+        table.only([f"{prefix}{name}{suffix}" for name in names]) for names in (["z"], ["yaw", "theta"])
+    )
+    position = np.column_stack([x, y, table.numbers_with_gaps(z, "m") if z else 0 * x])
+    if table.only([f"{prefix}qw{suffix}"]):
+        columns = (required(table, [f"{prefix} q{axis} {suffix}".strip()]) for axis in "wxyz")
+        return position, np.column_stack([table.numbers_with_gaps(column, "") for column in columns])
+    if yaw is None:
+        return position, None
+    from scipy.spatial.transform import Rotation
+
+    tilts = (table.only([f"{prefix}{name}{suffix}"]) for name in ("roll", "pitch"))
+    rpy = np.column_stack([angles(table, column) if column else 0 * x for column in (*tilts, yaw)])
+    turns = Rotation.from_euler("xyz", np.nan_to_num(rpy)).as_quat(scalar_first=True)
+    return position, np.where(np.isfinite(rpy).all(axis=1)[:, None], turns, np.nan)

@@ -1,0 +1,243 @@
+"""Measures one push in the plate's axes: where it breaks away, and what it takes to slide on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tarsus.friction.pushes.clocks import Clock
+from tarsus.friction.pushes.contacts import Contact
+from tarsus.friction.pushes.inertia import overshoot
+from tarsus.friction.pushes.plate import Loads, Path
+from tarsus.friction.pushes.signals import (
+    angle_between,
+    between,
+    cross,
+    is_covered,
+    length,
+    sampled,
+    smoothed,
+)
+from tarsus.friction.pushes.slips import RADIUS, Slip, least_travel
+from tarsus.model import Array
+
+NEVER_SLIPS = "The object never slips."
+FROM_MOTION, FROM_FORCE = "motion", "force"
+
+_DOUBT = 0.08  # s, of the time at which the cameras see a slip start
+_EARLY_TRAVEL = 0.005  # m: the part of a slip that shows how it began
+_SAME_DIRECTION = np.radians(10)
+_TRIM = 0.15  # of a slip, left out of its mean at each end
+_JERK = 0.3  # s: a shorter slip is one swing of the object on the probe's spring
+_MAX_INERTIA = 0.25  # of the peak
+_LEAST_LOAD = 0.1  # of the weight
+_MAX_LEAN = np.radians(2)
+_UNSEEN_TRAVEL = 1e-3  # m: less, between two poses, may be the cameras' error
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All that is known of a take."""
+
+    loads: Loads
+    logged: Array  # the times of the force's samples
+    clock: Clock
+    mass: float
+    object: Path | None
+    probe: Path | None
+    needs_probe: bool  # its orientation turns the force
+
+
+@dataclass(frozen=True, eq=False)
+class Breakaway:
+    """The forces are over the load, and not yet corrected for turning."""
+
+    contact: Contact
+    basis: str
+    time: float
+    angle: float  # of the force, from the plate's grain
+    yaw: float
+    load: float
+    force: float
+    pull: float  # [N] the same force, not over the load
+    sliding_force: float = np.nan
+    sliding_span: tuple[float, float] = (np.nan, np.nan)
+    early_move: Array = field(default_factory=lambda: np.zeros(4))  # x, y, z and yaw; zeros if unknown
+    move: Array = field(default_factory=lambda: np.zeros(4))
+    lever: float = np.nan  # [m] of the push about the object's origin
+    lead: float = np.nan  # [rad] from the object's way to the force
+    fault: str = ""
+
+
+class Push:
+    """One contact, on the force's clock."""
+
+    def __init__(self, known: Evidence, contact: Contact) -> None:
+        self._known, self._contact = known, contact
+        rows = between(known.loads.time, contact.start, contact.end)
+        self._time = known.loads.time[rows]
+        self._step = self._time[1] - self._time[0]
+        self._push, weight = (
+            smoothed(known.loads.push[rows], contact.blur / self._step),
+            known.loads.weight[rows],
+        )
+        self._weight = float(length(weight[0]))
+        self._along, self._load = (self._push + weight)[:, :2], -(self._push + weight)[:, 2]
+        self._ratio = length(self._along) / np.maximum(self._load, 0.5 * _LEAST_LOAD * self._weight)
+
+    def breakaways(self, slips: list[Slip]) -> list[Breakaway]:
+        """One for each slip that the cameras saw begin; with none, the one that the force shows."""
+        contact, to_force = self._contact, self._known.clock.force_time
+        own = [slip for slip in slips if contact.start - _DOUBT <= to_force(slip.start) < contact.end]
+        found, earliest = [], contact.start
+        for slip in own:
+            start, away, end = map(to_force, (slip.start, slip.away, slip.end))
+            if slip.is_seen:
+                peak = self._peak(max(start - _DOUBT, earliest), min(max(start + _DOUBT, away), end))
+                found.append(
+                    self._measure(FROM_MOTION, earliest, peak, min(end, contact.end), self._move(start, end))
+                )
+            elif slip is own[0]:
+                found.append(self._from_force(min(end, contact.release)))
+            earliest = max(min(end, contact.end) - _DOUBT / 2, (start + end) / 2)
+        return found or [self._from_force(contact.release)]
+
+    def _from_force(self, end: float) -> Breakaway:
+        contact = self._contact
+        peak = between(self._time, contact.peak, contact.peak).start
+        return self._measure(FROM_FORCE, contact.start, peak, end, self._move(contact.start, contact.end))
+
+    def _peak(self, start: float, end: float) -> int:
+        """The largest force of a span. If it is still rising at the end, the top of that rise."""
+        rows, ahead = between(self._time, start, end), max(round(0.02 / self._step), 2)
+        peak = rows.start + int(self._ratio[rows].argmax())
+        while gain := int(self._ratio[peak : peak + ahead + 1].argmax()):
+            peak += gain
+        return peak
+
+    def _measure(self, basis: str, since: float, peak: int, end: float, poses: Array | None) -> Breakaway:
+        """The object has stuck `since`. `poses` are its own before, early in the slip, and after."""
+        begun = self._time[peak]
+        rows, friction = self._sliding(peak, end, basis)
+        onset, force = self._before_inertia(since, peak, float(length(friction).mean()))
+        fault = self._fault(basis, onset, peak, end, poses)
+        before, early, after = np.zeros((3, 4)) if poses is None else poses
+        move, mean = after - before, self._along[rows].mean(axis=0)
+        return Breakaway(
+            contact=self._contact,
+            basis=basis,
+            time=self._time[onset],
+            angle=float(np.arctan2(*self._along[onset, ::-1])),
+            yaw=before[3],
+            load=self._load[onset],
+            force=force,
+            pull=float(length(self._along[onset])),
+            sliding_force=_mean_along(friction, self._along[onset]) if end > begun else np.nan,
+            sliding_span=(self._time[rows][0], self._time[rows][-1]),
+            early_move=early - before,
+            move=move,
+            lever=np.nan if poses is None else self._lever(rows, (before + after) / 2),
+            lead=angle_between(move[:2], mean) if length(move[:2]) > _UNSEEN_TRAVEL else np.nan,
+            fault=fault,
+        )
+
+    def _move(self, start: float, end: float) -> Array | None:
+        """The object's poses before a move, early in it, and after it. Unseen, it is the same all along."""
+        path = self._known.object
+        if path is None:
+            return None
+        start, end = self._known.clock.camera_time(np.array([start, end]))
+        if not is_covered(path.seen, start, end):
+            before = path.seen[max(np.searchsorted(path.seen, start, "right") - 1, 0)]
+            after = path.seen[min(np.searchsorted(path.seen, end), len(path.seen) - 1)]
+            return np.array([path.pose_at(time) for time in (before, after, after)])
+        first, rows = path.pose_at(start - 0.05, 0.05), between(path.time, start, end)
+        away = np.hypot(length(path.position[rows] - first[:3]), RADIUS * (path.yaw[rows] - first[3]))
+        beyond = path.time[rows][away > max(_EARLY_TRAVEL, 3 * least_travel(path))]
+        last = path.pose_at(end, 0.02)
+        return np.array([first, path.pose_at(beyond[0], 0.02) if beyond.size else last, last])
+
+    def _sliding(self, peak: int, end: float, basis: str) -> tuple[slice, Array]:
+        """Rows of the slip, and friction over the load in them: the force, less what speeds the object up.
+
+        A jerk is taken from the force's peak to its trough, where the object has the probe's speed.
+        """
+        known, begun = self._known, self._time[peak]
+        rows = between(self._time, begun + _TRIM * (end - begun), end - _TRIM * (end - begun))
+        time, inertia = self._time[rows], np.zeros(2)
+        if known.object is not None and basis == FROM_MOTION:
+            after = self._ratio[between(self._time, begun, end + _DOUBT / 2)]
+            if end - begun < _JERK and after[-1] > after.min() + 0.05 * (after[0] - after.min()):
+                rows = slice(peak, peak + int(after.argmin()) + 1)
+            elif np.ptp(time) > 4 * known.object.blur:
+                ends = known.clock.camera_time(time[[0, -1]])
+                first, last = sampled(known.object.time, known.object.velocity, ends)
+                inertia = known.mass * (last - first) / np.ptp(time)
+        return rows, (self._along[rows] - inertia) / np.maximum(
+            self._load[rows, None], _LEAST_LOAD * self._weight
+        )
+
+    def _before_inertia(self, since: float, peak: int, sliding: float) -> tuple[int, float]:
+        """The row of the onset, and the force over the load there."""
+        known, first = self._known, min(between(self._time, since, since).start, peak)
+        path, load = known.probe or known.object, self._load[peak]
+        if path is None or load <= 0:
+            return peak, self._ratio[peak]
+        velocity = sampled(path.time, path.velocity, known.clock.camera_time(self._time[peak]))
+        momentum = known.mass * velocity @ self._along[peak] / max(length(self._along[peak]), 1e-30)
+        excess = ((self._ratio - sliding) * self._load)[first : peak + 1]
+        gain = overshoot(excess, self._step, self._contact.blur, momentum)
+        return first + int(np.flatnonzero(np.r_[True, excess[1:] <= excess[-1] - gain])[-1]), self._ratio[
+            peak
+        ] - gain / load
+
+    def _lever(self, rows: slice, pose: Array) -> float:
+        if self._known.probe is None:
+            return np.nan
+        tip = self._known.probe.pose_at(self._known.clock.camera_time(self._time[rows].mean()), 0.05)
+        push = self._push[rows, :2].mean(axis=0)
+        return cross((tip - pose)[:2], push) / max(float(length(self._along[rows].mean(axis=0))), 1e-30)
+
+    def _fault(self, basis: str, onset: int, peak: int, end: float, poses: Array | None) -> str:
+        known, time = self._known, self._time[onset]
+        seen = known.clock.camera_time(time)
+        if known.object is not None and not known.object.time[0] <= seen <= known.object.time[-1]:
+            return "The motion log does not cover this push."
+        if not is_covered(known.logged, time - _DOUBT, time + _DOUBT):
+            return "The force log has a gap at the onset."
+        if known.needs_probe and known.probe and not is_covered(known.probe.seen, seen, seen):
+            return "The probe is not tracked at the onset, so the force's direction is unknown."
+        if basis == FROM_FORCE and not self._slips(peak, end, poses):
+            return NEVER_SLIPS
+        if self._load[onset] < _LEAST_LOAD * self._weight:
+            return "The probe lifts the object."
+        if self._tips(time, end):
+            return "The object tips."
+        if self._ratio[onset] < (1 - _MAX_INERTIA) * self._ratio[peak]:
+            return "The push is too sudden: much of its peak is the object's inertia."
+        return ""
+
+    def _slips(self, peak: int, end: float, poses: Array | None) -> bool:
+        """The best evidence at hand: the object is elsewhere, the probe goes on, or the force stays level."""
+        known, begun = self._known, self._time[peak]
+        if poses is not None and known.object is not None:
+            moved = length((poses[2] - poses[0]) * [1, 1, 0, RADIUS])
+            return bool(moved > max(_UNSEEN_TRAVEL / 2, least_travel(known.object)))
+        if known.probe is not None:
+            first, last = (known.probe.pose_at(known.clock.camera_time(t), 0.02)[:2] for t in (begun, end))
+            advance = (last - first) @ self._push[peak, :2] / max(length(self._push[peak, :2]), 1e-30)
+            return bool(advance > max(_UNSEEN_TRAVEL / 2, least_travel(known.probe)))
+        return bool(end - begun > 0.5 * (begun - self._contact.start))
+
+    def _tips(self, start: float, end: float) -> bool:
+        path = self._known.object
+        if path is None:
+            return False
+        start, end = self._known.clock.camera_time(np.array([start, end]))
+        before = path.normal[between(path.time, start - 3 * _DOUBT, start - _DOUBT)].mean(axis=0)
+        return bool(np.median(length(path.normal[between(path.time, start, end)] - before)) > _MAX_LEAN)
+
+
+def _mean_along(forces: Array, direction: Array) -> float:
+    """The mean size of the forces that keep a direction. NaN if few do, since μ may differ in another."""
+    is_along = forces @ direction >= np.cos(_SAME_DIRECTION) * length(forces) * length(direction)
+    return float(length(forces[is_along]).mean()) if is_along.mean() >= 0.2 else np.nan

@@ -1,0 +1,143 @@
+"""From a lab's files to a table of slip onsets."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tarsus.errors import TarsusError
+from tarsus.formats import write_onsets
+from tarsus.formats.pushes.folder import SETUP_FILE, Logs, logs_in, read_setup
+from tarsus.friction.onsets import Onsets
+from tarsus.friction.pushes.breakaway import FROM_FORCE
+from tarsus.friction.pushes.extraction import Experiment, extract
+from tarsus.model import Array
+
+Source = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    experiments: list[Experiment]
+    inputs: list[Path]
+
+    @cached_property
+    def onsets(self) -> Onsets:
+        """Of all experiments, with those that were set aside."""
+        return Onsets.joined([experiment.onsets for experiment in self.experiments])
+
+    def save(self, path: Source) -> None:
+        """Write the table of onsets as CSV."""
+        if os.path.exists(path) and any(map(Path(path).samefile, self.inputs)):  # noqa: PTH110
+            raise TarsusError("This file is an input, and would be lost. Write to another.", os.fspath(path))
+        write_onsets(self.onsets, path)
+
+    def result(self) -> dict[str, Any]:
+        """As `tarsus friction extract --json` prints it."""
+        experiments = list(map(_about, self.experiments))
+        return _counts(self.onsets) | {"synthetic": self.onsets.synthetic, "experiments": experiments}
+
+
+def extract_pushes(
+    *sources: Source | Iterable[Source], progress: Callable[[float], None] | None = None, **keys: Any
+) -> Extraction:
+    """Find where an object begins to slip, in logs of the force on it and of its motion.
+
+    Each folder or experiment file is one experiment, and all other files together are one more.
+    `keys` are those of `experiment.yaml`, and take the place of its own.
+    """
+    paths = [Path(path) for one in sources for path in ([one] if isinstance(one, str | os.PathLike) else one)]
+    if not paths:
+        raise TarsusError("There are no logs. Give a folder, or a force log and a motion log.")
+    keys = {key: value for key, value in keys.items() if value is not None}
+    groups, experiments, inputs = list(_groups(paths)), list[Experiment](), list[Path]()
+    for done, (folder, setup_file, files) in enumerate(groups):
+        if progress:
+            progress(done / len(groups))
+        experiment, read = _extract(folder, setup_file, files, keys, {one.name for one in experiments})
+        experiments.append(experiment)
+        inputs += read
+    return Extraction(experiments, inputs)
+
+
+def _groups(paths: list[Path]) -> Iterator[tuple[Path | None, Path | None, list[Path]]]:
+    """The folder, the experiment file and the loose logs of each experiment."""
+    paths = list({os.path.realpath(path): path for path in paths}.values())
+    folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 (Path's raises for a long name)
+    setups = [path for path in paths if path not in folders and path.suffix.lower() in (".yaml", ".yml")]
+    loose = [path for path in paths if path not in folders + setups]
+    for folder in folders:
+        yield folder, folder / SETUP_FILE if os.path.lexists(folder / SETUP_FILE) else None, []
+    if loose:
+        yield None, setups.pop() if len(setups) == 1 else None, loose
+    for setup in setups:
+        yield setup.parent, setup, []
+
+
+def _extract(
+    folder: Path | None, setup_file: Path | None, files: list[Path], keys: Mapping[str, Any], taken: set[str]
+) -> tuple[Experiment, list[Path]]:
+    """The experiment, and the files that it came from."""
+    setup, where = read_setup(setup_file, keys), str(folder or files[0])
+    logs = Logs(setup, where)
+    named = files if folder is None else [folder / name for name in setup.files]
+    read = [path for path in named or logs_in(Path(where)) if logs.add(path, may_be_other=not named)]
+    takes = logs.takes()
+    if setup.mass is None:
+        message = f'The object\'s mass is missing. Give it, as in --mass "500 g" or in {SETUP_FILE}.'
+        raise TarsusError(message, where)
+    file = logs.force_file.resolve()
+    name = setup.name or (folder.resolve().name if folder else file.stem)
+    name = next(
+        one for count in range(len(taken) + 1) if (one := name + f" ({count + 1})" * bool(count)) not in taken
+    )
+    setup = setup.replace(synthetic=setup.synthetic or logs.synthetic)
+    return extract(name, takes, setup), read + [setup_file] * (setup_file is not None)  # type: ignore[operator]
+
+
+def _mean(values: Array) -> float | None:
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if known.size else None
+
+
+def _counts(onsets: Onsets) -> dict[str, Any]:
+    kept = onsets.kept()
+    reasons = Counter(re.sub(r": \d+%.*", ".", reason) for reason in onsets.set_aside.tolist() if reason)
+    return {
+        "onsets": len(onsets),
+        "kept": len(kept),
+        "set_aside": dict(reasons.most_common()),
+        "mu": _mean(kept.mu),
+        "sliding_mu": _mean(kept.sliding_mu),
+    }
+
+
+def _about(experiment: Experiment) -> dict[str, Any]:
+    readings, setup = experiment.readings, experiment.setup
+    clocks = [reading.known.clock for reading in readings]
+    errors = np.concatenate([clock.errors for clock in clocks])
+    return {
+        "name": experiment.name,
+        "first": setup.first,
+        "second": setup.second,
+        "mass": setup.mass,
+        "pushes": len(set(experiment.onsets.push.tolist())),
+        **_counts(experiment.onsets),
+        "from_force": sum(one.basis == FROM_FORCE for reading in readings for one in reading.breakaways),
+        "clock": {
+            "offset": float(np.median([clock.offset for clock in clocks])),
+            "drift": float(np.median([clock.drift for clock in clocks])),
+            "scatter": float(np.median(np.abs(errors))) if len(errors) > len(clocks) else None,
+            "basis": Counter(clock.basis for clock in clocks).most_common(1)[0][0],
+        },
+        "radius": experiment.radius,
+        "radius_basis": experiment.radius_basis,
+        "tip_mass": float(np.median([reading.tip_weight for reading in readings])) / setup.gravity,
+        "notes": experiment.notes,
+    }
