@@ -72,7 +72,7 @@ class Lab:
         self._carry_the_probe_between_pushes()
 
     def _push(self, number, direction, pose):
-        """The probe holds the block against the slope while it touches, so that friction is along the push."""
+        """The probe also holds the block against the slope, so that friction is along the push."""
         ratio = self.turning[number] if self.turning else 0.0
         limits = self.mu[number] * np.array([1, self.sliding]) / np.hypot(1, ratio)
         limits = -self.weight[2] * limits / (1 - self.down * limits)

@@ -98,7 +98,7 @@ def _extract(
         one for count in range(len(taken) + 1) if (one := name + f" ({count + 1})" * bool(count)) not in taken
     )
     setup = setup.replace(synthetic=setup.synthetic or logs.synthetic)
-    return extract(name, takes, setup), read + [setup_file] * (setup_file is not None)  # type: ignore[operator]
+    return extract(name, takes, setup), [*read, setup_file] if setup_file else read
 
 
 def _mean(values: Array) -> float | None:

@@ -5,7 +5,7 @@ import numpy as np
 from tarsus.model import Array
 
 _RAMP = (0.35, 0.75)  # the shares of its rise between which a force is taken to be a straight ramp
-_MAX_GAIN = 2.0  # over the peak's distance below the ramp; the swing of a sine has 1.75
+_MAX_GAIN = 3.0  # over the peak's distance below the ramp; an undamped swing has 1 to 1.75
 
 
 def overshoot(excess: Array, step: float, blur: float, momentum: float) -> float:
