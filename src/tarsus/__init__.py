@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tarsus.studies.virtual_pushes import synthesize_pushes
     from tarsus.view import report_on as report
     from tarsus.view.friction_page import plot_friction
+    from tarsus.view.push_page import plot_pushes
 
 __version__ = "0.1.0"
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "load_friction",
     "optimize",
     "plot_friction",
+    "plot_pushes",
     "press_pads",
     "report",
     "size",
@@ -66,6 +68,7 @@ _HOMES = {
     "load_friction": "studies.friction_learning.load_friction",
     "optimize": "studies.optimization.optimize",
     "plot_friction": "view.friction_page.plot_friction",
+    "plot_pushes": "view.push_page.plot_pushes",
     "press_pads": "studies.pressing.press_pads",
     "report": "view.report_on",
     "size": "studies.size",

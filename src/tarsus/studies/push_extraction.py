@@ -44,18 +44,21 @@ class Extraction:
         return _counts(self.onsets) | {"synthetic": self.onsets.synthetic, "experiments": experiments}
 
 
-def extract_pushes(
-    *sources: Source | Iterable[Source], progress: Callable[[float], None] | None = None, **keys: Any
-) -> Extraction:
+def extract_pushes(*sources: Source | Iterable[Source], **keys: Any) -> Extraction:
     """Find where an object begins to slip, in logs of the force on it and of its motion.
 
     Each folder or experiment file is one experiment, and all other files together are one more.
     `keys` are those of `experiment.yaml`, and take the place of its own.
     """
     paths = [Path(path) for one in sources for path in ([one] if isinstance(one, str | os.PathLike) else one)]
+    return extraction_of(paths, {key: value for key, value in keys.items() if value is not None})
+
+
+def extraction_of(
+    paths: list[Path], keys: Mapping[str, Any], progress: Callable[[float], None] | None = None
+) -> Extraction:
     if not paths:
         raise TarsusError("There are no logs. Give a folder, or a force log and a motion log.")
-    keys = {key: value for key, value in keys.items() if value is not None}
     groups, experiments, inputs = list(_groups(paths)), list[Experiment](), list[Path]()
     for done, (folder, setup_file, files) in enumerate(groups):
         if progress:
@@ -129,7 +132,9 @@ def _about(experiment: Experiment) -> dict[str, Any]:
         "mass": setup.mass,
         "pushes": len(set(experiment.onsets.push.tolist())),
         **_counts(experiment.onsets),
-        "from_force": sum(one.basis == FROM_FORCE for reading in readings for one in reading.breakaways),
+        "from_force": sum(
+            one.basis == FROM_FORCE and not one.fault for reading in readings for one in reading.breakaways
+        ),
         "clock": {
             "offset": float(np.median([clock.offset for clock in clocks])),
             "drift": float(np.median([clock.drift for clock in clocks])),

@@ -131,7 +131,9 @@ class Push:
             load=self._load[onset],
             force=force,
             pull=float(length(self._along[onset])),
-            sliding_force=_mean_along(friction, self._along[onset]) if end > begun else np.nan,
+            sliding_force=_mean_along(friction, self._along[onset])
+            if end > begun and fault != NEVER_SLIPS
+            else np.nan,
             sliding_span=(self._time[rows][0], self._time[rows][-1]),
             early_move=early - before,
             move=move,

@@ -103,7 +103,7 @@ def clock_from_slips(rough: Clock, contacts: list[Contact], slips: list[Slip]) -
     starts = np.array([slip.start for slip in slips])
 
     def first_slip(contact: Contact, clock: Clock) -> float | None:
-        slack = max(_AGREEMENT, 0.5 * (contact.peak - contact.start))
+        slack = np.clip(0.5 * (contact.peak - contact.start), _AGREEMENT, 0.5)
         index = np.searchsorted(starts, clock.camera_time(contact.start) - slack)
         if index == len(slips) or starts[index] > clock.camera_time(contact.end) + slack:
             return None

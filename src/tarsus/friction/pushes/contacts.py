@@ -89,13 +89,18 @@ def _contact(time: Array, force: Array, noise: float) -> Contact:
 
 
 def _first_peak(size: Array, level: float, rise: float, horizon: float) -> int:
-    """The top of the first `horizon` in which the force gains less than a tenth of what it did."""
+    """The top of the first `horizon` in which the force gains less than a tenth of what it did.
+
+    If the force is clearly higher soon after, the object had only settled.
+    """
     from scipy.ndimage import maximum_filter1d
 
     width = round(horizon) | 1
     ahead = maximum_filter1d(size, width, origin=-(width // 2), mode="nearest")
     knee = int(np.argmax((size >= 0.6 * level) & (ahead - size < 0.1 * level * width / rise)))
-    return knee + int(size[knee : knee + width].argmax())
+    peak = knee + int(size[knee : knee + width].argmax())
+    soon = size[peak : peak + round(rise) + 1]
+    return peak + int(soon.argmax()) if soon.max() > 1.05 * size[peak] else peak
 
 
 def tip_weight(time: Array, force: Array, down: Array, usable: Array) -> float:
