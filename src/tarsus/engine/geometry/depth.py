@@ -37,7 +37,7 @@ def find_depth(geometry: Geometry, scratch: Scratch, guess: Vec3) -> tuple[float
         return -radii, axis, add_scaled(_crossing(geometry, scratch, axis), axis, -first.radius)
     for index in range(4):
         _set_facet(scratch, scratch.facets[index], _TETRAHEDRON[index])
-    count, depth, point = len(_TETRAHEDRON) + 0 * len(vertices), math.inf, first.center
+    count, depth, point = len(_TETRAHEDRON), math.inf, first.center
     for newest in range(4, len(vertices)):
         facet = _lowest_facet(scratch, count)
         find_vertex(geometry, scratch, opposite(facet.normal), vertices[newest])
@@ -123,7 +123,7 @@ def _on_first(scratch: Scratch, vertices: tuple[int, int, int]) -> Vec3:
 @inline
 def _grow(scratch: Scratch, count: int, newest: int, coplanar: float) -> int:
     """Replaces the facets that the newest vertex sees. Returns how many there are then, or 0 if too many."""
-    point, kept, edges = scratch.vertices[newest].point, 0, 0 * count
+    point, kept, edges = scratch.vertices[newest].point, 0, 0
     for index in range(count):
         facet, place = scratch.facets[index], scratch.facets[kept]
         if dot(facet.normal, point) - facet.height > coplanar:

@@ -8,7 +8,7 @@ import math
 
 from tarsus.engine.geometry.basics import nearest_on_segment, nearest_on_triangle, z_axis
 from tarsus.engine.geometry.depth import find_depth, find_vertex
-from tarsus.engine.geometry.tables import CYLINDER, SEGMENT, Convex, Geometry, Scratch, Vertex
+from tarsus.engine.geometry.tables import CYLINDER, SEGMENT, SHALLOW, Convex, Geometry, Scratch, Vertex
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.rows import Table
 from tarsus.engine.vectors import ZERO, Vec3, add_scaled, cross, dot, norm, scale
@@ -24,14 +24,15 @@ _MAX_STEPS = 48
 def find_distance(geometry: Geometry, scratch: Scratch, guess: Vec3) -> tuple[float, Vec3, Vec3]:
     """The distance, the axis, and the nearest point on the first. Beyond the margin, a lower bound."""
     first, second = scratch.convexes[0], scratch.convexes[1]
-    distance, axis, point = math.nan, guess, ZERO
+    of_sides = (math.nan, guess, ZERO)
     if first.kind == CYLINDER or second.kind == CYLINDER:
-        distance, axis, point = _distance_of_sides(geometry, scratch, guess)
-    if math.isnan(distance):
-        distance, axis, point = _distance_apart(geometry, scratch, guess)
-    if math.isnan(distance):
-        distance, axis, point = find_depth(geometry, scratch, axis)
-    return distance, axis, point
+        of_sides = _distance_of_sides(geometry, scratch, guess)
+        if of_sides[0] > -SHALLOW * scratch.query[0].fine:  # if it is deeper, a way past a cap may be shorter
+            return of_sides
+    found = _distance_apart(geometry, scratch, guess)
+    if math.isnan(found[0]):
+        found = find_depth(geometry, scratch, found[1])
+    return of_sides if of_sides[0] >= found[0] else found
 
 
 @inline
@@ -66,7 +67,7 @@ def _distance_apart(geometry: Geometry, scratch: Scratch, axis: Vec3) -> tuple[f
     """The distance is NaN if the cores touch."""
     first, second, simplex = scratch.convexes[0], scratch.convexes[1], scratch.vertices
     size, radii = first.reach + second.reach, first.radius + second.radius
-    count, lower, upper, best, point = len(simplex) * 0, -math.inf, math.inf, axis, ZERO
+    count, lower, upper, best, point = 0, -math.inf, math.inf, axis, ZERO
     for _ in range(_MAX_STEPS):
         find_vertex(geometry, scratch, axis, simplex[count])
         height = dot(simplex[count].point, axis)

@@ -114,7 +114,7 @@ def nearest_on_surface(
     geometry: Geometry, scratch: Scratch, surface: int, point: Vec3, reach: float
 ) -> tuple[float, Vec3]:
     """The gap is negative behind the surface, and inf if the point is farther than `reach` on either side."""
-    row, found, count = geometry.surfaces[surface], (reach, -1.0, math.inf, UP), 1 + 0 * surface
+    row, found, count = geometry.surfaces[surface], (reach, -1.0, math.inf, UP), 1
     scratch.visits[0].node, scratch.visits[0].distance = 1, 0.0
     while count > 0:
         count -= 1
@@ -141,7 +141,7 @@ def gather_triangles(geometry: Geometry, scratch: Scratch, surface: int, low: Ve
 
     Returns whether any triangle may be in it. What is gathered lasts until this is called again.
     """
-    row, query, node = geometry.surfaces[surface], scratch.query[0], 1 + 0 * surface
+    row, query, node = geometry.surfaces[surface], scratch.query[0], 1
     query.surface, query.gathered = surface, 0
     while True:
         box = geometry.nodes[row.first_node + node]

@@ -4,7 +4,21 @@ import math
 
 from tarsus.engine.geometry.basics import unit, z_axis
 from tarsus.engine.geometry.convex import in_world
-from tarsus.engine.geometry.tables import BOX, CYLINDER, HULL, POINT, TRIANGLE, Convex, Geometry, Scratch
+from tarsus.engine.geometry.tables import (
+    BOX,
+    CORNER,
+    CYLINDER,
+    FALLING,
+    FINE,
+    HULL,
+    POINT,
+    RISING,
+    TRIANGLE,
+    Convex,
+    Geometry,
+    Scratch,
+    Side,
+)
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.vectors import Vec3, add, add_scaled, cross, dot, scale, sub, transpose, unrotate
 
@@ -16,7 +30,7 @@ _SMALL_FACE = 8  # corners
 
 @inline
 def _put(scratch: Scratch, index: int, position: Vec3) -> None:
-    scratch.outline[index].position, scratch.outline[index].is_corner = position, True
+    scratch.outline[index].position, scratch.outline[index].origin = position, CORNER
 
 
 @kernel
@@ -85,34 +99,39 @@ def raise_sides(scratch: Scratch, count: int, direction: Vec3) -> None:
 
 
 @kernel
-def cut_outline(scratch: Scratch, count: int, sides: int, slack: float) -> int:
+def cut_outline(scratch: Scratch, count: int, sides: int, up: Vec3, slack: float) -> int:
     """Cuts the outline down to the prism. A point within `slack` of a side stays as it is."""
     for index in range(sides):
-        outward, height = scratch.sides[index].outward, scratch.sides[index].height
-        farthest = -math.inf
+        side, least, most = scratch.sides[index], math.inf, -math.inf
         for point in range(count):
-            farthest = max(farthest, dot(scratch.outline[point].position, outward))
-        if farthest > height + slack:
-            count = _cut(scratch, count, outward, height, slack)
+            beyond = dot(scratch.outline[point].position, side.outward) - side.height
+            least, most = min(least, beyond), max(most, beyond)
+        if least > slack:
+            return 0
+        if most > slack:
+            count = _cut(scratch, count, side, up, slack)
     return count
 
 
 @inline
-def _cut(scratch: Scratch, count: int, outward: Vec3, height: float, slack: float) -> int:
+def _cut(scratch: Scratch, count: int, side: Side, up: Vec3, slack: float) -> int:
     kept = 0
     for index in range(count):
-        point, end = scratch.outline[index], scratch.outline[index + 1 if index + 1 < count else 0].position
-        here, there = dot(point.position, outward) - height, dot(end, outward) - height
+        start, end = scratch.outline[index], scratch.outline[index + 1 if index + 1 < count else 0]
+        here = dot(start.position, side.outward) - side.height
+        there = dot(end.position, side.outward) - side.height
         if here <= slack:
-            scratch.spare[kept].position, scratch.spare[kept].is_corner = point.position, point.is_corner
+            scratch.spare[kept].position, scratch.spare[kept].origin = start.position, start.origin
             kept += 1
         if min(here, there) < -slack and max(here, there) > slack and (count > 2 or index == 0):
-            crossing = add_scaled(point.position, sub(end, point.position), here / (here - there))
-            scratch.spare[kept].position, scratch.spare[kept].is_corner = crossing, False
+            way = scale(sub(end.position, start.position), 1.0 / (there - here))  # outward by one
+            falls = dot(way, up) < -FINE or min(start.origin, end.origin) == FALLING
+            scratch.spare[kept].position = add_scaled(start.position, way, -here)
+            scratch.spare[kept].origin = FALLING if falls else RISING
             kept += 1
     for index in range(kept):
         point = scratch.spare[index]
-        scratch.outline[index].position, scratch.outline[index].is_corner = point.position, point.is_corner
+        scratch.outline[index].position, scratch.outline[index].origin = point.position, point.origin
     return kept
 
 

@@ -122,7 +122,7 @@ def _through_hull(geometry: Geometry, hull: Solid, start: Vec3, way: Vec3) -> tu
 def cast_at_surface(
     geometry: Geometry, scratch: Scratch, surface: int, origin: Vec3, direction: Vec3, limit: float
 ) -> tuple[float, Vec3]:
-    row, inverse, count = geometry.surfaces[surface], _inverse(direction), 1 + 0 * surface
+    row, inverse, count = geometry.surfaces[surface], _inverse(direction), 1
     scratch.visits[0].node, scratch.visits[0].distance = 1, 0.0
     nearest, normal, limit = math.inf, UP, min(limit, 1e90)
     while count > 0:

@@ -13,6 +13,7 @@ from tarsus.engine.geometry.tables import (
     HULL,
     MAX_SOLID_TOUCHES,
     POINT,
+    SHALLOW,
     TRIANGLE,
     Geometry,
     Placement,
@@ -23,7 +24,6 @@ from tarsus.engine.jit import inline, kernel
 from tarsus.engine.vectors import Vec3, add, add_scaled, dot, norm, scale, sub
 
 _NEAR_FACE = 0.9999  # cosine between an axis and a face's normal that is worth a trial
-_SHALLOW = 1e3  # fine lengths of overlap, within which the last step's face is trusted to be the best
 _STEEP = 0.3  # cosine between the axis and a face's normal, below which the face gives no patch
 _ALONG_EDGE = 1e3  # fine lengths by which a round side may lie beside the edge that it rests along
 _PARALLEL = 0.995  # cosine between two round sides that touch along a line
@@ -99,7 +99,7 @@ def _rest_on_face(geometry: Geometry, scratch: Scratch, hint: Vec3) -> tuple[flo
     """Adds the patch on the face of the last step, if the patch itself shows that no axis is better."""
     query = scratch.query[0]
     distance, normal = _face_near(geometry, scratch, hint)
-    if -_SHALLOW * query.fine <= distance <= query.margin:
+    if -SHALLOW * query.fine <= distance <= query.margin:
         least = _add_patch(geometry, scratch, normal, distance)
         if least <= distance + query.fine:
             return least, normal
@@ -137,14 +137,19 @@ def _add_patch(geometry: Geometry, scratch: Scratch, axis: Vec3, distance: float
     height = dot(normal, scratch.outline[0].position)
     raise_sides(scratch, sides, up)
     count = trace_outline(geometry, scratch, guest, opposite(up))
-    slack = query.fine * (_ALONG_EDGE if count == 2 and level < _NEAR_FACE else 1.0)
-    count = cut_outline(scratch, count, sides, slack)
-    if guest.kind == HULL and level >= _NEAR_FACE:
+    is_slanted = level < _NEAR_FACE
+    slack = query.fine * (_ALONG_EDGE if count == 2 and is_slanted else 1.0)
+    count = cut_outline(scratch, count, sides, up, slack)
+    if guest.kind == HULL and not is_slanted:
         count = add_next_corners(geometry, scratch, guest, count, sides, normal, height + query.margin)
-    least = math.inf
+    least, blur = (
+        math.inf,
+        query.fine if level < 1.0 - 1e-14 else 0.0,
+    )  # a slant adds the axis's error to a gap
     for index in range(count):
         point = scratch.outline[index].position
-        gap = max((dot(normal, point) - height) / level, distance)
+        gap = (dot(normal, point) - height) / level
+        gap = distance if gap < distance + blur else gap
         add_touch(scratch, point if on_second else add_scaled(point, axis, gap), axis, gap)
         least = min(least, gap)
     return least

@@ -13,9 +13,10 @@ from tarsus.engine.geometry.basics import (
     nearest_on_segment,
     opposite,
     square_to_box,
+    unit,
     z_axis,
 )
-from tarsus.engine.geometry.convex import face_towards, place, solid_bounds
+from tarsus.engine.geometry.convex import face_towards, place, solid_bounds, support
 from tarsus.engine.geometry.hierarchy import leaf_triangles, next_beside
 from tarsus.engine.geometry.outlines import add_next_corners, trace_outline
 from tarsus.engine.geometry.tables import (
@@ -34,7 +35,7 @@ from tarsus.engine.geometry.tables import (
 from tarsus.engine.geometry.touches import begin_query, thin_touches
 from tarsus.engine.geometry.triangles import touch_triangle
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.vectors import Vec3, add, add_scaled, cross, dot, norm, scale, sub, unrotate
+from tarsus.engine.vectors import Vec3, add, add_scaled, cross, dot, each_times, norm, scale, sub, unrotate
 
 _CROWD = 48  # touches, from which they are thinned on the way
 _SMOOTH = 0.35  # the spread of normals up to which a node is worth a closer look
@@ -57,7 +58,7 @@ def touch_surface(
     begin_query(scratch, margin, FINE * max(convex.reach, 1e-4))
     low, high = solid_bounds(geometry, solid, placement)
     bounds = box_around(scale(add(low, high), 0.5), scale(sub(high, low), 0.5), margin + query.fine)
-    limit, node = 8 if convex.kind >= BOX else 4, 1 + 0 * surface
+    limit, node = 8 if convex.kind >= BOX else 4, 1
     while True:
         box = geometry.nodes[row.first_node + node]
         if boxes_meet((box.low, box.high), bounds) and (
@@ -82,33 +83,49 @@ def touch_surface(
 
 @kernel
 def _may_touch(geometry: Geometry, scratch: Scratch, box: Node, slab: Slab) -> bool:
+    solid, query, down = scratch.convexes[0], scratch.query[0], opposite(slab.axis)
+    if solid.kind >= CYLINDER and _is_beside(geometry, solid, box, slab, query.margin + query.fine):
+        return False
     if slab.spread > _SMOOTH:
         return True
-    solid, query, down = scratch.convexes[0], scratch.query[0], opposite(slab.axis)
     normal = face_towards(geometry, solid, down)
-    count = points = trace_outline(geometry, scratch, solid, down)
-    if solid.kind == HULL:
-        points = add_next_corners(
-            geometry, scratch, solid, count, 0 * count, slab.axis, slab.top + query.margin
-        )
+    count = trace_outline(geometry, scratch, solid, down)
     wander, lowest = _wander(solid, slab) + 4.0 * query.fine, math.inf
-    for index in range(points):
-        point = scratch.outline[index].position
-        gap = dot(point, slab.axis) - slab.top
-        near = max(query.margin, -2.0 * gap) + wander
-        if gap <= query.margin + wander and square_to_box(box.low, box.high, point) <= near * near:
-            return True
-        lowest = min(lowest, gap)
-    if lowest > query.margin + query.fine or slab.spread <= FINE:
+    for index in range(count):
+        lowest = min(lowest, dot(scratch.outline[index].position, slab.axis) - slab.top)
+    if lowest > query.margin + query.fine:
         return False
-    level = 1.1 * slab.spread + _LEVEL
-    if solid.kind == HULL:
-        return _has_level_edge(geometry, solid, slab.axis, level)
-    if count > 2 and norm(cross(normal, down)) <= level:
+    near, level = max(query.margin, -2.0 * lowest) + wander, 1.1 * slab.spread + _LEVEL
+    if _has_corner_near(scratch, count, box, near):
         return True
-    return _passes_level_edge(
-        scratch, count, box, slab.axis, level, max(query.margin, -2.0 * lowest) + wander
-    )
+    if solid.kind == HULL:
+        ceiling = slab.top + query.margin
+        count = add_next_corners(geometry, scratch, solid, count, 0, slab.axis, ceiling)
+        is_level = slab.spread > FINE and _has_level_edge(geometry, solid, slab.axis, level)
+        return is_level or _has_corner_near(scratch, count, box, near)
+    if slab.spread <= FINE:
+        return False
+    is_level = count > 2 and norm(cross(normal, down)) <= level
+    return is_level or _passes_level_edge(scratch, count, box, slab.axis, level, near)
+
+
+@inline
+def _is_beside(geometry: Geometry, solid: Convex, box: Node, slab: Slab, margin: float) -> bool:
+    """Whether the line between their centres parts them, as it does where a rounded solid curves away."""
+    way = unit(sub(solid.center, scale(add(box.low, box.high), 0.5)))
+    rising = max(dot(way, slab.axis), 0.0)
+    rest = add_scaled(way, slab.axis, -rising)
+    (ax, ay, az), (bx, by, bz) = each_times(rest, box.low), each_times(rest, box.high)
+    top = rising * slab.top + max(ax, bx) + max(ay, by) + max(az, bz)
+    return dot(support(geometry, solid, opposite(way)), way) - top > margin
+
+
+@inline
+def _has_corner_near(scratch: Scratch, count: int, box: Node, near: float) -> bool:
+    least = math.inf
+    for index in range(count):
+        least = min(least, square_to_box(box.low, box.high, scratch.outline[index].position))
+    return least <= near * near
 
 
 @inline

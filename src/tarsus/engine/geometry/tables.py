@@ -15,12 +15,15 @@ Bounds = tuple[Vec3, Vec3]  # the lowest and the highest corner of a box along t
 POINT, SEGMENT, BOX, CYLINDER, HULL, TRIANGLE = range(6)
 # Triangle.edges: how it meets its neighbour. Those from CONVEX on can touch with a normal of their own.
 FLAT, CONCAVE, CONVEX, OPEN = range(4)
+# OutlinePoint.origin. A cut is FALLING if the outline went on downwards beyond it.
+CORNER, RISING, FALLING = range(3)
 
 MAX_SOLID_TOUCHES = 8  # with a cylinder; otherwise 4
 MAX_SURFACE_TOUCHES = 12
 MAX_FACE_CORNERS = 400
 LEAF = 4  # triangles in a leaf of a surface's tree
 FINE = 1e-6  # lengths below this share of a solid's reach, and such angles, do not tell features apart
+SHALLOW = 1e3  # fine lengths of overlap, within which no other side of a solid can be the nearer way out
 
 
 class Solid(Row):
@@ -145,7 +148,7 @@ class Edge(Row):
 
 class OutlinePoint(Row):
     position: Vec3
-    is_corner: bool  # and not made by a cut
+    origin: int
 
 
 class Side(Row):

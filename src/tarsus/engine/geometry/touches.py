@@ -51,7 +51,7 @@ def add_touch(scratch: Scratch, position: Vec3, normal: Vec3, gap: float) -> Non
 @kernel
 def thin_touches(scratch: Scratch, limit: int) -> None:
     """Keeps at most `limit` of each group of like normals, the deepest group first."""
-    query, kept = scratch.query[0], 0 * limit
+    query, kept = scratch.query[0], 0
     while kept < min(query.count, MAX_SURFACE_TOUCHES):
         end = _group_with_deepest(scratch, kept)
         room = min(limit if end == query.count else 4, MAX_SURFACE_TOUCHES - kept)

@@ -7,7 +7,14 @@ flat or concave therefore gives nothing of its own.
 
 import math
 
-from tarsus.engine.geometry.basics import boxes_meet, nearest_on_triangle, opposite, triangle_box, unit
+from tarsus.engine.geometry.basics import (
+    boxes_meet,
+    nearest_on_triangle,
+    opposite,
+    square_to_box,
+    triangle_box,
+    unit,
+)
 from tarsus.engine.geometry.convex import face_towards, support, triangle_points
 from tarsus.engine.geometry.distance import find_distance
 from tarsus.engine.geometry.nearest import nearest_on_surface
@@ -16,10 +23,12 @@ from tarsus.engine.geometry.solids import add_patch_at
 from tarsus.engine.geometry.tables import (
     CONCAVE,
     CONVEX,
+    CORNER,
     FINE,
     HULL,
     OPEN,
     POINT,
+    RISING,
     TRIANGLE,
     Bounds,
     Geometry,
@@ -58,12 +67,16 @@ def touch_triangle(
 def _touch_sphere(
     geometry: Geometry, scratch: Scratch, triangle: Triangle, points: Mat3, height: float
 ) -> None:
-    center, radius = scratch.convexes[0].center, scratch.convexes[0].radius
+    center, radius, fine = scratch.convexes[0].center, scratch.convexes[0].radius, scratch.query[0].fine
+    if max(triangle.edges) < CONVEX:  # only the face can touch
+        low, high = triangle_box(points)
+        if square_to_box(low, high, add_scaled(center, triangle.normal, -height)) > fine * fine:
+            return
     towards, _, edge = nearest_on_triangle(
         (sub(points[0], center), sub(points[1], center), sub(points[2], center))
     )
     normal, distance = triangle.normal, height
-    if edge >= 0 and norm(add_scaled(towards, normal, height)) > scratch.query[0].fine:
+    if edge >= 0 and norm(add_scaled(towards, normal, height)) > fine:
         normal, distance = unit(opposite(towards)), norm(towards)
         if distance - radius > scratch.query[0].margin or not _sticks_out(geometry, triangle, normal):
             return
@@ -79,14 +92,11 @@ def _touch_solid(
     a, b, c = points = triangle_points(geometry, triangle)
     face.kind, face.points, face.normal, face.center = TRIANGLE, points, triangle.normal, a
     face.radius, face.reach = 0.0, math.sqrt(max(dot(sub(b, a), sub(b, a)), dot(sub(c, a), sub(c, a))))
-    count = _outline_over(geometry, scratch, triangle, max(-lowest, 0.0))
-    least = math.inf
-    for index in range(count):
-        least = min(least, dot(face.normal, sub(scratch.outline[index].position, a)))
+    count, least = _keep_own(scratch, triangle, _outline_over(geometry, scratch, triangle, max(-lowest, 0.0)))
     distance, axis, point = math.inf, face.normal, a
     if max(triangle.edges) >= CONVEX and not -query.fine <= least <= lowest + query.fine:
         distance, axis, point = find_distance(geometry, scratch, face.normal)
-    _touch_face(geometry, scratch, surface, triangle, count, 2.0 * min(distance, 0.0) - query.fine)
+    _touch_face(geometry, scratch, surface, count, 2.0 * min(distance, 0.0) - query.fine)
     if distance <= query.margin and _sticks_out(geometry, triangle, axis):
         add_patch_at(geometry, scratch, distance, axis, point)
 
@@ -101,7 +111,7 @@ def _outline_over(geometry: Geometry, scratch: Scratch, triangle: Triangle, dept
         scratch.sides[edge].height += depth if triangle.edges[edge] == CONCAVE else 0.0
     face_towards(geometry, solid, opposite(face.normal))
     count = trace_outline(geometry, scratch, solid, opposite(face.normal))
-    count = cut_outline(scratch, count, sides, query.fine)
+    count = cut_outline(scratch, count, sides, face.normal, query.fine)
     if solid.kind == HULL:
         ceiling = dot(face.normal, face.center) + query.margin
         count = add_next_corners(geometry, scratch, solid, count, sides, face.normal, ceiling)
@@ -109,30 +119,40 @@ def _outline_over(geometry: Geometry, scratch: Scratch, triangle: Triangle, dept
 
 
 @inline
-def _touch_face(
-    geometry: Geometry, scratch: Scratch, surface: int, triangle: Triangle, count: int, trusted: float
-) -> None:
+def _keep_own(scratch: Scratch, triangle: Triangle, count: int) -> tuple[int, float]:
+    """Keeps the outline's points that the face's normal is right for. Returns their count and least gap.
+
+    A cut counts over an edge that sticks out, unless the solid leans down over it and so takes the edge's
+    normal. A point beside the face counts only in the wedge under a concave edge.
+    """
+    face, fine, kept, least = scratch.convexes[1], scratch.query[0].fine, 0, math.inf
+    for index in range(count):
+        point, origin = scratch.outline[index].position, scratch.outline[index].origin
+        gap, farthest, is_on_ridge = dot(face.normal, sub(point, face.center)), -math.inf, False
+        for edge in range(3):
+            beside = dot(scratch.sides[edge].outward, sub(point, face.points[edge]))
+            farthest = max(farthest, beside)
+            is_on_ridge |= triangle.edges[edge] >= CONVEX and beside >= -fine
+        if farthest <= 2.0 * fine + max(-gap, 0.0) and (
+            origin == CORNER or (origin == RISING and is_on_ridge)
+        ):
+            scratch.outline[kept].position, least = point, min(least, gap)
+            kept += 1
+    return kept, least
+
+
+@inline
+def _touch_face(geometry: Geometry, scratch: Scratch, surface: int, count: int, trusted: float) -> None:
     """A point deeper than `trusted` may have come round an edge. It counts if it is truly that deep."""
     face = scratch.convexes[1]
     for index in range(count):
         point = scratch.outline[index].position
         gap = dot(face.normal, sub(point, face.center))
-        if not (scratch.outline[index].is_corner or _is_over_ridge(scratch, triangle, point)):
-            continue
         if gap < trusted:
             depth = -nearest_on_surface(geometry, scratch, surface, point, -2.0 * gap)[0]
             if depth < -0.7 * gap:
                 continue
         add_touch(scratch, point, face.normal, gap)
-
-
-@inline
-def _is_over_ridge(scratch: Scratch, triangle: Triangle, point: Vec3) -> bool:
-    for edge in range(3):
-        side = scratch.sides[edge]
-        if triangle.edges[edge] >= CONVEX and dot(side.outward, point) >= side.height - scratch.query[0].fine:
-            return True
-    return False
 
 
 @kernel
