@@ -76,11 +76,20 @@ def _groups(paths: list[Path]) -> Iterator[tuple[Path | None, Path | None, list[
     setups = [path for path in paths if path not in folders and path.suffix.lower() in (".yaml", ".yml")]
     loose = [path for path in paths if path not in folders + setups]
     for folder in folders:
-        yield folder, folder / SETUP_FILE if os.path.lexists(folder / SETUP_FILE) else None, []
+        for inner in _experiments_in(folder):
+            yield inner, inner / SETUP_FILE if os.path.lexists(inner / SETUP_FILE) else None, []
     if loose:
         yield None, setups.pop() if len(setups) == 1 else None, loose
     for setup in setups:
         yield setup.parent, setup, []
+
+
+def _experiments_in(folder: Path) -> list[Path]:
+    """A folder without an experiment file stands for those with one, up to two levels below it."""
+    if os.path.lexists(folder / SETUP_FILE):
+        return [folder]
+    files = (file for depth in (1, 2) for file in folder.glob("[!.]*/" * depth + SETUP_FILE))
+    return sorted(file.parent for file in files) or [folder]
 
 
 def _extract(
