@@ -15,6 +15,7 @@ from benchmarks.beams import beams
 from benchmarks.measure import Result, command, fastest, replay
 from benchmarks.peer import DT
 from benchmarks.strider import strider
+from benchmarks.surfaces import rig, scans
 
 
 def _beside_mujoco(
@@ -99,6 +100,7 @@ def start(folder: Path) -> Iterator[Result]:
 
 def main() -> int:
     groups = {group.__name__: group for group in (standing, robots, types, walks, start, beams, strider)}
+    groups |= {"scans": scans, "rig": rig}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)

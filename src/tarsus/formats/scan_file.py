@@ -25,6 +25,7 @@ _TABLES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".xyz")
 _SYNTHETIC = "synthetic"
 _PLAUSIBLE_SLOPES = (1e-4, 5.0)
 _MOST_MISSING = 0.2
+_UNREMARKABLE_SHARE = 0.001
 
 
 def read_scan(
@@ -51,7 +52,12 @@ def read_scan(
         values = cropped(values, crop)
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise TarsusError("Some of these normals are not finite numbers. Crop them off, or fill them in.")
-        return replace(scan_of_colours(values, green, angle), synthetic=synthetic)
+        scan = scan_of_colours(values, green, angle)
+    if scan.blank > _UNREMARKABLE_SHARE:
+        _warn(
+            f"{scan.blank:.1%} of the pixels hold no normal, as a border or a label. They are left out.", path
+        )
+    return replace(scan, synthetic=synthetic)
 
 
 def read_height_map(
@@ -68,7 +74,13 @@ def read_height_map(
         with np.errstate(all="ignore"):
             heights = (values - values.mean(dtype=float).astype(np.result_type(values, np.float32))) * scale
             surface = HeightMap(heights.astype(np.float32, copy=False), pixel, synthetic)
-            _check_units(surface.rms_slope())
+            slope = surface.rms_slope()
+        _check_units(slope)
+        if values.dtype.kind != "f" and slope < scale / pixel:
+            _warn(
+                "Neighbours differ by less than a grey level, so the slopes are crude. Export more bits.",
+                path,
+            )
         return surface.levelled()
 
 
@@ -84,6 +96,10 @@ def _about(path: str | PathLike[str]) -> Iterator[None]:
         yield
     except TarsusError as error:
         raise TarsusError(error.message, error.where or str(path)) from None
+
+
+def _warn(message: str, path: str | PathLike[str]) -> None:
+    warnings.warn(located(message, str(path)), TarsusWarning, stacklevel=3)
 
 
 def _amount(value: Amount, unit: str, name: str) -> float:
@@ -149,7 +165,7 @@ def _filled(heights: Pixels, path: str) -> Pixels:
         raise TarsusError(f"{share}. Crop the map to where it was measured.")
     from scipy.ndimage import distance_transform_edt
 
-    warnings.warn(located(f"{share}, and were filled from their neighbours.", path), TarsusWarning, 2)
+    _warn(f"{share}, and were filled from their neighbours.", path)
     return heights[tuple(distance_transform_edt(missing, return_distances=False, return_indices=True))]
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tarsus.friction.rig.patches import window_weights
+from tarsus.friction.rig.patches import Patches, window_weights
 from tarsus.friction.surfaces.scan import Pixels
 from tarsus.model import Array
 
@@ -30,19 +30,20 @@ class Springs:
     counts: Pixels  # for each push
     weight: Pixels
     reach: Pixels  # the block's height at which the spring begins to touch
-    slope_x: Pixels  # of the common tangent plane
+    slope_x: Pixels  # of the common tangent plane: how fast the reach grows as the block moves
     slope_y: Pixels
 
     @classmethod
-    def between(cls, block: Pixels, plate: Pixels, height: Array, margin: float) -> "Springs":
+    def between(cls, patches: Patches, shift: Array, height: Array, margin: float) -> "Springs":
         """`height` is about where the block will be; springs more than `margin` below it are left out."""
+        block, plate = patches.facing(shift)
         reach = np.where(_WEIGHTS > 0, block + plate, -np.inf)
         near = reach > (np.minimum(height, reach.max(axis=(1, 2))) - margin)[:, None, None]
-        cells, side = np.flatnonzero(near), len(_WEIGHTS)
-        twice_middle = (plate - block).ravel()
-        slope_x, slope_y = ((twice_middle[cells + by] - twice_middle[cells - by]) / 4 for by in (1, side))
-        weight = _WEIGHTS.ravel()[cells % _WEIGHTS.size]
-        return cls(near.sum(axis=(1, 2)), weight, reach.ravel()[cells], slope_x, slope_y)
+        cells, counts = np.flatnonzero(near), near.sum(axis=(1, 2))
+        on_plate, on_block = _gradients(plate, cells), -_gradients(block, cells)
+        shares = np.repeat(patches.following.astype(np.float32), counts, axis=0)
+        slopes = on_block + np.einsum("sij,js->is", shares, on_plate - on_block)
+        return cls(counts, _WEIGHTS.ravel()[cells % _WEIGHTS.size], reach.ravel()[cells], *slopes)
 
     def total(self, values: Pixels) -> Pixels:
         return np.add.reduceat(values, np.cumsum(self.counts) - self.counts)
@@ -118,3 +119,9 @@ class Step:
         springs = self.springs
         x, y = springs.spread(np.cos(self.heading)), springs.spread(np.sin(self.heading))
         return springs.reach - STEP * (springs.slope_x * x + springs.slope_y * y)
+
+
+def _gradients(heights: Pixels, cells: Pixels) -> Pixels:
+    """(2, cells), at places in the flattened windows."""
+    flat = heights.ravel()
+    return np.array([flat[cells + by] - flat[cells - by] for by in (1, heights.shape[-1])]) / 2

@@ -40,6 +40,7 @@ _MOST_DIP = math.radians(8)  # of the force below the horizontal
 _FORCE_NOISE, _FORCE_BIAS = 0.01, 0.5  # N
 _POSITION_NOISE, _ANGLE_NOISE = 3e-5, 5e-4  # m, rad
 _DROPPED_SHARE = 0.005
+_CLOCK_OFFSETS = (0.2, 0.8)  # s, either way
 _SCANNER_NOISE = 0.002  # of a height, in pixels
 
 
@@ -67,7 +68,7 @@ def record_session(
     onsets = _FIRST_ONSET + np.cumsum(np.r_[0, random.uniform(*_BETWEEN_ONSETS, count - 1)])
     dip = np.minimum(np.tan(random.uniform(0, _MOST_DIP, count)), 0.2 / np.maximum(pushes.mu, 0.2))
     play = _Play(onsets, direction + orientation, orientation, pushes, dip, mass)
-    duration, offset = onsets[-1] + _FIRST_ONSET, random.uniform(-0.8, 0.8)
+    duration, offset = onsets[-1] + _FIRST_ONSET, random.choice([-1, 1]) * random.uniform(*_CLOCK_OFFSETS)
 
     force = play.force(np.arange(0, duration, 1 / FORCE_RATE))
     force += noise * _FORCE_NOISE * random.standard_normal(force.shape)
@@ -75,7 +76,8 @@ def record_session(
     force += noise * _FORCE_BIAS * random.standard_normal(3)
     frame_time = np.arange(0, duration, 1 / FRAME_RATE)
     bodies = {name: _seen(*pose, noise, random) for name, pose in play.poses(frame_time - offset).items()}
-    return Session(force, torque, frame_time, bodies, offset, onsets, mass * GRAVITY / (1 - pushes.mu * dip))
+    load = mass * GRAVITY / (1 - pushes.mu * dip)
+    return Session(force.round(4), torque.round(5), frame_time, bodies, offset, onsets, load)
 
 
 def scan_of(surface: HeightMap, random: np.random.Generator) -> Scan:

@@ -5,6 +5,7 @@ Lengths and heights are in cells of that grid, so only the surfaces' shapes matt
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,11 +16,12 @@ from tarsus.friction.surfaces.scan import Pixels
 from tarsus.model import Array
 
 RADIUS = 28  # of the window through which the surfaces touch
-TRAVEL = 36  # of the block over the plate; each moves half of it past the window
+TRAVEL = 36  # of the block over the plate
 
 _ASPERITY = 4.6  # RMS height over RMS slope. A saw-tooth then repeats after 32 cells.
 _SIDE = 2 * RADIUS + 3  # the window, and a rim for slopes
-_REACH = RADIUS + TRAVEL // 2 + 2
+_BLUR = 0.05  # of a grain's direction. It keeps the window within 1.5 times the block's travel.
+_REACH = RADIUS + 3 * TRAVEL // 2 + 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,20 @@ class Patches:
     block: Pixels
     plate: Pixels
 
+    @cached_property
+    def following(self) -> Array:
+        """(pushes, 2, 2): the window moves over the plate by the block's shift times this matrix.
+
+        Contacts stay with the asperities of whichever surface is the rougher in a direction, and so does the
+        window. Otherwise its edge would run into them, and a flat would seem to plough.
+        """
+        block, plate = _slope_moments(self.block), _slope_moments(self.plate)
+        return block @ np.linalg.inv(block + plate)
+
     def facing(self, shift: Array) -> tuple[Pixels, Pixels]:
         """What lies in the window once the block has moved by `shift` (pushes, 2) over the plate."""
-        return _window(self.block, -shift / 2), _window(self.plate, shift / 2)
+        centre = np.einsum("pij,pi->pj", self.following, shift)
+        return _window(self.block, centre - shift), _window(self.plate, centre)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +100,16 @@ def _coarsened(surface: HeightMap, cell: float) -> HeightMap:
             f"{1e3 * side:.3g} mm. Give a wider map, or remove the waviness from the coarser one."
         )
     return surface.binned(max(1, int(cell / surface.pixel_size)))
+
+
+def _slope_moments(patches: Pixels) -> Array:
+    """The mean of g gᵀ for the gradients g around the start."""
+    middle = patches[:, _REACH // 2 : -(_REACH // 2), _REACH // 2 : -(_REACH // 2)]
+    gradients = np.stack([np.gradient(middle, axis=axis) for axis in (2, 1)], axis=1).reshape(
+        len(patches), 2, -1
+    )
+    moments = (gradients @ gradients.mT).astype(float) / gradients.shape[2]
+    return moments + (_BLUR * np.trace(moments, axis1=1, axis2=2)[:, None, None] + 1e-12) * np.eye(2)
 
 
 def _window(patches: Pixels, centres: Array) -> Pixels:

@@ -61,10 +61,10 @@ def follow(patches: Patches, mu: float, slope: float) -> Pushes:
     """`slope` is typical of the surfaces. It bounds how far a spring can rise within a step."""
     count, margin = len(patches.block), 2 * slope * STEP + 2 * INDENTATION
     shift, heading, rows = np.zeros((count, 2)), np.zeros(count), []
-    springs = Springs.between(*patches.facing(shift), np.zeros(count), np.inf)
+    springs = Springs.between(patches, shift, np.zeros(count), np.inf)
     height = springs.settle(springs.reach, np.zeros(count))
     for _ in range(round(TRAVEL / STEP)):
-        springs = Springs.between(*patches.facing(shift + _step_towards(heading)), height, margin)
+        springs = Springs.between(patches, shift + _step_towards(heading), height, margin)
         heading, (forwards, _, down, height) = Step(springs, heading, height, mu).solve()
         if (forwards > _MOST_MU * down).any():
             raise TarsusError(

@@ -1,14 +1,13 @@
 """From the colours of a normal map to a scan, or to the reason why an image is none."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tarsus.errors import TarsusError
 from tarsus.friction.surfaces.scan import MIN_SIDE, Pixels, Scan, bands, level, slopes
 
 GREENS = ("up", "down")  # where green's y points: as in OpenGL, as in DirectX
 
-_SAMPLE_SIDE = 768  # pixels of the central part by which an image is judged
+_SAMPLE_SIDE = 768  # pixels by which an image is judged
 _LENGTH_TOLERANCE = 0.1
 _LEAST_UNIT_SHARE = 0.8
 _LEAST_MEAN_Z = 0.7  # of the mean normal's direction
@@ -21,17 +20,18 @@ def scan_of_colours(pixels: Pixels, green: str | None = None, grain: float = 0.0
     """Without `green`, the convention is that under which the normals belong to a surface."""
     if green not in (None, *GREENS):
         raise TarsusError(f'Green points "up" or "down", not "{green}". Leave it out to have it detected.')
-    sample = _centre(pixels)
+    sample = pixels[:: 1 + len(pixels) // _SAMPLE_SIDE, :: 1 + pixels.shape[1] // _SAMPLE_SIDE]
     _check_colours(sample)
     offset, scale = _range_of(sample)
     _check_vectors(sample[..., :3] * scale + offset)
-    green = green or _green_of(slopes(_completed(sample[..., :2] * scale + offset)))
+    green = green or _green_of(slopes(_completed(_centre(pixels)[..., :2] * scale + offset)[0]))
     signs = np.array([1, 1 if green == "up" else -1], np.float32)
-    normals = np.empty((*pixels.shape[:2], 3), np.float32)
+    normals, blank = np.empty((*pixels.shape[:2], 3), np.float32), np.empty(pixels.shape[:2], bool)
     for rows in bands(normals):
-        normals[rows] = _completed((pixels[rows, :, :2] * scale + offset) * signs)
+        normals[rows], blank[rows] = _completed((pixels[rows, :, :2] * scale + offset) * signs)
+    _fill(normals, blank)
     level(normals, grain)
-    return Scan(normals, green)
+    return Scan(normals, green, blank=float(blank.mean()))
 
 
 def colours_of(scan: Scan, bits: int = 16, green: str = "up") -> Pixels:
@@ -53,12 +53,23 @@ def _range_of(sample: Pixels) -> tuple[np.float32, np.float32]:
     return np.float32(offset), np.float32(scale / full)
 
 
-def _completed(tilts: Pixels) -> NDArray[np.float32]:
-    """Unit normals from their x and y. Programs differ in how they store z, so it is not used."""
-    x, y = tilts[..., 0], tilts[..., 1]
-    squares = x * x + y * y
-    shrink = 1 / np.sqrt(np.maximum(squares, 1))
-    return np.stack([x * shrink, y * shrink, np.sqrt(np.maximum(1 - squares, 0))], axis=-1)
+def _completed(tilts: Pixels) -> tuple[Pixels, Pixels]:
+    """Unit normals from their x and y, and where there is none, as in black or white.
+
+    Programs differ in how they store z, so it is not used.
+    """
+    squares = tilts[..., 0] ** 2 + tilts[..., 1] ** 2
+    blank = squares > 1 + _LENGTH_TOLERANCE
+    shrink = ~blank / np.sqrt(np.maximum(squares, 1))
+    z = np.sqrt(np.maximum(1 - squares * shrink**2, 0))
+    return np.stack([tilts[..., 0] * shrink, tilts[..., 1] * shrink, z], axis=-1), blank
+
+
+def _fill(normals: Pixels, blank: Pixels) -> None:
+    """With normals from all over the rest, which leaves the histogram as it is."""
+    if blank.any():
+        seen = np.flatnonzero(~blank)
+        normals[blank] = normals.reshape(-1, 3)[np.random.default_rng(0).choice(seen, blank.sum())]
 
 
 def _check_colours(sample: Pixels) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarsus.errors import TarsusError
-from tarsus.model import Array
 
 MIN_SIDE = 16  # pixels
 LEAST_Z = 0.05  # of a normal: that of a wall would have no slope
@@ -25,14 +24,7 @@ class Scan:
     normals: NDArray[np.float32]  # (rows, columns, 3)
     green: str | None = None  # "up" or "down": how its normal map was read, if there was one
     synthetic: bool = False
-
-    def slope_moments(self) -> Array:
-        """The mean of g gᵀ for the gradient g of the height. Its trace is the mean square slope."""
-        total = np.zeros((2, 2))
-        for rows in bands(self.normals):
-            gradients = slopes(self.normals[rows]).reshape(-1, 2).astype(float)
-            total += gradients.T @ gradients
-        return total / self.normals[..., 0].size
+    blank: float = 0.0  # the share of its pixels that held no normal
 
     def tiles(self, count: int) -> Iterator["Scan"]:
         """The scan cut into count × count parts."""
