@@ -9,7 +9,7 @@ demo: .venv/.installed-base
 	$(BIN)/tarsus report out/biped.h5
 
 # The engine is compiled first, so that the workers share the result.
-test: .venv/.installed-test
+test: .venv/.installed-models
 	$(BIN)/python -c "import tarsus; tarsus.Simulator('biped').step()"
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
@@ -19,7 +19,7 @@ lint: .venv/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-test
+bench: .venv/.installed-models
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks $(GROUPS)
 
 $(BIN)/python:
@@ -29,6 +29,11 @@ $(BIN)/python:
 .venv/.installed-base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .
 	$(BIN)/python -m compileall -q src
+	touch $@
+
+# Only the model files of these two are needed, and their dependencies are large.
+.venv/.installed-models: .venv/.installed-test
+	$(BIN)/pip install -q --no-deps dm_control==1.0.54 mjlab==1.6.1
 	touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python

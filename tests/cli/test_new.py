@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scenes
 from corpus import G1, ROOT, TALOS, needs_corpus
+from mjcf_models import MODELS, needs_models
 
 import tarsus
 
@@ -63,3 +64,12 @@ def test_no_file_is_replaced_unasked_and_the_robots_never(command):
     assert "servo" in Path("arm.yaml").read_text()
     assert command("new", "arm.urdf", "--force", "--out", "arm.urdf").code == 2
     assert Path("arm.urdf").read_text() == scenes.pendulum()
+
+
+@needs_models
+@pytest.mark.parametrize(("name", "passive"), [("mjlab/go1", 0), ("gymnasium/hopper", 3)])
+def test_an_mjcf_models_new_scene_holds_the_joints_that_have_actuators(command, name, passive):
+    assert command("new", MODELS[name], "--out", "scene.yaml").code == 0
+    assert command("check", "scene.yaml", "--json").json()["robots"]["robot"]["drives"]["passive"] == passive
+    result = command("run", "scene.yaml", "--duration", 0.3, "--set", "record.rate=20", "--json").json()
+    assert result["robots"]["robot"]["max_tracking_error"] < np.radians(10)

@@ -169,7 +169,6 @@ def test_errors_name_the_line_and_the_cure(edited, refusal, old, new, place, wor
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("<mujoco/>", "MJCF"),
         ("<sdf/>", "SDF"),
         ("<robot/>", "no <link>"),
         ("", "empty"),

@@ -11,7 +11,7 @@ from tarsus.errors import TarsusError
 
 
 def new(
-    robot: Annotated[str, typer.Argument(metavar="ROBOT", help="A URDF or xacro file.")],
+    robot: Annotated[str, typer.Argument(metavar="ROBOT", help="A URDF, xacro or MJCF file.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Left out: the robot's name with .yaml. - for stdout.")
     ] = None,

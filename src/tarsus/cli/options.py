@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 SceneArgument = Annotated[
     str,
-    typer.Argument(metavar="SCENE", help="A scene file, a URDF or xacro file, or a bundled example's name."),
+    typer.Argument(metavar="SCENE", help="A scene, URDF, xacro or MJCF file, or a bundled example's name."),
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A recording, as `tarsus run` writes it.")]
 Fidelity = Annotated[

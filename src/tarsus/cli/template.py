@@ -10,6 +10,7 @@ from typing import Any
 from tarsus.control import complete, is_humanoid, suggest_pads
 from tarsus.errors import TarsusError
 from tarsus.model import Drive, RobotSetup, Scene, Servo, Walk
+from tarsus.model.scene import Ground
 from tarsus.model.section import Section
 
 _HEAD = """\
@@ -19,6 +20,8 @@ version: 1
 step: 0.001
 {duration}
 
+"""
+_ROBOT = """\
 friction:
   - {{between: [rubber, floor], mu: 0.8}}
 
@@ -29,6 +32,13 @@ robots:
     # position: [0, 0, 1]  # left out: set down on the ground
     material: rubber
 """
+_WORLD = """\
+# Its robots, ground, terrain and friction. The keys below overlay them.
+world: {model}
+
+robots:
+  robot:
+"""
 _PUSH = """\
 
     # pushes:
@@ -38,12 +48,18 @@ _PUSH = """\
 
 def scene_text(scene: Scene, folder: Path | None) -> str:
     """`scene` holds the bare robot. A model within `folder` is named by a relative path."""
-    setup = _equipped(scene)
+    main = next(iter(scene.robots.values()))
+    is_world = bool(
+        scene.world and (scene.ground or scene.terrain or len(scene.robots) > 1 or not main.floats)
+    )
+    setup = _equipped(scene if is_world or not scene.world else scene.replace(ground=Ground()))
     robot, path = setup.model, Path(setup.model.path).resolve()
     model = path.relative_to(folder) if folder is not None and path.is_relative_to(folder) else path
     duration = "# duration: 5  # left out: as long as the walk takes" if setup.controller else "duration: 5"
     base = "floating" if setup.floats else "fixed"
-    head = _HEAD.format(duration=duration, model=_text(model.as_posix()), base=base)
+    head = (_HEAD + (_WORLD if is_world else _ROBOT)).format(
+        duration=duration, model=_text(model.as_posix()), base=base
+    )
     push = _PUSH.format(link=_text(robot.root.name), force=0.5 * robot.mass)
     return head + "".join(f"{line}\n" for line in _sections(setup)) + push
 
@@ -51,8 +67,12 @@ def scene_text(scene: Scene, folder: Path | None) -> str:
 def _equipped(scene: Scene) -> RobotSetup:
     name, given = next(iter(scene.robots.items()))
     robot = given.model
+    drivable = robot.drivable_joints
+    driven = [joint for joint in drivable if joint.actuator] or [
+        joint for joint in drivable if not joint.tendon
+    ]
     setup = RobotSetup(
-        model=robot, base=given.base, drives={"*": Drive(servo=Servo())} if robot.drivable_joints else {}
+        model=robot, base=given.base, drives={joint.name: Drive(servo=Servo()) for joint in driven}
     )
     if setup.floats and is_humanoid(robot):
         try:
@@ -65,9 +85,12 @@ def _equipped(scene: Scene) -> RobotSetup:
 
 def _sections(setup: RobotSetup) -> Iterator[str]:
     if setup.controller is None:
-        starts = {joint.name: setup.start_positions()[joint.name] for joint in setup.model.drivable_joints}
+        positions, joints = setup.start_positions(), setup.model.drivable_joints
+        starts = {joint.name: positions[joint.name] for joint in joints if not joint.tendon}
         yield from _section("joints", "Start positions, which the servos then hold.", starts)
     comment = "Gains estimated from each joint's load. A drive can also have a motor, a gear and a linkage."
+    if any(joint.actuator and joint.actuator.kp for joint in setup.model.joints):
+        comment = comment.replace("Gains estimated", "The file's gains, or estimates")
     yield from _section("drives", comment, setup.joint_drives())
     comment = (
         "Soft soles, estimated from the feet's shapes and the robot's weight: N/m and N s/m along x, y, z."

@@ -22,6 +22,18 @@ def hull_corners(points: Array) -> Array:
     return points[np.sort(_corners(points, 3, MAX_CORNERS))]
 
 
+def hull_faces(points: Array) -> NDArray[np.int64]:
+    """The triangles (m, 3) of the hull of points that are not flat, anticlockwise seen from outside."""
+    hull = _hull(points)
+    first, second, third = points[hull.simplices].transpose(1, 0, 2)
+    outward = np.einsum("ij,ij->i", np.cross(second - first, third - first), hull.equations[:, :3]) > 0
+    return np.where(outward[:, None], hull.simplices, hull.simplices[:, ::-1]).astype(np.int64)
+
+
+def is_flat(points: Array) -> bool:
+    return bool(_in_own_axes(points).shape[1] < 3)
+
+
 def _corners(points: Array, dimensions: int, budget: int) -> Indices:
     local = _in_own_axes(points)[:, -dimensions:]
     if local.shape[1] < 2:

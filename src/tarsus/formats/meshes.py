@@ -1,4 +1,4 @@
-"""Triangle meshes from STL, DAE and OBJ files."""
+"""Triangle meshes from STL, DAE, OBJ and MSH files."""
 
 import io
 import warnings
@@ -11,7 +11,7 @@ from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, decoded, read_bytes
 from tarsus.model import Array, Mesh
 
-MESH_SUFFIXES = (".stl", ".dae", ".obj")
+MESH_SUFFIXES = (".stl", ".dae", ".obj", ".msh")
 MAX_SIZE = 200 * MEGABYTE
 
 Faces = NDArray[np.int64]
@@ -54,6 +54,8 @@ def read_triangles(path: Path) -> Array:
 def _parse(data: bytes, suffix: str) -> Array:
     if suffix == ".dae":
         return _collada(data)
+    if suffix == ".msh":
+        return _msh(data)
     count = int.from_bytes(data[_STL_HEADER - 4 : _STL_HEADER], "little")
     if suffix == ".stl" and 0 < count * _STL_FACET.itemsize <= len(data) - _STL_HEADER:
         # Most robots have only binary STL, and importing trimesh takes longer than all their hulls.
@@ -64,6 +66,16 @@ def _parse(data: bytes, suffix: str) -> Array:
     text = io.BytesIO(decoded(data).encode())
     mesh = trimesh.load_mesh(text, suffix[1:], process=False, skip_materials=True)
     return np.array(mesh.triangles, dtype=float)
+
+
+def _msh(data: bytes) -> Array:
+    """MuJoCo's format: four counts, then vertices, normals, texture coordinates and faces."""
+    vertices, normals, places, faces = np.frombuffer(data, "<u4", 4).tolist()
+    start = 16 + 12 * vertices + 12 * normals + 8 * places
+    if len(data) != start + 12 * faces:
+        raise ValueError("its size does not fit its header")
+    points = np.frombuffer(data, "<f4", 3 * vertices, 16).reshape(-1, 3).astype(float)
+    return points[np.frombuffer(data, "<u4", offset=start).reshape(-1, 3)]
 
 
 def _collada(data: bytes) -> Array:

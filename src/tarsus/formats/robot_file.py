@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, read_text
+from tarsus.formats.mjcf import MjcfFile, is_mjcf
 from tarsus.formats.urdf import read_urdf
 from tarsus.formats.xacro_file import expand_xacro, uses_xacro
 from tarsus.formats.xml_tree import Element, parse_xml
@@ -16,8 +17,6 @@ from tarsus.model.repair import integrable_inertias
 MAX_SIZE = 20 * MEGABYTE
 
 _OTHER_FORMATS = {
-    "mujoco": "This is an MJCF (MuJoCo) file, which this version does not read.",
-    "mujocoinclude": "This is part of an MJCF (MuJoCo) file, which this version does not read.",
     "sdf": "This is an SDF (Gazebo) file, which this version does not read.",
     "COLLADA": "This is a COLLADA mesh, not a robot.",
 }
@@ -29,11 +28,13 @@ class RobotFile(NamedTuple):
 
 
 def read_robot(path: str | os.PathLike[str]) -> Robot:
-    """The robot in a URDF or xacro file. What is suspect in the file is in its `warnings`."""
-    return read_robot_file(Path(path)).robot
+    """The robot in a URDF, xacro or MJCF file. What is suspect in the file is in its `warnings`."""
+    if is_mjcf(Path(path)):
+        return MjcfFile(Path(path)).robot()
+    return read_urdf_file(Path(path)).robot
 
 
-def read_robot_file(path: Path) -> RobotFile:
+def read_urdf_file(path: Path) -> RobotFile:
     robot, world_from_root = _set_free(read_urdf(_urdf_root(path), path))
     repairs = integrable_inertias(robot)[1]
     return RobotFile(replace(robot, warnings=(*robot.warnings, *repairs)), world_from_root)
@@ -42,13 +43,13 @@ def read_robot_file(path: Path) -> RobotFile:
 def _urdf_root(path: Path) -> Element:
     text = read_text(path, MAX_SIZE)
     if not text.strip():
-        raise TarsusError("This file is empty. Give the robot's URDF or xacro file.", str(path))
+        raise TarsusError("This file is empty. Give the robot's URDF, xacro or MJCF file.", str(path))
     root = parse_xml(text, str(path))
     if root.tag not in _OTHER_FORMATS and (path.suffix.lower() == ".xacro" or uses_xacro(text)):
         root = expand_xacro(path)
     if root.tag != "robot":
         what = _OTHER_FORMATS.get(root.tag, f"This file starts with <{root.tag}>, not <robot>.")
-        raise TarsusError(f"{what} Give the robot's URDF or xacro file.", root.place)
+        raise TarsusError(f"{what} Give the robot's URDF, xacro or MJCF file.", root.place)
     return root
 
 

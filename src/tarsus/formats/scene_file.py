@@ -16,11 +16,13 @@ from tarsus.formats.efficiency_tables import read_efficiency_tables
 from tarsus.formats.files import MEGABYTE, nearest_file, read_text
 from tarsus.formats.friction_laws import find_friction_files, with_baked_friction
 from tarsus.formats.joint_tables import read_joint_table
+from tarsus.formats.mjcf import is_mjcf
+from tarsus.formats.mjcf_scenes import MjcfScenes
 from tarsus.formats.overrides import apply_overrides
 from tarsus.formats.pad_files import PAD_FILES
 from tarsus.formats.paths import Locator
 from tarsus.formats.robot_file import MAX_SIZE as MAX_ROBOT_SIZE
-from tarsus.formats.robot_file import RobotFile, read_robot_file
+from tarsus.formats.robot_file import RobotFile, read_urdf_file
 from tarsus.formats.scene_errors import explain
 from tarsus.formats.terrain_files import WORLD_FILES
 from tarsus.formats.yaml_tree import parse_yaml
@@ -38,9 +40,10 @@ _ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".sdf", ".mjcf")
 def load(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Scene:
     """The scene in a scene file, or in the bundled example of that name.
 
-    A URDF or xacro file gives a scene with one passive robot, named `robot`. `overrides` replace the
-    file's values and are keyed by dotted paths, such as "robots.robot.base". Suspect input is reported
-    as a TarsusWarning, bad input as a TarsusError.
+    A URDF or xacro file gives a scene with one passive robot, named `robot`. An MJCF file gives all that
+    it holds, with its main robot under that name. `overrides` replace the file's values and are keyed by
+    dotted paths, such as "robots.robot.base". Suspect input is reported as a TarsusWarning, bad input as
+    a TarsusError.
     """
     path = _find(os.fspath(source))
     data, lines = scene_contents(path)
@@ -98,7 +101,7 @@ def scene_contents(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
     suffix = path.suffix.lower()
     text = read_text(path, MAX_SIZE if suffix in (".yaml", ".yml", ".json") else MAX_ROBOT_SIZE)
     if suffix in _ROBOT_SUFFIXES or text.lstrip().startswith("<"):
-        return {"robots": {"robot": {"model": path}}}, {}
+        return {"world": path} if is_mjcf(path) else {"robots": {"robot": {"model": path}}}, {}
     data, lines = parse_yaml(read_text(path, MAX_SIZE), str(path))
     if not isinstance(data, dict):
         what = "is empty" if data is None else "is neither a scene nor a robot"
@@ -127,26 +130,37 @@ class NamedFiles:
         self.source = source
         self.found: dict[KeyPath, Path] = {}
         self.robots: dict[Path, RobotFile] = {}
+        self.mjcf = MjcfScenes(source)
         self.tables: dict[tuple[Path, str], JointTable] = {}
         self.pad_files: dict[tuple[Path, str], Any] = {}
         self.world_files: dict[tuple[Path, str, str], tuple[Any, list[str]]] = {}
 
     def read_into(self, data: dict[str, Any]) -> None:
         find_friction_files(data.get("friction"), self._locate)
+        self._read_mjcf_world(data)
         robots = data.get("robots")
         for name, setup in robots.items() if isinstance(robots, dict) else ():
             if isinstance(setup, dict):
-                self._read_model(setup, ("robots", name, "model"))
+                self._read_model(data, setup, ("robots", name, "model"))
                 self._read_table(setup, ("robots", name, "controller", "file"))
                 read_efficiency_tables(setup, ("robots", name), self._locate)
                 self._read_pads(setup.get("pads"), ("robots", name, "pads"))
                 self._read_fits(setup.get("beams"), ("robots", name, "beams"))
         self._read_world(data)
+        self.mjcf.check_keyframes(data)
 
     def warnings(self) -> list[str]:
         found = [(robot.path, robot.warnings) for robot, _ in self.robots.values()]
         found += [(file.path, tuple(repairs)) for file, repairs in self.world_files.values()]
-        return [located(text, path) for path, texts in found for text in texts]
+        return [located(text, path) for path, texts in found for text in texts] + list(self.mjcf.warnings())
+
+    def _read_mjcf_world(self, data: dict[str, Any]) -> None:
+        if isinstance(reference := data.get("world"), str | Path):
+            path = reference if isinstance(reference, Path) else self._locate(reference, ("world",), ".xml")
+            if not is_mjcf(path):
+                raise self.source.error(("world",), "This is no MJCF file. Name a URDF as a robot's `model`.")
+            self.found["world",], data["world"] = path, str(path)
+            self.mjcf.add_world(path, data)
 
     def _read_world(self, data: dict[str, Any]) -> None:
         for (section, kind), read in WORLD_FILES.items():
@@ -161,7 +175,7 @@ class NamedFiles:
                         self.world_files[path, section, kind] = read(path)
                     part["file"] = self.world_files[path, section, kind][0]
 
-    def _read_model(self, setup: dict[str, Any], key: KeyPath) -> None:
+    def _read_model(self, data: dict[str, Any], setup: dict[str, Any], key: KeyPath) -> None:
         reference = setup.get("model")
         if reference is None and setup.get("beams"):
             setup["model"] = Robot(
@@ -171,8 +185,11 @@ class NamedFiles:
             return
         path = reference if isinstance(reference, Path) else self._locate(reference, key, ".urdf")
         self.found[key] = path
+        if path not in self.robots and is_mjcf(path):
+            self.mjcf.add_robot(path, data, setup, key[:-1])
+            return
         if path not in self.robots:
-            self.robots[path] = read_robot_file(path)
+            self.robots[path] = read_urdf_file(path)
         setup["model"], start = self.robots[path]
         if any(start.position):
             setup.setdefault("position", start.position)

@@ -1,5 +1,7 @@
 """Closes a robot's loops at the start, by moving the joints that the scene does not set."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +17,7 @@ _CLOSED = 1e-9  # of the robot's size
 
 def assembled(scene: Scene, name: str) -> RobotSetup:
     """With start positions and velocities that its closures allow. The base stays where it is."""
-    setup = scene.robots[name]
+    setup = _on_equalities(scene, name)
     if not setup.closures:
         return setup
     loops, given = _Loops(setup), setup.per_joint(setup.joints)
@@ -35,6 +37,51 @@ def assembled(scene: Scene, name: str) -> RobotSetup:
     moved = {joint: float(new) for joint, new, old in zip(loops.joints, q, start, strict=True) if new != old}
     setup = setup.replace(joints=_with_entries(setup.joints, moved))
     return setup.replace(joint_velocities=_with_entries(setup.joint_velocities, loops.velocities(q)))
+
+
+def _on_equalities(scene: Scene, name: str) -> RobotSetup:
+    """Joints that the scene sets only move if they must."""
+    setup = scene.robots[name]
+    robot = setup.model
+    if not robot.equalities:
+        return setup
+    joints = [joint for joint in robot.drivable_joints if not joint.tendon]
+    names, given, start = (
+        [joint.name for joint in joints],
+        setup.per_joint(setup.joints),
+        setup.start_positions(),
+    )
+
+    def errors(q: Array) -> Array:
+        positions = robot.positions(dict(zip(names, q.tolist(), strict=True)))
+        return np.array([equality.error(positions) for equality in robot.equalities])
+
+    limits = np.array([(joint.lower, joint.upper) for joint in joints]).T
+    for movable in ([joint not in given for joint in names], [True] * len(names)):
+        q = _solved(errors, np.array([start[joint] for joint in names]), np.array(movable), limits, 1.0)
+        if np.abs(errors(q)).max() <= _CLOSED:
+            moved = {joint: new for joint, new in zip(names, q.tolist(), strict=True) if new != start[joint]}
+            return setup.replace(joints=_with_entries(setup.joints, moved))
+    tied = ", ".join(joint for joint, _ in robot.equalities[np.abs(errors(q)).argmax()].terms)
+    message = f"No start within the limits meets the equality between {tied}. Check it, and their ranges."
+    raise scene.source.error(("robots", name, "joints"), message)
+
+
+def _solved(
+    errors: Callable[[Array], Array], q: Array, movable: NDArray[np.bool_], limits: Array, size: float
+) -> Array:
+    """Gauss-Newton, by the shortest steps."""
+    q = q.copy()
+    for _ in range(_ITERATIONS):
+        gaps = errors(q).ravel()
+        if not movable.any() or np.abs(gaps).max(initial=0.0) < 1e-4 * _CLOSED * size:
+            break
+        nudges = _NUDGE * np.eye(len(q))[movable]
+        jacobian = np.array([(errors(q + nudge).ravel() - gaps) / _NUDGE for nudge in nudges]).T
+        step = np.linalg.lstsq(jacobian, -gaps, rcond=1e-7)[0]
+        q[movable] += step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
+        q = np.clip(q, *limits)
+    return q
 
 
 def _with_entries(entries: dict[str, float], later: dict[str, float]) -> dict[str, float]:
@@ -78,18 +125,7 @@ class _Loops:
         )
 
     def closed(self, q: Array, movable: NDArray[np.bool_]) -> Array:
-        """Gauss-Newton, by the shortest steps."""
-        q = q.copy()
-        for _ in range(_ITERATIONS):
-            gaps = self.gaps(q).ravel()
-            if not movable.any() or np.abs(gaps).max(initial=0.0) < 1e-4 * _CLOSED * self.size:
-                break
-            nudges = _NUDGE * np.eye(len(q))[movable]
-            jacobian = np.array([(self.gaps(q + nudge).ravel() - gaps) / _NUDGE for nudge in nudges]).T
-            step = np.linalg.lstsq(jacobian, -gaps, rcond=1e-7)[0]
-            q[movable] += step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
-            q = np.clip(q, *self._limits)
-        return q
+        return _solved(self.gaps, q, movable, self._limits, self.size)
 
     def velocities(self, q: Array) -> dict[str, float]:
         """Of the joints whose velocities the scene does not set, to suit those that it does."""

@@ -68,6 +68,10 @@ class Equality:
     terms: tuple[tuple[str, tuple[float, ...]], ...]
     value: float = 0.0
 
+    def error(self, positions: Mapping[str, float]) -> float:
+        powers = ((positions[joint], enumerate(factors, 1)) for joint, factors in self.terms)
+        return sum(factor * q**power for q, factors in powers for power, factor in factors) - self.value
+
 
 @dataclass(frozen=True)
 class Actuator:

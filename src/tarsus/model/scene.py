@@ -71,7 +71,9 @@ class RobotSetup(Section):
     """One robot in a scene. Joint and link names may be globs; later entries win."""
 
     model: Annotated[InstanceOf[Robot], WithJsonSchema({"type": "string"})]
-    """A URDF or xacro file. A robot of beams alone needs none."""
+    """A URDF, xacro or MJCF file. A robot of beams alone needs none."""
+    keyframe: str | None = None
+    """Of its MJCF file: the start, where the other keys do not give it. Left out: the scene's."""
     base: Literal["floating", "fixed"] | None = None
     """Left out: fixed if the root link is named `world`, else floating."""
     position: tuple[Length, Length, Length] | tuple[Length, Length] | None = None
@@ -163,6 +165,10 @@ class Scene(Section):
 
     version: Literal[1] = 1
     """Of the file format."""
+    world: str | None = None
+    """An MJCF file. Its robots, ground, terrain and options stand where the other keys give none."""
+    keyframe: str | None = None
+    """The start of all robots from MJCF files that have keyframes."""
     duration: Annotated[Time, POSITIVE] | None = None
     """Left out: as long as the controllers need, or else 5 s."""
     step: Annotated[Time, POSITIVE] | None = None

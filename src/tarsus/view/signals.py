@@ -33,8 +33,18 @@ def joint_quantity(subject: Subject, quantity: str) -> Signal:
 
 
 def joint_positions(subject: Subject) -> Signal:
-    joints = subject.model.drivable_joints
-    return plain(subject.recording, {joint.name: subject.joint(joint.name, "position") for joint in joints})
+    """A ball joint's is the angle by which it is turned."""
+    balls = [joint for joint in subject.model.joints if joint.type == "ball"]
+    names = (joint.name for joint in (*subject.model.drivable_joints, *balls))
+    found = plain(subject.recording, {name: subject.joint(name, "position") for name in names})
+
+    def compute(block: Block) -> Array:
+        columns = (block[channel] for channel in found.channels)
+        return np.column_stack(
+            [q if q.ndim == 1 else 2 * np.arccos(np.minimum(abs(q[:, 0]), 1)) for q in columns]
+        )
+
+    return Signal(found.labels, found.channels, compute)
 
 
 def tracking_error(subject: Subject) -> Signal:

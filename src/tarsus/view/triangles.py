@@ -36,20 +36,14 @@ def triangulate(geometry: Geometry) -> Triangles | None:
 
 
 def _read(mesh: Mesh) -> Triangles | None:
-    from scipy.spatial import ConvexHull, QhullError
+    from tarsus.formats.hulls import hull_faces, is_flat
 
     try:
         return Triangles(*formats.read_mesh(mesh))
     except TarsusError:
-        if mesh.hull is None:
-            return None
-    try:
-        hull = ConvexHull(mesh.hull)
-    except (QhullError, ValueError):
-        return None
-    first, second, third = mesh.hull[hull.simplices].transpose(1, 0, 2)
-    outward = np.einsum("ij,ij->i", np.cross(second - first, third - first), hull.equations[:, :3]) > 0
-    return Triangles(mesh.hull, np.where(outward[:, None], hull.simplices, hull.simplices[:, ::-1]))
+        return (
+            None if mesh.hull is None or is_flat(mesh.hull) else Triangles(mesh.hull, hull_faces(mesh.hull))
+        )
 
 
 def fit_budget(meshes: Sequence[Triangles], budget: int) -> list[Triangles]:

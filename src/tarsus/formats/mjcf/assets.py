@@ -1,0 +1,153 @@
+"""Meshes, height fields and colours."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tarsus.errors import TarsusError
+from tarsus.formats.files import nearest_file, read_bytes
+from tarsus.formats.hull_cache import cached_hull
+from tarsus.formats.meshes import MAX_SIZE, Faces, read_triangles
+from tarsus.formats.mjcf.defaults import Defaults
+from tarsus.formats.mjcf.masses import mesh_inertia
+from tarsus.formats.mjcf.nodes import Node
+from tarsus.formats.mjcf.settings import Settings, unit
+from tarsus.formats.paths import Locator
+from tarsus.formats.terrain_files import read_heights
+from tarsus.model import Array, Inertia, Mesh, Pose, Shape
+from tarsus.model.geometry import ORIGIN, as_vector
+
+
+class Assets:
+    """Files are only opened when a geom needs them."""
+
+    def __init__(self, root: Node, settings: Settings, defaults: Defaults) -> None:
+        self._settings, self._locator = settings, Locator(root.file.parent)
+        meshes = map(defaults.apply, root.within("asset", "mesh"))
+        self.meshes = {_name(node): MeshAsset(node, self) for node in meshes}
+        self.fields = {_name(node): node for node in root.within("asset", "hfield")}
+        materials = map(defaults.apply, root.within("asset", "material"))
+        self.colors = {node.name: node.some("rgba", 1, 1, 1, 1) for node in materials}
+        for node in self.fields.values():
+            node.accept("size", "nrow", "ncol", "elevation", "file", "content_type")
+
+    def file(self, node: Node) -> Path | None:
+        name = _file_name(node)
+        name = Path(self._settings.asset_folder, name.name if self._settings.strips_paths else name)
+        return self._locator.asset(str(name)) or Locator(node.file.parent).asset(str(name))
+
+    def required_file(self, node: Node) -> Path:
+        if path := self.file(node):
+            return path
+        place = self._locator.folder / self._settings.asset_folder / _file_name(node)
+        raise node.error(f'There is no file "{place}". {nearest_file(place)}')
+
+    def heights(self, field: Node) -> Array:
+        """From 0 to 1, with the first row at +y."""
+        if field.has("file"):
+            path = self.required_file(field)
+            values = read_heights(path)[0].values if path.suffix.lower() == ".png" else _binary_heights(path)
+        elif field.has("elevation"):
+            rows, columns = (int(field.amount(key)) for key in ("nrow", "ncol"))
+            values = np.reshape(field.numbers("elevation", rows * columns), (rows, columns))
+        else:
+            field.note("These height fields have no heights, so they are flat")
+            values = np.zeros((2, 2))
+        return np.asarray((values - values.min()) / (np.ptp(values) or 1.0))
+
+
+class MeshAsset:
+    def __init__(self, node: Node, assets: Assets) -> None:
+        self.node, self._assets = node, assets
+        self._scale = node.vector("scale", (1.0, 1.0, 1.0))
+        if not all(self._scale):
+            raise node.error("A scale of zero flattens the mesh. Give three numbers that are not zero.")
+        turn = unit(node, "refquat", node.some("refquat", 1, 0, 0, 0))
+        self._mesh_from_file = Pose.from_quaternion(node.vector("refpos", ORIGIN), turn).inverse()
+        self._mode = node.choice("inertia", "legacy", "convex", "exact", "shell")
+        node.accept("file", "vertex", "face", "content_type")
+
+    def shape(self, touches: bool) -> Shape | None:
+        """In the geom's frame. None if it is only drawn and its file is missing."""
+        node, pose = self.node, self._mesh_from_file
+        if not node.has("file") or (pose.rotation != Pose().rotation and len(set(self._scale)) > 1):
+            return self._hull
+        path = self._assets.required_file(node) if touches else self._assets.file(node)
+        if path is None:
+            node.note("The files of these meshes were not found, so they are not drawn")
+            return None
+        mesh = Mesh(str(path), self._scale)
+        geom_from_mesh = replace(pose, position=as_vector(np.multiply(pose.position, self._scale)))
+        return Shape(replace(mesh, hull=cached_hull(mesh)) if touches else mesh, geom_from_mesh)
+
+    @cached_property
+    def inertia(self) -> Inertia:
+        """At a density of one, in the geom's frame."""
+        if self._mode == "convex" or not (self.node.has("file") or self.node.has("face")):
+            triangles = self._points[solid_hull(self._points, self.node)]
+        else:
+            triangles = self._triangles[:, ::-1] if np.prod(self._scale) < 0 else self._triangles
+        inertia = mesh_inertia(triangles, self._mode)
+        if inertia.mass <= 1e-12 * np.ptp(self._points, axis=0).max() ** 3:
+            raise self.node.error('This mesh is flat or inside out. Repair it, or give it inertia="shell".')
+        return inertia
+
+    @cached_property
+    def _hull(self) -> Shape:
+        from tarsus.formats.hulls import hull_corners
+
+        return Shape(Mesh(f"{self.node.place}#{_name(self.node)}", hull=hull_corners(self._points)))
+
+    @property
+    def _points(self) -> Array:
+        return self._triangles.reshape(-1, 3) if self.node.has("file") else self._placed(self._vertices())
+
+    @cached_property
+    def _triangles(self) -> Array:
+        if self.node.has("file"):
+            return self._placed(read_triangles(self._assets.required_file(self.node)))
+        faces, vertices = np.array(self.node.all_numbers("face"), dtype=int), self._vertices()
+        if len(faces) % 3 or faces.min() < 0 or faces.max() >= len(vertices):
+            raise self.node.error(f'"face" must hold triples of vertex numbers, 0 to {len(vertices) - 1}.')
+        return self._placed(vertices[faces.reshape(-1, 3)])
+
+    def _vertices(self) -> Array:
+        numbers = self.node.all_numbers("vertex")
+        if len(numbers) % 3 or len(numbers) < 12:
+            raise self.node.error(
+                'Give this mesh a "file", or in "vertex" x, y and z of four or more points.'
+            )
+        return np.reshape(numbers, (-1, 3))
+
+    def _placed(self, points: Array) -> Array:
+        """MuJoCo holds a file's numbers in single precision."""
+        return self._mesh_from_file.apply(points.astype(np.float32)) * self._scale
+
+
+def solid_hull(points: Array, owner: Node) -> Faces:
+    from tarsus.formats.hulls import hull_faces, is_flat
+
+    if is_flat(points):
+        raise owner.error("This mesh is flat, so its hull has no volume. Give a solid one, or a thin box.")
+    return hull_faces(points)
+
+
+def _file_name(node: Node) -> Path:
+    return Path(node.text("file").replace("\\", "/"))
+
+
+def _name(node: Node) -> str:
+    return node.name or _file_name(node).stem
+
+
+def _binary_heights(path: Path) -> Array:
+    """The numbers of rows and columns, then the rows from −y on."""
+    data = read_bytes(path, MAX_SIZE)
+    rows, columns = (int.from_bytes(data[start : start + 4], "little") for start in (0, 4))
+    if min(rows, columns) >= 2 and len(data) == 8 + 4 * rows * columns:
+        values = np.frombuffer(data, "<f4", offset=8).astype(float)
+        if np.isfinite(values).all():
+            return values.reshape(rows, columns)[::-1]
+    raise TarsusError("This height field is damaged or has holes. Save it as a grey PNG.", str(path))

@@ -1,0 +1,110 @@
+"""Equality constraints, as closures, mimic joints, and equalities between joints."""
+
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from tarsus.formats.mjcf.bodies import WORLD, Bodies, Place
+from tarsus.formats.mjcf.nodes import Node, unused_name
+from tarsus.formats.mjcf.tendons import Tendons, one_axis_joint, tie_keys
+from tarsus.model import Joint, Mimic, Pose
+from tarsus.model.geometry import ORIGIN
+from tarsus.model.robot import Equality
+
+
+class Equalities:
+    def __init__(self, bodies: Bodies, tendons: Tendons) -> None:
+        self._bodies, self._tendons = bodies, tendons
+        self.closures: dict[str, dict[str, Any]] = {}
+        self.sums: list[Equality] = []
+        tree = bodies.tree()
+        self._poses = tree.link_poses({joint.name: joint.start or 0.0 for joint in tree.joints})
+        for node in bodies.root.within("equality", "connect", "weld", "joint", "tendon"):
+            bodies.defaults.apply(node, family="equality")
+            if node.choice("active", "true", "false") == "false" or not bodies.settings.has("equality"):
+                node.leave_out("These equalities are switched off, and were left out")
+            elif node.tag == "joint":
+                self._read_joints(node)
+            elif node.tag == "tendon":
+                self._read_tendons(node)
+            else:
+                self._read_closure(node)
+
+    def _in_world(self, place: Place) -> Pose:
+        return self._poses[place.link] @ place.link_from_place
+
+    def _read_closure(self, node: Node) -> None:
+        if node.has("site1"):
+            first, second = (node.named(key, self._bodies.sites, "site") for key in ("site1", "site2"))
+        else:
+            first, second = self._anchors(node)
+        turn = (self._in_world(first).inverse() @ self._in_world(second)).turn
+        if node.tag == "weld" and np.linalg.norm(turn) > 1e-6:
+            node.note("These welds keep their bodies turned as they start, which is not as the file asks")
+        if keys := tie_keys(node, first, second, self._bodies):
+            name = unused_name(node.name.replace("/", "_") or node.tag, self.closures)
+            self.closures[name] = keys | {"type": "weld" if node.tag == "weld" else "point"}
+
+    def _anchors(self, node: Node) -> tuple[Place, Place]:
+        """A connect gives its anchor in the first body, a weld in the second."""
+        places = self._bodies.places
+        first = node.named("body1", places, "body")
+        second = node.named("body2", places, "body") if node.has("body2") else Place(WORLD)
+        first_from_second = self._in_world(first).inverse() @ self._in_world(second)
+        anchor = Pose(node.vector("anchor", ORIGIN))
+        if node.tag == "connect":
+            in_first, in_second = anchor, first_from_second.inverse() @ anchor
+        else:
+            x, y, z, *turn = node.some("relpose", *[0.0] * 7)
+            in_first = Pose.from_quaternion((x, y, z), turn) if any(turn) else first_from_second @ anchor
+            in_second = anchor
+        return Place(first.link, first[1] @ in_first), Place(second.link, second[1] @ in_second)
+
+    def _read_joints(self, node: Node) -> None:
+        """first − its start = a polynomial in (second − its start)"""
+        first, factors = one_axis_joint(node, "joint1", self._bodies), _factors(node)
+        if not (node.has("joint2") and any(factors[1:])):
+            self.sums.append(Equality(((first.name, (1.0,)),), (first.start or 0.0) + factors[0]))
+            return
+        second = one_axis_joint(node, "joint2", self._bodies)
+        if second is first:
+            raise node.error("This ties a joint to itself. Give two joints.")
+        polynomial: Any = Polynomial(factors)(Polynomial([-(second.start or 0.0), 1.0]))
+        offset, *slopes = (polynomial + (first.start or 0.0)).trim().coef.tolist()
+        mimics = len(slopes) == 1 and (
+            self._mimic(first, second, slopes[0], offset)
+            or self._mimic(second, first, 1 / slopes[0], -offset / slopes[0])
+        )
+        if not mimics:
+            terms = ((first.name, (1.0,)), (second.name, tuple(-slope for slope in slopes)))
+            self.sums.append(Equality(terms, offset))
+
+    def _mimic(self, follower: Joint, leader: Joint, multiplier: float, offset: float) -> bool:
+        """Returns whether one joint can simply follow the other, which then takes over its limits."""
+        leaders = {joint.mimic.leader for joint in self._bodies.joints.values() if joint.mimic}
+        lower, upper = sorted((end - offset) / multiplier for end in (follower.lower, follower.upper))
+        lower, upper = max(lower, leader.lower), min(upper, leader.upper)
+        if follower.actuator or follower.mimic or leader.mimic or follower.name in leaders or lower > upper:
+            return False
+        self._bodies.change(follower.name, mimic=Mimic(leader.name, multiplier, offset))
+        self._bodies.change(leader.name, lower=lower, upper=upper)
+        return True
+
+    def _read_tendons(self, node: Node) -> None:
+        value, slope, *higher = _factors(node)
+        weights = {"tendon1": 1.0} | ({"tendon2": -slope} if node.has("tendon2") else {})
+        kinds = {node.named(key, self._tendons.nodes, "tendon").tag for key in weights}
+        if kinds != {"fixed"} or (any(higher) and "tendon2" in weights):
+            node.leave_out("Equalities of tendons must be linear and of fixed ones, so these were left out")
+            return
+        terms = []
+        for key, weight in weights.items():
+            for joint, factor in self._tendons.fixed[node.text(key)].tendon:
+                terms.append((joint, (weight * factor,)))
+                value += weight * factor * (self._bodies.joints[joint].start or 0.0)
+        self.sums.append(Equality(tuple(terms), value))
+
+
+def _factors(node: Node) -> tuple[float, ...]:
+    return node.some("polycoef", 0.0, 1.0, 0.0, 0.0, 0.0)

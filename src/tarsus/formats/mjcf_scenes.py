@@ -1,0 +1,134 @@
+"""Lays what MJCF files hold under the keys that a scene gives itself."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tarsus.errors import located, suggest
+from tarsus.formats.mjcf import MjcfFile
+from tarsus.model import Source
+from tarsus.model.section import KeyPath
+
+Keys = dict[str, Any]
+
+_BY_GLOBS = ("joints", "joint_velocities", "materials")  # later entries win, so the scene's come last
+_BY_NAMES = ("terrain", "sensors", "closures", "springs")  # null takes an entry of the file back
+
+
+class MjcfScenes:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._files: dict[Path, MjcfFile] = {}
+        self._robots: dict[tuple[Path, str, str | None], Keys] = {}
+        self._left_out: dict[str, None] = {}
+        self._used_keyframe = False
+
+    def add_world(self, path: Path, data: Keys) -> None:
+        """All of a file. A robot of the scene that has a model of its own replaces the file's."""
+        file = self._file(path)
+        given = data.setdefault("robots", {})
+        if not isinstance(given, dict):
+            return
+        keys = file.world_keys()
+        if data.get("water") is not None:
+            del keys["ground"]
+        _add_friction(data, keys.pop("friction"))
+        _underlay(data, keys)
+        data["robots"] = {name: {} for name in file.robot_names} | given
+        for name in file.robot_names:
+            setup = data["robots"][name]
+            if setup is None:
+                del data["robots"][name]
+            elif isinstance(setup, dict) and "model" not in setup:
+                _fill(setup, self._robot(path, name, self._keyframe(path, data, setup, ("robots", name))))
+        if data.get("ground") is None and not data["terrain"] and any(map(_falls, data["robots"].values())):
+            message = "There is no floor, so what is free falls for ever. For one, set ground.material=floor."
+            self._left_out[located(message, str(path))] = None
+
+    def add_robot(self, path: Path, data: Keys, setup: Keys, key: KeyPath) -> None:
+        """Only the main robot. It is set down like any other, unless a keyframe or a tie places it."""
+        keyframe = self._keyframe(path, data, setup, key)
+        keys = dict(self._robot(path, "robot", keyframe))
+        ties = (*keys.get("closures", {}).values(), *keys.get("springs", {}).values())
+        if keyframe is None and all("other" in tie for tie in ties):
+            keys |= {"position": keys["position"][:2]} if "position" in keys else {}
+        del setup["model"]
+        if "material" not in setup:
+            _add_friction(data, self._file(path).friction_on_floor())
+        _fill(setup, keys)
+        if self._file(path).has_world:
+            message = (
+                "Only the robot was taken from this file. For its options and the rest, name it as `world`."
+            )
+            self._left_out[located(message, self._source.where(*key, "model"))] = None
+
+    def check_keyframes(self, data: Keys) -> None:
+        """That no keyframe is asked of a file that has none."""
+        if data.get("keyframe") is not None and not self._used_keyframe:
+            raise self._source.error(("keyframe",), "No robot has an MJCF file with keyframes. Remove this.")
+        for name, setup in data["robots"].items() if isinstance(data.get("robots"), dict) else ():
+            model = setup.get("model") if isinstance(setup, dict) else None
+            is_own = any(model is keys["model"] for keys in self._robots.values())
+            if model and not is_own and setup.get("keyframe") is not None:
+                message = "Only an MJCF file has keyframes. Give the start in `joints`."
+                raise self._source.error(("robots", name, "keyframe"), message)
+
+    def warnings(self) -> Iterator[str]:
+        models = (keys["model"] for keys in self._robots.values())
+        yield from dict.fromkeys(located(text, model.path) for model in models for text in model.warnings)
+        yield from self._left_out
+
+    def _file(self, path: Path) -> MjcfFile:
+        if path not in self._files:
+            self._files[path] = MjcfFile(path)
+        return self._files[path]
+
+    def _robot(self, path: Path, name: str, keyframe: str | None) -> Keys:
+        chosen = (path, name, keyframe)
+        if chosen not in self._robots:
+            self._robots[chosen] = self._file(path).robot_keys(name, keyframe)
+        return self._robots[chosen]
+
+    def _keyframe(self, path: Path, data: Keys, setup: Keys, key: KeyPath) -> str | None:
+        known = self._file(path).keyframes
+        self._used_keyframe |= bool(known)
+        holder, place = (setup, key) if "keyframe" in setup or not known else (data, ())
+        if holder.get("keyframe") is None:
+            return None
+        name = holder["keyframe"] = str(holder["keyframe"])
+        if name not in known:
+            raise self._source.error(
+                (*place, "keyframe"), f'There is no keyframe "{name}". {suggest(name, known)}'
+            )
+        return name
+
+
+def _add_friction(data: Keys, pairs: list[Keys]) -> None:
+    given = data.get("friction", [])
+    if pairs and isinstance(given, list):
+        listed = [pair.get("between") for pair in given if isinstance(pair, dict)]
+        taken = [set(map(str, names)) for names in listed if isinstance(names, list | tuple)]
+        data["friction"] = given + [pair for pair in pairs if set(pair["between"]) not in taken]
+
+
+def _fill(setup: Keys, keys: Keys) -> None:
+    skipped = {"materials"} if "material" in setup else set()
+    skipped |= {"velocity", "angular_velocity"} if setup.get("base") == "fixed" else set()
+    _underlay(setup, {key: value for key, value in keys.items() if key not in skipped})
+
+
+def _falls(setup: Any) -> bool:
+    return isinstance(setup, dict) and "position" in setup and setup.get("base") != "fixed"
+
+
+def _underlay(given: Keys, own: Keys) -> None:
+    for key, value in own.items():
+        if key not in given:
+            given[key] = value
+        elif isinstance(value, dict) and isinstance(later := given[key], dict):
+            if key in _BY_GLOBS:
+                given[key] = {name: entry for name, entry in value.items() if name not in later} | later
+                continue
+            _underlay(later, value)
+            gone = [name for name in value if later[name] is None and key in _BY_NAMES]
+            given[key] = {name: later[name] for name in value | later if name not in gone}
