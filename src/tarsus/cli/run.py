@@ -92,11 +92,16 @@ def _python_object(reference: str) -> Any:
 
 
 def _print_summary(result: dict[str, Any]) -> None:
+    from tarsus.view.loose import extremes
+
     duration, wall_time = result["duration"], result["wall_time"]
     print(f"Simulated {duration:g} s in {wall_time:.2f} s ({duration / wall_time:.3g}× real time).")
     for name, figures in result["robots"].items():
         print(name)
         print_fields(_headlines(figures))
+    if objects := result.get("objects"):
+        print(counted(len(objects), "object"))
+        print_fields((label, f"{name}, {value:.4g} {unit}") for label, value, unit, name in extremes(objects))
     if unconverged := result["solver"]["unconverged_steps"]:
         print(f"The solver missed its tolerance in {counted(unconverged, 'step')}; the report shows when.")
     print(f"Wrote {result['recording']}. Next: tarsus report {result['recording']}")

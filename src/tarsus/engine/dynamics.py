@@ -16,6 +16,7 @@ from tarsus.engine.state_tables import MOVING
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats import load
 from tarsus.model import Array, Robot, RobotSetup, Scene, Vector
+from tarsus.model.placing import real_robots, with_objects
 
 
 class Dynamics:
@@ -154,6 +155,7 @@ def _scene_of(robot: str | os.PathLike[str] | Scene | RobotSetup | Robot) -> Sce
     main = scene.robots.get("robot")
     if main and main.model.path == str(Path(scene.source.file).absolute()):  # a robot's file may hold a world
         return scene.replace(robots={"robot": main})
+    scene = scene.replace(robots=real_robots(scene) or with_objects(scene).robots)
     if len(scene.robots) > 1:
         example = f'scene.robots["{next(iter(scene.robots))}"]'
         raise scene.source.error(("robots",), f"The scene has several robots. Give one, such as {example}.")

@@ -5,6 +5,7 @@ from typing import get_args
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model import Fidelity, Scene
+from tarsus.model.placing import real_robots
 from tarsus.model.units import to_si
 from tarsus.simulation.commands import Controller
 
@@ -38,18 +39,19 @@ def controllers_by_robot(
 ) -> dict[str, Controller]:
     if controller is None:
         return {}
+    robots = real_robots(scene)
+    if not robots:
+        raise TarsusError("The scene has only objects, which take no commands. Add a robot.", "controller")
     if not isinstance(controller, Mapping):
-        if len(scene.robots) > 1:
-            example = f'controller={{"{next(iter(scene.robots))}": ...}}'
+        if len(robots) > 1:
+            example = f'controller={{"{next(iter(robots))}": ...}}'
             raise TarsusError(
                 f"The scene has several robots. Say whose it is, as in {example}.", "controller"
             )
-        controller = dict.fromkeys(scene.robots, controller)
+        controller = dict.fromkeys(robots, controller)
     for name, function in controller.items():
-        if name not in scene.robots:
-            raise TarsusError(
-                f'The scene has no robot "{name}". {suggest(str(name), scene.robots)}', "controller"
-            )
+        if name not in robots:
+            raise TarsusError(f'The scene has no robot "{name}". {suggest(str(name), robots)}', "controller")
         if not callable(function):
             raise TarsusError(
                 "This cannot be called. Give a function of the time and the readings.", "controller"

@@ -15,6 +15,7 @@ from tarsus.engine import SENSES
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning, suggest
 from tarsus.formats import load
 from tarsus.model import Array, Fidelity, Scene, check_references
+from tarsus.model.placing import real_robots
 from tarsus.simulation.arguments import controllers_by_robot, positive, with_settings
 from tarsus.simulation.commands import Commands, Connector, Controller, JointValues, Readings
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
@@ -56,6 +57,7 @@ class Simulator:
         scene = with_settings(scene if isinstance(scene, Scene) else load(scene), fidelity, seed, step)
         check_references(scene)
         self._scene = scene = complete(scene)
+        self._robots = list(real_robots(scene)) or list(scene.robots)
         self._controllers = controllers_by_robot(scene, controller)
         rate = None if control_rate is None else positive("control_rate", control_rate, "Hz")
         self._control_period = steps_between(rate, self.dt)
@@ -145,7 +147,7 @@ class Simulator:
         self._next_tick = snapshot._next_tick
 
     def _robot_name(self, robot: str | None) -> str:
-        names = self._scene.robots
+        names = self._robots
         if robot is None and len(names) == 1:
             return next(iter(names))
         if robot is None or robot not in names:

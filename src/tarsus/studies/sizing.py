@@ -7,6 +7,7 @@ from typing import Any
 from tarsus.errors import TarsusError
 from tarsus.model import Drive, Joint, resolve_drives
 from tarsus.model.linkage_geometry import transmissions
+from tarsus.model.placing import real_robots
 from tarsus.simulation.recording import TIME, Recording, read_rows, row_count
 from tarsus.studies.duty import Duty, read_duty
 from tarsus.studies.energy import energy_account
@@ -44,7 +45,7 @@ def study_sizes(recording: Recording) -> Sizing:
     if row_count(recording) < 2:
         raise TarsusError("The recording has fewer than two rows. Run the scene for longer.")
     duration = float(read_rows(recording, TIME, slice(-1, None))[0] - read_rows(recording, TIME, slice(1))[0])
-    drives = {robot: dict(_sized_drives(recording, robot)) for robot in recording.scene.robots}
+    drives = {robot: dict(_sized_drives(recording, robot)) for robot in real_robots(recording.scene)}
     _require_duty([sized for robot in drives.values() for sized in robot.values()])
     result = {
         "duration": duration,

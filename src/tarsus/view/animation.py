@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.model import Array, Shape
+from tarsus.model import Array, Scene, Shape
 from tarsus.model.geometry import Geometry
+from tarsus.model.placing import real_robots
 from tarsus.simulation.recording import TIME, Recording, row_count
 from tarsus.view.appearance import Wardrobe
 from tarsus.view.digest import sample
 from tarsus.view.figures import foot_color
-from tarsus.view.footing import Foot, center_of_pressure
+from tarsus.view.footing import Foot, center_of_pressure, support_height
 from tarsus.view.subject import Subject, rotate
 from tarsus.view.summary import time_span
 from tarsus.view.triangles import Triangles, fit_budget
@@ -22,6 +23,7 @@ MAX_FRAMES = 6000
 FRAME_RATE = 60
 ARROWS_PER_ROBOT = 8
 PLAIN_COLOR = (0.62, 0.66, 0.72, 1.0)
+TERRAIN_COLOR = (0.70, 0.67, 0.61)
 
 
 def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[str, Any] | None:
@@ -32,8 +34,10 @@ def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[
     recording = next(iter(feet)).recording
     spans = frame_spans(recording, min(MAX_FRAMES, POSE_BUDGET // sum(map(len, anchors.values()))))
     meshes: dict[Geometry, int] = {}
+    framed = real_robots(recording.scene) or recording.scene.robots
     robots = [
         {
+            "framed": subject.name in framed,
             "floats": subject.setup.floats,
             "bodies": [_body(subject, *pair, spans, wardrobe, meshes) for pair in anchors[subject].items()],
             "arrows": _arrows(feet[subject], spans),
@@ -47,8 +51,23 @@ def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[
         "ground": recording.scene.ground is not None,
         "water": recording.scene.water and recording.scene.water.level,
         "meshes": [_packed(solid) for solid in fit_budget(solids, TRIANGLE_BUDGET)],
+        "terrain": _terrain(recording.scene, wardrobe),
         "robots": robots,
     }
+
+
+def _terrain(scene: Scene, wardrobe: Wardrobe) -> list[dict[str, Any]]:
+    """Each part's mesh, in the world."""
+    solids = []
+    for form in (part.form() for part in scene.terrain.values()):
+        if isinstance(form, Shape):
+            solid = wardrobe.triangles(form.geometry)
+            assert solid is not None
+            solids.append(Triangles(form.link_from_shape.apply(solid.vertices), solid.faces))
+        else:
+            solids.append(Triangles(form.vertices, form.faces))
+    pairs = zip(fit_budget(solids, TRIANGLE_BUDGET), scene.terrain.values(), strict=True)
+    return [_packed(solid) | {"color": part.color or TERRAIN_COLOR} for solid, part in pairs]
 
 
 def frame_spans(recording: Recording, most: int) -> list[slice]:
@@ -103,7 +122,7 @@ def _matrix(subject: Subject, anchor: str, link: str, shape: Shape) -> list[floa
 
 
 def _arrows(feet: Sequence[Foot], spans: list[slice]) -> list[dict[str, Any]]:
-    """In each frame, a foot's centre of pressure (x, y) and its force in units of the robot's weight."""
+    """In each frame, a foot's centre of pressure and its force in units of the robot's weight."""
     arrows = []
     for foot in feet[:ARROWS_PER_ROBOT]:
         if foot.is_located:
@@ -111,7 +130,8 @@ def _arrows(feet: Sequence[Foot], spans: list[slice]) -> list[dict[str, Any]]:
             point, force = center_of_pressure([foot], frames), foot.force(frames)
             unit = foot.subject.weight or np.abs(force).max() or 1.0
             force = np.where(np.isnan(point[:, :1]), 0.0, force / unit)
-            arrows.append({"color": foot_color(foot, feet), "frames": _frames(point, force)})
+            height = support_height([foot], frames)[:, None]
+            arrows.append({"color": foot_color(foot, feet), "frames": _frames(point, height, force)})
     return arrows
 
 

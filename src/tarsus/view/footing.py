@@ -66,6 +66,12 @@ class Foot:
             return np.zeros((1, 3)), np.zeros(1)
         return np.concatenate(points), np.concatenate(radii)
 
+    def lowest(self, block: Block) -> Array:
+        position, orientation = (block[name] for name in self.subject.pose_channels(self.name))
+        points, radii = self.hull
+        up = rotate_back(orientation, np.array([0.0, 0.0, 1.0]))
+        return np.asarray(position[:, 2] + (up @ points.T - radii).min(axis=1))
+
     @property
     def size(self) -> float:
         points, radii = self.hull
@@ -97,10 +103,22 @@ def foot_torque(foot: Foot) -> Signal | None:
     return Signal("xyz", foot.channels, foot.torque) if foot.is_located else None
 
 
+def support_height(feet: Sequence[Foot], block: Block) -> Array:
+    """(n,): zero if there is only the ground, and else the mean of the feet's lowest points by their loads."""
+    loads = np.array([np.linalg.norm(foot.force(block), axis=1) for foot in feet])
+    scene = feet[0].subject.recording.scene
+    if not (scene.terrain or scene.objects):
+        return np.zeros(loads.shape[1])
+    return np.asarray(
+        (loads * [foot.lowest(block) for foot in feet]).sum(axis=0) / (loads.sum(axis=0) + 1e-300)
+    )
+
+
 def center_of_pressure(feet: Sequence[Foot], block: Block) -> Array:
-    """(n, 2): the point of the plane z = 0 about which the contacts have no tipping moment. NaN unloaded."""
+    """(n, 2): the point at the support's height about which the contacts have no tipping moment. NaN unloaded."""
     normal = np.sum([foot.force(block)[:, 2] for foot in feet], axis=0)
-    moment = np.sum([foot.moment(block, np.zeros(3)) for foot in feet], axis=0)
+    level = np.outer(support_height(feet, block), (0.0, 0.0, 1.0))
+    moment = np.sum([foot.moment(block, level) for foot in feet], axis=0)
     normal = np.where(normal > LOADED * feet[0].subject.weight, normal, np.nan)
     return np.column_stack([-moment[:, 1] / normal, moment[:, 0] / normal])
 

@@ -5,6 +5,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from tarsus.view import signals
+from tarsus.view.loose import extremes
 from tarsus.view.markup import amount, element, number, scaled, table
 from tarsus.view.summary import Findings, headlines
 
@@ -37,10 +38,24 @@ def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Ele
         stress, share = number(1e-6 * findings.beams.stress[beam].peak), shares[beam]
         css = "tile bad" if share >= 1 else "tile"
         made.append(_tile("Peak stress", stress, "MPa", f"{share:.0%} of yield, in {beam}", css=css))
-    if (count := solver["unconverged_steps"]) is not None:
-        note = f"up to {solver['max_sweeps']} sweeps a step" if solver["max_sweeps"] else ""
-        made.append(_tile("Unconverged steps", str(count), "", note, css="tile bad" if count else "tile"))
-    return element("div", *made, css="tiles")
+    return element("div", *made, _solver_tile(solver), css="tiles")
+
+
+def object_tiles(objects: Mapping[str, Mapping[str, Any]], solver: Mapping[str, Any]) -> Element:
+    made = [
+        _tile(label.capitalize(), *scaled(value, unit), name)
+        for label, value, unit, name in extremes(objects)
+    ]
+    return element(
+        "div", _tile("Objects", str(len(objects)), "", ""), *made, _solver_tile(solver), css="tiles"
+    )
+
+
+def _solver_tile(solver: Mapping[str, Any]) -> Element | None:
+    if (count := solver["unconverged_steps"]) is None:
+        return None
+    note = f"up to {solver['max_sweeps']} sweeps a step" if solver["max_sweeps"] else ""
+    return _tile("Unconverged steps", str(count), "", note, css="tile bad" if count else "tile")
 
 
 def comparison(robots: Mapping[str, Mapping[str, Any]]) -> Element:

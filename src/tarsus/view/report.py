@@ -32,12 +32,14 @@ from tarsus.view.embedding import as_json, asset
 from tarsus.view.figures import Figure
 from tarsus.view.footing import Foot, find_feet
 from tarsus.view.hardware_cards import drive_cards, sensor_cards
-from tarsus.view.headlines import comparison, tiles
+from tarsus.view.headlines import comparison, object_tiles, tiles
+from tarsus.view.loose import object_figures
 from tarsus.view.markup import amount, as_html, element, number
 from tarsus.view.overlay_cards import overlay_cards
 from tarsus.view.sole_pressure import pressure_cards
-from tarsus.view.subject import Subject, subjects
+from tarsus.view.subject import Subject, loose_objects, subjects
 from tarsus.view.summary import Findings, examine, headlines, solver_headlines, summarize, time_span
+from tarsus.view.world_cards import object_cards
 
 STRETCHES = 1500  # a curve keeps the lowest and the highest sample of each
 DETAILED_ROBOTS = 8
@@ -75,11 +77,13 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     from plotly.offline import get_plotlyjs
 
     start, end = time_span(recording)
-    robots = subjects(recording)
-    detailed = robots[:DETAILED_ROBOTS]
-    stretches = STRETCHES // min(len(robots), 4)
-    findings = {robot: examine(robot, stretches if robot in detailed else 1) for robot in robots}
-    feet = {robot: find_feet(robot) if robot in detailed else [] for robot in robots}
+    robots, objects = subjects(recording), loose_objects(recording)
+    detailed = (robots + objects if len(robots + objects) <= DETAILED_ROBOTS else robots)[:DETAILED_ROBOTS]
+    stretches = STRETCHES // min(len(detailed) or 1, 4)
+    findings = {
+        robot: examine(robot, stretches if robot in detailed else 1) for robot in {*robots, *detailed}
+    }
+    feet = {robot: find_feet(robot) if robot in detailed else [] for robot in robots + objects}
     health = digest(recording, signals.solver_health(recording), stretches // 6)
     wardrobe = Wardrobe()
     animation = animate(feet, wardrobe)
@@ -87,14 +91,18 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     figures: list[Figure] = []
     measured = _cards(overlay_cards(recording, against, STRETCHES // 2), figures) if against else None
     sections = [_cards(_robot_cards(findings[robot], feet[robot], stretches), figures) for robot in detailed]
-    common = list(solver_cards(health))
+    common = [*object_cards(objects, stretches // 2), *solver_cards(health)]
     if len(robots) > 1:
         everyone = comparison({robot.name: headlines(findings[robot]) for robot in robots})
         common.append(Card("All robots", "Their headline figures side by side.", table=everyone))
     headline_tiles = [tiles(findings[robot], end - start, solver_headlines(health)) for robot in detailed]
+    if not detailed:
+        ends = {subject.name: object_figures(subject) for subject in objects}
+        headline_tiles = [object_tiles(ends, solver_headlines(health))]
+    title = _title(robots or objects)
     return Template(asset("page.html")).substitute(
-        title=as_html(element("title", f"{_title(robots)} · Tarsus report")),
-        header=as_html(element("h1", _title(robots)), element("p", _facts(robots, end - start), css="facts")),
+        title=as_html(element("title", f"{title} · Tarsus report")),
+        header=as_html(element("h1", title), element("p", _facts(robots, objects, end - start), css="facts")),
         tabs=as_html(_tabs(detailed)),
         stopped=as_html(_stopped(recording)),
         tiles=as_html(*_per_robot(headline_tiles)),
@@ -125,14 +133,15 @@ def _title(robots: list[Subject]) -> str:
     return ", ".join(names[:3]) + (" and others" if len(names) > 3 else "")
 
 
-def _facts(robots: list[Subject], duration: float) -> str:
-    recording, first = robots[0].recording, robots[0]
-    scene = recording.scene
+def _facts(robots: list[Subject], objects: list[Subject], duration: float) -> str:
+    first = (robots or objects)[0]
+    recording, scene = first.recording, first.recording.scene
     joints = sum(joint.type != "fixed" for joint in first.model.joints)
     facts = (
         PurePath(scene.source.file).name,
-        f"{number(first.model.mass)} kg" if len(robots) == 1 else f"{len(robots)} robots",
+        f"{number(first.model.mass)} kg" if len(robots) == 1 else robots and f"{len(robots)} robots",
         len(robots) == 1 and joints and f"{joints} joint{'s' * (joints > 1)}",
+        objects and f"{len(objects)} object{'s' * (len(objects) > 1)}",
         f"{amount(duration, 's')} simulated",
         scene.step and f"{1000 * scene.step:g} ms step",
         scene.fidelity and f"fidelity {scene.fidelity}",

@@ -131,12 +131,21 @@ def distance(subject: Subject) -> float | None:
 
 
 def rise(subject: Subject) -> Signal | None:
-    """The height of the centre of mass above its start, or zero where it is lower."""
+    """The height of the centre of mass above its start, or zero where it is lower.
+
+    Climbing is no jump: on terrain it counts only while nothing is touched.
+    """
     channel = subject.center_channel()
     if channel is None:
         return None
     start = subject.first(channel)[2]
-    return Signal(["rise"], [channel], lambda block: np.maximum(block[channel][:, 2:] - start, 0.0))
+    forces = force_channels(subject, [*subject.model.link]) if subject.recording.scene.terrain else []
+
+    def compute(block: Block) -> Array:
+        touches = np.any([block[name].any(axis=1, keepdims=True) for name in forces], axis=0)
+        return np.where(touches, 0.0, np.maximum(block[channel][:, 2:] - start, 0.0))
+
+    return Signal(["rise"], [channel, *forces], compute)
 
 
 def torque_limits(subject: Subject) -> dict[str, float]:

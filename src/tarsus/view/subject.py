@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tarsus.model import Array, Pose, Robot, RobotSetup
+from tarsus.model.placing import object_names, real_robots
 from tarsus.simulation.recording import Recording, read_rows
 
 
@@ -68,7 +69,12 @@ class Subject:
 
 
 def subjects(recording: Recording) -> list[Subject]:
-    return [Subject(recording, name) for name in recording.scene.robots]
+    """The robots, without the loose objects."""
+    return [Subject(recording, name) for name in real_robots(recording.scene)]
+
+
+def loose_objects(recording: Recording) -> list[Subject]:
+    return [Subject(recording, name) for name in object_names(recording.scene)]
 
 
 def rotate(orientation: Array, vectors: Array) -> Array:

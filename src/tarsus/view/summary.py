@@ -10,8 +10,9 @@ from tarsus.errors import TarsusError
 from tarsus.simulation.recording import TIME, Recording, read_rows, row_count
 from tarsus.view import signals
 from tarsus.view.digest import Series, digest, sample
+from tarsus.view.loose import object_figures
 from tarsus.view.straining import Straining, straining
-from tarsus.view.subject import Subject, subjects
+from tarsus.view.subject import Subject, loose_objects, subjects
 from tarsus.view.wetting import Wetting, wetting
 
 
@@ -39,10 +40,12 @@ class Findings:
 def summarize(recording: Recording) -> dict[str, Any]:
     """Headline figures in SI units, ready for JSON. One whose channels were not recorded is None."""
     start, end = time_span(recording)
+    objects = {subject.name: object_figures(subject) for subject in loose_objects(recording)}
     return {
         "duration": end - start,
         "stopped": recording.stopped,
         "robots": {subject.name: headlines(examine(subject)) for subject in subjects(recording)},
+        **({"objects": objects} if objects else {}),
         "solver": solver_headlines(digest(recording, signals.solver_health(recording))),
     }
 

@@ -23,7 +23,7 @@ precision highp float;
 uniform highp sampler2DShadow shadowMap;
 uniform mat4 sunFromWorld;
 uniform vec3 sun, eye, target, color, sky;
-uniform float reach, cell, fade, glow;
+uniform float reach, cell, fade, glow, ruled;
 in vec3 position, surfaceNormal;
 out vec4 pixel;
 
@@ -38,7 +38,14 @@ float sunlight(vec3 point, float blur) {
   return sum / 12.0;
 }`;
 
-const SOLID_SHADER = `${LIGHTING}
+const PLANE = `${LIGHTING}
+float grid(float spacing) {
+  vec2 at = position.xy / spacing, width = fwidth(at);
+  vec2 lines = (1.0 - min(abs(fract(at - 0.5) - 0.5) / width, 1.0)) * (1.0 - smoothstep(0.05, 0.4, width));
+  return max(lines.x, lines.y);
+}`;
+
+const SOLID_SHADER = `${PLANE}
 void main() {
   vec3 normal = normalize(gl_FrontFacing ? surfaceNormal : -surfaceNormal);
   vec3 toEye = normalize(eye - position);
@@ -49,14 +56,8 @@ void main() {
   float gloss = 0.14 * lit * pow(max(dot(normal, normalize(sun + toEye)), 0.0), 36.0);
   float rim = 0.05 * pow(1.0 - abs(dot(normal, toEye)), 3.0);
   vec3 albedo = 0.02 + 0.92 * pow(color, vec3(2.2));
+  albedo *= 1.0 - ruled * smoothstep(0.3, 0.6, normal.z) * max(0.16 * grid(cell), 0.4 * grid(10.0 * cell));
   pixel = vec4(mix(pow(albedo * light + gloss + rim, vec3(1.0 / 2.2)), color, glow), 1);
-}`;
-
-const PLANE = `${LIGHTING}
-float grid(float spacing) {
-  vec2 at = position.xy / spacing, width = fwidth(at);
-  vec2 lines = (1.0 - min(abs(fract(at - 0.5) - 0.5) / width, 1.0)) * (1.0 - smoothstep(0.05, 0.4, width));
-  return max(lines.x, lines.y);
 }`;
 
 const WATER_SHADER = `${PLANE}
@@ -157,9 +158,9 @@ class Renderer {
   /**
    * `solids` and `overlays` are lists of {mesh, matrix, color}; overlays show through all else.
    * `view` has the camera's eye and target, the radius of what casts shadows, the grid's cell, whether there
-   * is a ground, and the water's level or null.
+   * is a ground, the water's level or null, and the terrain's solids.
    */
-  draw(solids, overlays, { eye, target, radius, cell, zoom, ground, water }) {
+  draw(solids, overlays, { eye, target, radius, cell, zoom, ground, water, terrain }) {
     const gl = this.gl;
     const { width, height } = gl.canvas;
     const distance = norm(subtract(eye, target));
@@ -172,7 +173,7 @@ class Renderer {
     gl.bindFramebuffer(gl.FRAMEBUFFER, this.shadowBuffer);
     gl.viewport(0, 0, SHADOW_PIXELS, SHADOW_PIXELS);
     gl.clear(gl.DEPTH_BUFFER_BIT);
-    this.pass(this.depth, { clipFromWorld: sunFromWorld }, solids);
+    this.pass(this.depth, { clipFromWorld: sunFromWorld }, [...terrain, ...solids]);
 
     const fade = 2.2 * Math.max(distance, 3 * radius);
     const shorter = Math.min(1.1 * width, height);
@@ -188,7 +189,8 @@ class Renderer {
       return [{ mesh: this.square, matrix, color: SKY }];
     };
     if (ground && eye[2] > 0) this.pass(this.ground, uniforms, plane(0));
-    this.pass(this.solid, { ...uniforms, glow: 0 }, solids);
+    this.pass(this.solid, { ...uniforms, glow: 0, ruled: 1 }, terrain);
+    this.pass(this.solid, { ...uniforms, glow: 0, ruled: 0 }, solids);
     if (water !== null) {
       gl.enable(gl.BLEND);
       gl.blendFuncSeparate(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ZERO, gl.ONE);

@@ -3,8 +3,9 @@
 const ZOOM = 1 / Math.tan(0.27);
 const VIEWS = { oblique: [-0.85, 0.26], side: [-Math.PI / 2, 0.06], front: [0, 0.06], top: [-Math.PI / 2, 1.56] };
 const LONGEST_BLEND = 0.25; // seconds; frames further apart are shown as stills
+const CROWD = 8; // of more robots or objects, the camera follows none
 const POSE = 7; // numbers in a frame of a body
-const ARROW = 5; // and of an arrow
+const ARROW = 6; // and of an arrow
 const SPRING = 6; // and of a spring
 const COIL = Array.from({ length: 41 }, (_, i) => [i % 2 ? 1 : 0.35, i / 40]);
 
@@ -41,12 +42,19 @@ class Stage {
     this.renderer = new Renderer(gl);
     this.points = animation.meshes.map(unpackPoints);
     this.meshes = animation.meshes.map((mesh, i) => this.renderer.mesh(this.points[i], mesh.faces));
+    this.terrain = animation.terrain.map((part) => ({
+      mesh: this.renderer.mesh(unpackPoints(part), part.faces),
+      matrix: fromPose([0, 0, 0, 1, 0, 0, 0]),
+      color: part.color,
+    }));
     this.shaft = this.renderer.mesh(...lathe([[0, 0], [1, 0], [1, 1]]));
     this.coil = this.renderer.mesh(...lathe(COIL, 10));
     this.tip = this.renderer.mesh(...lathe([[0, 0], [1, 0], [0, 1]]));
     this.robots = animation.robots.filter((robot) => robot.bodies.length);
     for (const robot of this.robots) robot.radius = boundingSphere(this.outline(robot, animation.time[0])).radius;
-    this.focusOn(this.robots, this.robots[0], animation.time[0]);
+    const framed = this.robots.some((robot) => robot.framed) ? this.robots.filter((robot) => robot.framed) : this.robots;
+    const isCrowd = framed.length > CROWD;
+    this.focusOn(framed, isCrowd ? { ...framed[0], floats: false } : framed[0], animation.time[0]);
     this.listen(gl.canvas);
   }
 
@@ -101,11 +109,12 @@ class Stage {
   focusOn(robots, followed, time) {
     const times = this.animation.time;
     const during = Array.from({ length: 12 }, (_, i) => times[Math.round((i / 11) * (times.length - 1))]);
-    const points = robots.flatMap((robot) => (robot.floats ? [time] : during).flatMap((t) => this.outline(robot, t)));
+    const points = robots.flatMap((robot) => (robot.floats && followed.floats ? [time] : during).flatMap((t) => this.outline(robot, t)));
     const { center, radius } = boundingSphere(points);
     Object.assign(this, { followed, radius, held: this.anchor(followed, time) });
     const margin = robots.length > 1 ? 1.35 : followed.bodies.length === 1 ? 2.6 : 1.17;
-    this.home = { offset: subtract(center, this.held), distance: margin * ZOOM * radius };
+    const room = this.terrain.length && followed.floats ? 1.5 : 1;
+    this.home = { offset: subtract(center, this.held), distance: room * margin * ZOOM * radius };
     this.look("oblique");
   }
 
@@ -155,7 +164,7 @@ class Stage {
   arrows(robot, [before, after, share]) {
     const frame = share < 0.5 ? before : after;
     return robot.arrows.flatMap(({ frames, color }) => {
-      const [x, y, ...force] = frames.subarray(ARROW * frame, ARROW * (frame + 1));
+      const [x, y, z, ...force] = frames.subarray(ARROW * frame, ARROW * (frame + 1));
       const length = robot.radius * Math.min(0.8 * norm(force), 3);
       if (!length) return [];
       const along = unit(force);
@@ -165,7 +174,7 @@ class Stage {
         color: fromHex(color),
         matrix: fromAxes(
           scale(side, width), scale(cross(along, side), width), scale(along, to - from),
-          add([x, y, 0], scale(along, from)),
+          add([x, y, z], scale(along, from)),
         ),
       });
       const head = Math.min(0.08 * robot.radius, 0.6 * length);
@@ -198,12 +207,13 @@ class Stage {
     const arrows = this.showsForces ? this.robots.flatMap((robot) => this.arrows(robot, frame)) : [];
     const eye = add(target, scale(this.direction(), this.distance));
     const { ground, water } = this.animation;
-    const view = { eye, target, radius: this.radius, cell: this.cell(), zoom: ZOOM, ground, water };
+    const view = { eye, target, radius: this.radius, cell: this.cell(), zoom: ZOOM, ground, water, terrain: this.terrain };
     this.renderer.draw(solids, arrows, view);
   }
 
-  /** The grid's spacing in metres, or 0 without a ground or water. */
+  /** The grid's spacing in metres, or 0 without a ground, terrain or water. */
   cell() {
-    return this.animation.ground || this.animation.water !== null ? 10 ** Math.round(Math.log10(this.followed.radius) - 0.8) : 0;
+    const { ground, terrain, water } = this.animation;
+    return ground || terrain.length || water !== null ? 10 ** Math.round(Math.log10(this.followed.radius) - 0.8) : 0;
   }
 }
