@@ -28,12 +28,32 @@ def check(
         print(f"water up to z = {water['level']:g} m: {water['density']:g} kg/m³, {tension}")
     if air := result.get("air"):
         print(f"air: {air['density']:g} kg/m³")
+    for key, describe in (("terrain", _terrain), ("objects", _object)):
+        if key in result:
+            print(key)
+            print_fields((name, describe(entry)) for name, entry in result[key].items())
+    if "sensors" in result:
+        print(f"fixed sensors: {', '.join(result['sensors'])}")
     for name, robot in result["robots"].items():
         print(f"{name} ({robot['model']})")
         print_fields(_fields(robot))
     for warning in result["warnings"]:
         print(f"warning: {warning}")
     print("It can run.")
+
+
+def _terrain(part: dict[str, Any]) -> str:
+    spans = (
+        f"{axis} {low:.4g} to {high:.4g}"
+        for axis, low, high in zip("xyz", part["low"], part["high"], strict=True)
+    )
+    triangles = f", {part['triangles']:,} triangles" if part["triangles"] else ""
+    return f"{part['type'].replace('_', ' ')} of {part['material']}{triangles}; {', '.join(spans)} m"
+
+
+def _object(loose: dict[str, Any]) -> str:
+    copies = f"{loose['count']} × " if loose["count"] > 1 else ""
+    return f"{copies}{loose['type']} of {loose['material']}, {loose['mass']:.4g} kg"
 
 
 def _fields(robot: dict[str, Any]) -> list[tuple[str, str]]:

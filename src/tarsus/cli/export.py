@@ -11,7 +11,9 @@ from tarsus.cli.console import print_json
 
 def export(
     run: options.RunArgument,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv, .parquet or .mcap file.")],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A .csv, .parquet or .mcap file; for frames, .npz or .zip.")
+    ],
     channels: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help='Such as "*/joints/*/torque"; repeatable.')
     ] = None,

@@ -7,7 +7,7 @@ Kernels elsewhere are written with `jit`, `rows` and `vectors`.
 from tarsus.engine.build import DEFAULT_STEP, Compiled, compile_scene
 from tarsus.engine.build_beams import step_for_beams
 from tarsus.engine.calls import address_of, call
-from tarsus.engine.channels import EVERYTHING, SENSES, Output
+from tarsus.engine.channels import EVERYTHING, POSES, SENSES, Output
 from tarsus.engine.dynamics import Dynamics
 from tarsus.engine.instruments import Instruments, measure
 from tarsus.engine.jit import entry, inline, kernel, prepared
@@ -21,6 +21,7 @@ from tarsus.engine.work_tables import Work
 __all__ = [
     "DEFAULT_STEP",
     "EVERYTHING",
+    "POSES",
     "RUNNING",
     "SENSES",
     "BodyState",

@@ -189,7 +189,7 @@ def _add_pushes(draft: Draft, setup: RobotSetup, skeleton: Skeleton, inertias: M
 
 def _add_sensors(draft: Draft, name: str, setup: RobotSetup, skeleton: Skeleton) -> None:
     """Their true values. `instruments` makes the measured ones of them."""
-    for sensor_name, sensor in setup.sensors.items():
+    for sensor_name, sensor in setup.sampled_sensors.items():
         if isinstance(sensor, Encoder):
             continue
         kind, fields, link = constant.IMU, channels.IMU, sensor.link or ""

@@ -8,6 +8,7 @@ from tarsus.model import matching
 # Groups of channels, as bits: a group that nobody wants is not computed.
 JOINTS, SENSORS, LINKS, TOTALS, UNRECORDED_LINKS = 1, 2, 4, 8, 16
 SENSES = JOINTS | SENSORS
+POSES = LINKS | UNRECORDED_LINKS
 EVERYTHING = JOINTS | SENSORS | LINKS | TOTALS | UNRECORDED_LINKS
 
 Fields = tuple[tuple[str, str, int], ...]  # name, unit, width

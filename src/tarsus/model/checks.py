@@ -1,19 +1,23 @@
 """Whether the names in a scene refer to things that exist, and its parts fit together."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
 from tarsus.errors import TarsusError, located, suggest
+from tarsus.model.cameras import Imager
 from tarsus.model.controllers import Trajectory, Walk
 from tarsus.model.friction import DEFAULT_MU
 from tarsus.model.linkage_geometry import transmissions
+from tarsus.model.placing import object_names
 from tarsus.model.resolution import drive_warnings
 from tarsus.model.robot import Joint
 from tarsus.model.scene import RobotSetup, Scene
 from tarsus.model.section import KeyPath, matching
 from tarsus.model.sensors import DEFAULT_RATE, Encoder, ForceTorque, Imu
 from tarsus.model.tie_checks import check_ties
+from tarsus.model.world_checks import check_world
 
 _RESERVED_ROBOT_NAMES = ("time", "solver", "scene")
 _LIMIT_ROUNDING = 1e-6
@@ -22,7 +26,10 @@ _LIMIT_ROUNDING = 1e-6
 def check_references(scene: Scene) -> list[str]:
     """Raises TarsusError for a scene that cannot be simulated. Returns warnings about what is suspect."""
     check_friction(scene)
-    warnings = []
+    warnings = check_world(scene)
+    if reserved := next((name for name in object_names(scene) if name in _RESERVED_ROBOT_NAMES), None):
+        message = f'A recording keeps the name "{reserved}" for itself. Rename the object.'
+        raise scene.source.error(("objects", reserved), message)
     for name in scene.robots:
         warnings += _RobotCheck(scene, name).run()
     return [*warnings, *_friction_warnings(scene)]
@@ -122,7 +129,10 @@ class _RobotCheck:
 
     def sensors(self) -> None:
         for name, sensor in self.setup.sensors.items():
-            if isinstance(sensor, Imu):
+            if isinstance(sensor, Imu | Imager):
+                if sensor.link is None:
+                    cure = 'Add it, or fix the sensor in the world with the scene\'s own "sensors".'
+                    raise self.error(("sensors", name), f'"link" is missing. {cure}')
                 self.link(sensor.link, ("sensors", name, "link"))
             elif isinstance(sensor, Encoder):
                 self.encoder(sensor, ("sensors", name))
@@ -223,18 +233,18 @@ def check_friction(scene: Scene) -> None:
 
 
 def _friction_warnings(scene: Scene) -> Iterator[str]:
-    if not scene.friction or scene.ground is None:
+    if not scene.friction or not (scene.fixed_materials or scene.objects):
         return
-    ground = scene.ground.material
-    touching = sorted({name for setup in scene.robots.values() for name in _touching_materials(setup)})
-    used = {ground, *touching}
+    touching = {name for setup in scene.robots.values() for name in _touching_materials(setup)}
+    touching.update(loose.material for loose in scene.objects.values())
+    used = {*scene.fixed_materials, *touching}
     used.update(name for setup in scene.robots.values() for name in setup.link_materials().values())
     for index, pair in enumerate(scene.friction):
         for name in dict.fromkeys(pair.between):
             if name not in used:
                 message = f'Nothing is of "{name}", so this pair has no effect. {suggest(name, sorted(used))}'
                 yield located(message, scene.source.where("friction", index, "between"))
-    for name in touching:
+    for name, ground in product(sorted(touching), scene.fixed_materials):
         if not any({*pair.between} == {name, ground} for pair in scene.friction):
             message = (
                 f"The pair [{name}, {ground}] is not listed, so it has μ = {DEFAULT_MU}. Add it to choose."

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, InstanceOf, PrivateAttr, WithJsonSchema, model_validator
 
 from tarsus.model.beams import Beam
+from tarsus.model.cameras import Imager
 from tarsus.model.controllers import Controller
 from tarsus.model.drives import Drive
 from tarsus.model.fluids import Air, Water
@@ -17,7 +18,7 @@ from tarsus.model.objects import LooseObject
 from tarsus.model.pads import Pad
 from tarsus.model.robot import Actuator, Robot
 from tarsus.model.section import Section, Source, matching
-from tarsus.model.sensors import Sensor
+from tarsus.model.sensors import Encoder, ForceTorque, Imu, Sensor
 from tarsus.model.terrain import Terrain
 from tarsus.model.ties import Closure, JointSpring, Spring
 from tarsus.model.units import (
@@ -113,6 +114,11 @@ class RobotSetup(Section):
     def floats(self) -> bool:
         return self.base == "floating" or (self.base is None and self.model.root.name != "world")
 
+    @property
+    def sampled_sensors(self) -> dict[str, Imu | ForceTorque | Encoder]:
+        """Without the cameras and scanners."""
+        return {name: sensor for name, sensor in self.sensors.items() if not isinstance(sensor, Imager)}
+
     def per_joint(self, entries: Mapping[str, T]) -> dict[str, T]:
         """Entries keyed by globs, as entries keyed by the drivable joints, in the robot's order."""
         return _per_name(entries, [joint.name for joint in self.model.drivable_joints])
@@ -189,6 +195,8 @@ class Scene(Section):
     objects: dict[str, LooseObject] = Field(default_factory=dict)
     """Loose rigid bodies."""
     robots: dict[str, RobotSetup] = Field(default_factory=dict)
+    sensors: dict[str, Annotated[Imager, Field(discriminator="type")]] = Field(default_factory=dict)
+    """Cameras and scanners that are fixed in the world."""
     record: Record = Record()
 
     _source: Source = PrivateAttr(default=Source())
@@ -218,6 +226,12 @@ class Scene(Section):
     def twists_gears(self) -> bool:
         """Whether the gears that have a stiffness are simulated with it."""
         return self.fidelity in (None, "type3", "type5")
+
+    @property
+    def fixed_materials(self) -> list[str]:
+        """Of the ground and the terrain, each once."""
+        parts = [*([self.ground] if self.ground else []), *self.terrain.values()]
+        return list(dict.fromkeys(part.material for part in parts))
 
     def friction_between(self, first: str, second: str) -> FrictionPair:
         listed = (pair for pair in reversed(self.friction) if {*pair.between} == {first, second})

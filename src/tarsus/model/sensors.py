@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from tarsus.model.cameras import Camera, Scanner
 from tarsus.model.geometry import ORIGIN
 from tarsus.model.hardware import Mounted
 from tarsus.model.robot import Robot
@@ -179,4 +180,4 @@ class ForceTorque(Sampled, Mounted):
     """It was zeroed with all beyond it hanging free in the start pose, or under the load at time zero."""
 
 
-Sensor = Annotated[Imu | ForceTorque | Encoder, Field(discriminator="type")]
+Sensor = Annotated[Imu | ForceTorque | Encoder | Camera | Scanner, Field(discriminator="type")]

@@ -31,6 +31,7 @@ __all__ = [
     "Terrain",
     "TerrainMesh",
     "Triangles",
+    "surface_bounds",
     "terrain_height",
 ]
 
@@ -260,6 +261,18 @@ Terrain = Annotated[
     | TerrainMesh,
     Field(discriminator="type"),
 ]
+
+
+def surface_bounds(part: Terrain) -> tuple[Array, Array]:
+    """The lowest and the highest corner of a box around a part, without the walls that close a grid."""
+    form = part.form()
+    if isinstance(form, Shape):
+        return Piece.of_shape(form).bounds()
+    points = form.vertices
+    if isinstance(part, HeightField | Rough):
+        heights = part.world_from_part.inverse().apply(points)[:, 2]
+        points = points[heights > heights.min() + 1e-3 * max(part.size)]
+    return points.min(axis=0), points.max(axis=0)
 
 
 def terrain_height(scene: Scene, x: ArrayLike, y: ArrayLike) -> Array:

@@ -146,6 +146,7 @@ MomentOfInertia = Annotated[float, _in("kg m^2"), _TEXT]
 Celsius = Annotated[float, _in("degC"), _TEXT]
 ThermalResistance = Annotated[float, _in("K/W"), _TEXT]
 Rate = Annotated[float, _in("1/s"), _TEXT]
+PerLength = Annotated[float, _in("1/m"), _TEXT]
 
 Mass = Annotated[float, _in("kg"), _TEXT]
 Resolution = Annotated[float, BeforeValidator(_resolution), _TEXT]

@@ -44,6 +44,7 @@ class Readings(Mapping[str, Any]):
 
     def __init__(self, connector: "Connector", outputs: Array) -> None:
         self._connector, self._values = connector, outputs.copy()
+        self._images = connector.images()
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -58,15 +59,20 @@ class Readings(Mapping[str, Any]):
         return self._values[self._connector.velocity_columns]
 
     def __getitem__(self, name: str) -> Any:
+        if name in self._images:
+            return self._images[name]()
         if name not in self._connector.places:
             raise UnknownChannelError(f'The robot has no reading "{name}". {suggest(str(name), self)}')
         return self._values[self._connector.places[name]]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._connector.places)
+        return iter((*self._connector.places, *self._images))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._connector.places or name in self._images
 
     def __len__(self) -> int:
-        return len(self._connector.places)
+        return len(self._connector.places) + len(self._images)
 
 
 # A plain mapping or array stands for Commands(position=...); None changes nothing.
@@ -79,6 +85,7 @@ class Connector:
     def __init__(self, runner: Runner, robot: str) -> None:
         wiring, scene = runner.control.wirings[robot], runner.scene
         drives = scene.robots[robot].joint_drives()
+        self._runner, self._robot = runner, robot
         self.joint_names = tuple(drives)
         self.places = runner.compiled.readings[robot]
         self.position_columns, self.velocity_columns = (
@@ -100,6 +107,11 @@ class Connector:
         wishes = runner.control.steering.wishes
         self._wishes = {"position": wishes.position, "velocity": wishes.velocity}
         self._wishes |= {"torque": wishes.torque, "voltage": wishes.torque}
+
+    def images(self) -> dict[str, Callable[[], Any]]:
+        """What renders each image that the robot has been handed by now."""
+        cameras = self._runner.cameras
+        return cameras.arrived(self._runner.index, self._robot) if cameras.channels else {}
 
     def send(self, commands: Commands | JointValues) -> None:
         """Either all of it is taken, or none."""

@@ -1,7 +1,8 @@
-"""Recordings as CSV, Parquet or MCAP files, written in blocks."""
+"""Recordings as CSV, Parquet or MCAP files, and their frames as archives, written in blocks."""
 
 import csv
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from tarsus import formats
-from tarsus.errors import TarsusError, suggest
+from tarsus.errors import TarsusError, TarsusWarning, suggest
 from tarsus.formats.tables import as_text
 from tarsus.model import Array, matching
 from tarsus.simulation.components import columns_of
+from tarsus.simulation.export_frames import frame_channels, write_arrays, write_pictures
 from tarsus.simulation.export_mcap import write_mcap
 from tarsus.simulation.recording import TIME, Recording, read_blocks
 
@@ -28,18 +30,32 @@ def export(recording: Recording, path: str | os.PathLike[str], channels: Sequenc
         message = f"Writing {suffix} files needs the package {package}. Install it: pip install {package}"
         raise TarsusError(message, os.fspath(path))
     names = _selected(recording, [channels] if isinstance(channels, str) else channels)
+    rows, images = (
+        [name for name in names if name in recording],
+        [name for name in names if name not in recording],
+    )
+    takes_frames = suffix in _FOR_FRAMES
+    if takes_frames and not images:
+        message = f"A {suffix} file takes the frames of cameras, and there are none. Write a .csv file."
+        raise TarsusError(message, os.fspath(path))
+    if images and not takes_frames:
+        message = f"Frames do not fit in a {suffix} file, so {', '.join(images)} will be left out."
+        warnings.warn(
+            f"{message} A .npz file takes them as arrays, a .zip file as images.", TarsusWarning, stacklevel=2
+        )
     with formats.atomic_path(path) as temporary:
-        write(recording, names, temporary)
+        write(recording, images if takes_frames else rows, temporary)
 
 
 def _selected(recording: Recording, patterns: Sequence[str]) -> list[str]:
     chosen: set[str] = set()
+    known = [*recording, *frame_channels(recording)]
     for pattern in patterns:
-        found = matching(pattern, recording)
+        found = matching(pattern, known)
         if not found and pattern not in ("*", TIME):
-            raise TarsusError(f'No channel matches "{pattern}". {suggest(pattern, recording)}')
+            raise TarsusError(f'No channel matches "{pattern}". {suggest(pattern, known)}')
         chosen.update(found)
-    return [name for name in recording if name in chosen]
+    return [name for name in known if name in chosen]
 
 
 def _headings(recording: Recording, names: list[str]) -> list[tuple[str, str]]:
@@ -79,4 +95,7 @@ _FORMATS = {
     ".csv": (_write_csv, None),
     ".parquet": (_write_parquet, "pyarrow"),
     ".mcap": (write_mcap, "mcap"),
+    ".npz": (write_arrays, None),
+    ".zip": (write_pictures, None),
 }
+_FOR_FRAMES = (".npz", ".zip")

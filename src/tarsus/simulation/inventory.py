@@ -9,16 +9,20 @@ from tarsus.engine.build_shapes import touchers
 from tarsus.engine.fluids.build import wire_length
 from tarsus.model import Drive, RobotSetup, Scene, Shape
 from tarsus.model.friction import FrictionPair
+from tarsus.model.placing import real_robots
+from tarsus.simulation.world_inventory import world_inventory
 
 _AXES = {"fixed": 0, "planar": 3, "ball": 3, "floating": 6}
 
 
 def inventory(scene: Scene) -> dict[str, Any]:
     """Ready for JSON."""
-    robots = {name: _robot(scene, setup) for name, setup in scene.robots.items()}
+    robots = {name: _robot(scene, setup) for name, setup in real_robots(scene).items()}
     found = {"duration": scene.duration, "step": scene.step, "fidelity": scene.fidelity, "robots": robots}
     fluids = {"water": scene.water, "air": scene.air}
-    return found | {name: fluid.model_dump() for name, fluid in fluids.items() if fluid}
+    return (
+        found | world_inventory(scene) | {name: fluid.model_dump() for name, fluid in fluids.items() if fluid}
+    )
 
 
 def _robot(scene: Scene, setup: RobotSetup) -> dict[str, Any]:
@@ -69,12 +73,12 @@ def _mechanical(scene: Scene, setup: RobotSetup) -> int:
 
 
 def _friction(scene: Scene, setup: RobotSetup) -> dict[str, FrictionPair]:
-    if scene.ground is None:
-        return {}
-    of_link, ground = setup.link_materials(), scene.ground.material
+    of_link = setup.link_materials()
     materials = {getattr(part.part, "material", None) or of_link[part.link] for part in touchers(setup)}
     return {
-        f"{material} on {ground}": scene.friction_between(material, ground) for material in sorted(materials)
+        f"{material} on {ground}": scene.friction_between(material, ground)
+        for material in sorted(materials)
+        for ground in scene.fixed_materials
     }
 
 
@@ -91,7 +95,7 @@ def _notes(scene: Scene, setup: RobotSetup) -> Iterator[str]:
     if scene.water and (length := wire_length(setup.model)):
         load, weight = length * scene.water.greatest_load, -setup.model.mass * scene.gravity[2]
         yield f"Its {length:.3g} m of thin shapes could bear {load:.3g} N on water. It weighs {weight:.3g} N."
-    if scene.ground is None:
+    if not scene.fixed_materials:
         return
     if scene.fidelity in ("type4", "type5") and (
         plain := sum(not pad.is_fem for _, pad in setup.link_pads())

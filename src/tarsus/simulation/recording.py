@@ -12,6 +12,8 @@ from typing import Any, Protocol
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model import Array, Scene
+from tarsus.model.sight import imagers
+from tarsus.simulation.frames import Film, Frames
 
 TIME = "time"
 EVERY_ROW = slice(None)
@@ -51,6 +53,9 @@ class Store(Protocol):
     @property
     def units(self) -> dict[str, str]: ...
 
+    @property
+    def films(self) -> dict[str, Film]: ...
+
     def read(self, name: str, rows: slice = EVERY_ROW) -> Array:
         """Rows of a channel, or of the time."""
 
@@ -58,7 +63,15 @@ class Store(Protocol):
 
 
 class MemoryStore:
-    def __init__(self, arrays: dict[str, Array], units: dict[str, str], scene: Scene, stopped: str | None):
+    def __init__(
+        self,
+        arrays: dict[str, Array],
+        units: dict[str, str],
+        scene: Scene,
+        stopped: str | None,
+        films: dict[str, Film] | None = None,
+    ):
+        self.films = films or {}
         self.rows = len(arrays[TIME])
         self.names: Collection[str] = units
         self.units = units
@@ -111,6 +124,15 @@ class Recording(Mapping[str, Array]):
         """The scene that was run, with all that it left out filled in."""
         return self._store.scene()
 
+    @cached_property
+    def frames(self) -> Mapping[str, Frames]:
+        """What each camera and scanner saw, by names such as "robot/sensors/head"."""
+        films = self._store.films
+        sensors = imagers(self.scene) if films else {}
+        return MappingProxyType(
+            {name: Frames(films[name], sensors[name][1]) for name in sensors if name in films}
+        )
+
     @property
     def stopped(self) -> str | None:
         """Why the run ended early, if it did."""
@@ -119,6 +141,9 @@ class Recording(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         if name not in self:
             hint = "Use recording.time." if name == TIME else suggest(str(name), self)
+            sensor, _, image = str(name).rpartition("/")
+            if sensor in self._store.films:
+                hint = f'Frames have their own times: use recording.frames["{sensor}"]["{image}"].'
             raise UnknownChannelError(f'The recording has no channel "{name}". {hint}')
         return self._fetch(name)
 
@@ -137,7 +162,8 @@ class Recording(Mapping[str, Array]):
     def __reduce__(self) -> tuple[Any, ...]:
         """An open file cannot travel to another process, so its numbers do."""
         arrays = {name: self._store.read(name) for name in (TIME, *self)}
-        return Recording, (MemoryStore(arrays, dict(self.units), self.scene, self.stopped),)
+        films = {name: film.part(0, film.count) for name, film in self._store.films.items()}
+        return Recording, (MemoryStore(arrays, dict(self.units), self.scene, self.stopped, films),)
 
     def _fetch(self, name: str) -> Array:
         """The last few channels are kept: indexing in a loop stays fast, and a pass over all stays small."""
@@ -152,11 +178,15 @@ class Recording(Mapping[str, Array]):
 
 
 def recording_from_table(
-    table: Array, channels: Sequence[Channel], scene: Scene, stopped: str | None = None
+    table: Array,
+    channels: Sequence[Channel],
+    scene: Scene,
+    stopped: str | None = None,
+    films: dict[str, Film] | None = None,
 ) -> Recording:
     """Channels as views of a table (n, columns) that has the time in its column 0."""
     arrays = {TIME: table[:, 0]} | {channel.name: channel.of(table) for channel in channels}
-    return Recording(MemoryStore(arrays, {c.name: c.unit for c in channels}, scene, stopped))
+    return Recording(MemoryStore(arrays, {c.name: c.unit for c in channels}, scene, stopped, films))
 
 
 def row_bytes(store: Store, names: Iterable[str]) -> int:

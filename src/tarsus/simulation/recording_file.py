@@ -6,6 +6,8 @@ stopped           an attribute, only if the run ended early: why
 /channels         the paths of the channels' datasets, in order
 /time             (n,); only this many rows of a channel count
 /<channel>        (n,) or (n, width), with the attribute `unit`
+
+`frames_file.py` adds what cameras and scanners saw.
 """
 
 import errno
@@ -75,6 +77,8 @@ def create_file(path: Path, scene: Scene, paths: list[str]) -> h5py.File:
 
 def write_whole(store: Store, path: str | os.PathLike[str]) -> None:
     """Write all of a recording, or nothing."""
+    from tarsus.simulation.frames_file import append_film, require_room_for
+
     paths = dataset_paths(store.units)
     with (
         formats.atomic_path(path) as temporary,
@@ -86,6 +90,10 @@ def write_whole(store: Store, path: str | os.PathLike[str]) -> None:
         _copy(store, TIME, file, TIME).attrs["unit"] = "s"
         for name, unit in store.units.items():
             _copy(store, name, file, paths[name]).attrs["unit"] = unit
+        for sensor, film in store.films.items():
+            for part in film.parts(BLOCK_BYTES):
+                require_room_for(part, temporary)
+                append_film(file, sensor, part)
 
 
 def _copy(store: Store, name: str, file: h5py.File, path: str) -> h5py.Dataset:

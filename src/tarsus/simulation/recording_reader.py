@@ -1,22 +1,37 @@
 """Reads a recording's file on demand, and refuses what is not one."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from tarsus import formats
 from tarsus.errors import TarsusError
 from tarsus.model import Array, Scene
+from tarsus.simulation.frames import UNITS, Film
+from tarsus.simulation.frames_file import FRAMES, LABELS
 from tarsus.simulation.recording import EVERY_ROW, TIME
 from tarsus.simulation.recording_file import CHANNELS, FORMAT, SCENE, VERSION
 
 _NOT_A_RECORDING = "This is not a Tarsus recording. `tarsus run SCENE --out run.h5` writes one."
+
+
+@dataclass(frozen=True)
+class _StoredStack:
+    dataset: h5py.Dataset
+    reading: Callable[[], AbstractContextManager[None]]
+
+    def __getitem__(self, frames: slice) -> NDArray[Any]:
+        with self.reading():
+            return np.asarray(self.dataset[frames])
 
 
 class FileStore:
@@ -41,6 +56,20 @@ class FileStore:
     def units(self) -> dict[str, str]:
         with self._reading():
             return {name: str(self._numbers(name).attrs["unit"]) for name in self.names}
+
+    @cached_property
+    def films(self) -> dict[str, Film]:
+        with self._reading():
+            films = {unquote(path): self._film(path) for path in self._file.attrs.get(FRAMES, ())}
+        return {sensor: film for sensor, film in films.items() if film.count}
+
+    def _film(self, path: str) -> Film:
+        count = len(self._dataset(f"{path}/{TIME}"))
+        datasets = {key: self._dataset(f"{path}/{key}") for key in UNITS if key in self._file[path]}
+        if any(stack.dtype.kind not in "fu" or len(stack) < count for stack in datasets.values()):
+            raise self._damaged(f'"{path}" does not hold {count} frames')
+        stacks = {key: _StoredStack(dataset, self._reading) for key, dataset in datasets.items()}
+        return Film(count, stacks, tuple(self._dataset(f"{path}/{LABELS}").asstr()[()]))
 
     def read(self, name: str, rows: slice = EVERY_ROW) -> Array:
         with self._reading():

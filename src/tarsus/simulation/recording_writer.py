@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
@@ -15,6 +15,7 @@ import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.model import Array, Scene
+from tarsus.simulation.frames import Film
 from tarsus.simulation.recording import TIME, Channel
 
 if TYPE_CHECKING:
@@ -77,6 +78,16 @@ class RecordingWriter:
             self._file.flush()
         self._rows += len(block)
 
+    def append_films(self, films: Mapping[str, Film]) -> None:
+        """Write more frames of some sensors."""
+        from tarsus.simulation.frames_file import append_film, require_room_for
+
+        for sensor, film in films.items():
+            with self._growing():
+                require_room_for(film, self._partial)
+            with self._writing():
+                append_film(self._file, sensor, film)
+
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
@@ -99,8 +110,13 @@ class RecordingWriter:
         from tarsus.simulation.recording_file import CHANNEL_OVERHEAD, require_room
 
         rows = len(block) + max(self._chunk or len(block), _CHUNK_ROWS[0])  # the last chunk is stored whole
-        try:
+        with self._growing():
             require_room(self._partial, rows * block[0].nbytes + CHANNEL_OVERHEAD * len(self._channels))
+
+    @contextmanager
+    def _growing(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             cure = "Free some space, or record less with record.rate or record.channels."
             raise TarsusError(f"The recording cannot grow: {error.strerror}. {cure}", self._where) from error

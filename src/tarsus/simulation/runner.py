@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from tarsus.control import connect, steps_between
-from tarsus.engine import EVERYTHING, RUNNING, compile_scene, prepared, table_of
+from tarsus.engine import EVERYTHING, POSES, RUNNING, compile_scene, prepared, table_of
 from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
+from tarsus.simulation.filming import Cameras
 from tarsus.simulation.loop import Head, Tape, advance
 from tarsus.simulation.recording import Channel
 
@@ -25,6 +26,8 @@ class Runner:
         self.compiled = compiled = compile_scene(scene)
         self.control = control = connect(scene, compiled, taken_over, control_period)
         self.outputs = {output.name: output for output in compiled.layout.outputs}
+        self.cameras = Cameras(scene, self.outputs)
+        self.recorded = self._recorded_names()
         self.channels, self.tape = self._prepare_tape()
         self._arguments = (
             compiled.model,
@@ -45,6 +48,7 @@ class Runner:
             *compiled.state,
             *compiled.instruments,
             *control.memory,
+            *self.cameras.memory,
             steering.streams,
             steering.setpoints,
             steering.orders,
@@ -52,21 +56,24 @@ class Runner:
         self._changing: list[Any] = [*self._restarted, steering.wishes, self.tape.head, self.tape.outputs]
         self._at_start = [array.tobytes() for array in self._restarted]
 
-    def _prepare_tape(self) -> tuple[list[Channel], Tape]:
-        record, wanted = self.scene.record, set()
-        for place, pattern in enumerate(record.channels):
-            names = matching(pattern, self.outputs)
+    def _recorded_names(self) -> set[str]:
+        known, wanted = [*self.outputs, *self.cameras.channels], set()
+        for place, pattern in enumerate(self.scene.record.channels):
+            names = matching(pattern, known)
             if not names:
-                message = f'"{pattern}" selects no channel. {suggest(pattern, self.outputs)}'
+                message = f'"{pattern}" selects no channel. {suggest(pattern, known)}'
                 raise self.scene.source.error(("record", "channels", place), message)
             wanted.update(names)
+        return wanted
+
+    def _prepare_tape(self) -> tuple[list[Channel], Tape]:
         channels, columns, groups = [], [0], 0
         for output in self.outputs.values():
-            if output.name in wanted:
+            if output.name in self.recorded:
                 channels.append(Channel(output.name, output.unit, len(columns), output.width))
                 columns += range(output.column, output.column + output.width)
                 groups |= output.group
-        head = table_of(Head, [{"period": steps_between(record.rate, self.dt), "groups": groups}])
+        head = table_of(Head, [{"period": steps_between(self.scene.record.rate, self.dt), "groups": groups}])
         return channels, Tape(head, np.zeros(self.compiled.layout.width), np.array(columns, dtype=np.int64))
 
     @property
@@ -81,11 +88,22 @@ class Runner:
             self._advance = prepared(advance, *self._arguments, NO_BLOCK, 0, 0)
         self.require_running()
         if self._index[0] < 0:
-            self._advance(*self._arguments, NO_BLOCK, 1, 0)
+            self._advance_to_frame(NO_BLOCK, 1)
             self.require_running()
         self._rows[0] = 0
+        while self.cameras.channels and (ahead := self.cameras.next_step(self.index) - self.index) <= steps:
+            if not self._advance_to_frame(block, ahead):
+                return int(self._rows[0])
+            steps -= ahead
         self._advance(*self._arguments, block, steps, groups)
         return int(self._rows[0])
+
+    def _advance_to_frame(self, block: Array, steps: int) -> bool:
+        """Returns whether the motion is still finite."""
+        self._advance(*self._arguments, block, steps, POSES if self.cameras.channels else 0)
+        if is_running := bool(self._status[0] == RUNNING):
+            self.cameras.take(self.index, self.tape.outputs)
+        return is_running
 
     def present(self, groups: int = EVERYTHING) -> Array:
         """The row of outputs, which the next step overwrites."""

@@ -18,6 +18,7 @@ from tarsus.model import Array, Fidelity, Scene, check_references
 from tarsus.model.placing import real_robots
 from tarsus.simulation.arguments import controllers_by_robot, positive, with_settings
 from tarsus.simulation.commands import Commands, Connector, Controller, JointValues, Readings
+from tarsus.simulation.filming import Reel
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
 from tarsus.simulation.recording_writer import RecordingWriter
 from tarsus.simulation.runner import NO_BLOCK, Runner
@@ -114,9 +115,12 @@ class Simulator:
     def read(self, channel: str) -> Any:
         """The present value of any channel that a recording can have."""
         if channel not in self._runner.outputs:
-            raise UnknownChannelError(
-                f'There is no channel "{channel}". {suggest(channel, self._runner.outputs)}'
-            )
+            self._runner.present(0)
+            images = self._runner.cameras.arrived(self._runner.index)
+            if channel in images:
+                return images[channel]()
+            advice = suggest(channel, [*self._runner.outputs, *images])
+            raise UnknownChannelError(f'There is no channel "{channel}". {advice}')
         output = self._runner.outputs[channel]
         return self._runner.present(output.group)[output.place].copy()
 
@@ -185,19 +189,24 @@ class Simulator:
         )
         return rows
 
-    def _record(self, steps: int, block: Array, progress: Callable[[float], None] | None) -> Iterator[int]:
+    def _record(
+        self, steps: int, block: Array, reel: Reel, progress: Callable[[float], None] | None
+    ) -> Iterator[int]:
         """Fill the block, over and over. Yields the rows in it so far; after a full one, they start anew."""
         runner = self._runner
         start, end, period = runner.index, runner.index + steps, runner.record_period
         self._tick()
         block[0], rows = runner.present()[runner.tape.columns], 1
         yield rows
+        reel.add(runner.cameras.taken(start, runner.recorded))
         while runner.index < end:
             rows %= len(block)
             last_that_fits = (runner.index // period + len(block) - rows) * period
-            rows += self._burst_towards(min(end, last_that_fits), block[rows:])
+            stop = min(end, last_that_fits, runner.cameras.next_step(runner.index))
+            rows += self._burst_towards(stop, block[rows:])
             yield rows
             runner.require_running()
+            reel.add(runner.cameras.taken(runner.index, runner.recorded))
             if progress is not None:
                 progress((runner.index - start) / steps)
 
@@ -208,25 +217,30 @@ class Simulator:
 
     def _run_in_memory(self, steps: int, progress: Callable[[float], None] | None) -> Recording:
         rows, columns = self._shape(steps)
-        if 8 * rows * columns > _MAX_BYTES_IN_MEMORY:
+        runner, reel = self._runner, Reel(self._scene)
+        size = 8 * rows * columns + runner.cameras.bytes_between(
+            runner.index, runner.index + steps, runner.recorded
+        )
+        if size > _MAX_BYTES_IN_MEMORY:
             cure = 'Stream it with run(out="run.h5"), or record less with record.rate or record.channels.'
-            raise TarsusError(f"This recording would take {8e-9 * rows * columns:.3g} GB of memory. {cure}")
+            raise TarsusError(f"This recording would take {1e-9 * size:.3g} GB of memory. {cure}")
         block, filled = np.empty((rows + 1, columns)), 0  # one to spare: it must never start anew
         try:
-            for filled in self._record(steps, block, progress):  # noqa: B007
+            for filled in self._record(steps, block, reel, progress):  # noqa: B007
                 pass
         except SimulationError as error:
             error.recording = recording_from_table(
-                block[:filled], self._runner.channels, self._scene, str(error)
+                block[:filled], runner.channels, self._scene, str(error), reel.cut()
             )
             raise
-        return recording_from_table(block[:filled], self._runner.channels, self._scene)
+        return recording_from_table(block[:filled], runner.channels, self._scene, films=reel.cut())
 
     def _run_to_file(
         self, steps: int, out: str | os.PathLike[str], progress: Callable[[float], None] | None
     ) -> Recording:
         rows, columns = self._shape(steps)
         block, filled = np.empty((min(rows, max(2, BLOCK_BYTES // (8 * columns))), columns)), 0
+        reel = Reel(self._scene)
         with (
             RecordingWriter(out, self._runner.channels, self._scene) as writer,
             ThreadPoolExecutor(1) as pool,
@@ -235,11 +249,15 @@ class Simulator:
                 writer.append, block[:0]
             )  # one block is written while the next is simulated
             try:
-                for filled in self._record(steps, block, progress):
+                for filled in self._record(steps, block, reel, progress):
                     if filled == len(block):
                         writing.result()
                         filled, writing = 0, pool.submit(writer.append, block.copy())
+                    if reel.bytes >= BLOCK_BYTES:
+                        writing.result()
+                        writing = pool.submit(writer.append_films, reel.cut())
             finally:
                 writing.result()
                 writer.append(block[:filled])
+                writer.append_films(reel.cut())
         return Recording.load(out)

@@ -8,6 +8,7 @@ import numpy as np
 from tarsus.model import Array, Scene, Shape
 from tarsus.model.geometry import Geometry
 from tarsus.model.placing import real_robots
+from tarsus.model.sight import PLAIN_COLOR, TERRAIN_COLOR
 from tarsus.simulation.recording import TIME, Recording, row_count
 from tarsus.view.appearance import Wardrobe
 from tarsus.view.digest import sample
@@ -22,8 +23,6 @@ POSE_BUDGET = 120_000  # frames times bodies
 MAX_FRAMES = 6000
 FRAME_RATE = 60
 ARROWS_PER_ROBOT = 8
-PLAIN_COLOR = (0.62, 0.66, 0.72, 1.0)
-TERRAIN_COLOR = (0.70, 0.67, 0.61)
 
 
 def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[str, Any] | None:

@@ -104,7 +104,7 @@ def foot_torque(foot: Foot) -> Signal | None:
 
 
 def support_height(feet: Sequence[Foot], block: Block) -> Array:
-    """(n,): zero if there is only the ground, and else the mean of the feet's lowest points by their loads."""
+    """(n,): zero if there is only the ground, else the mean of the feet's lowest points by their loads."""
     loads = np.array([np.linalg.norm(foot.force(block), axis=1) for foot in feet])
     scene = feet[0].subject.recording.scene
     if not (scene.terrain or scene.objects):
@@ -115,7 +115,7 @@ def support_height(feet: Sequence[Foot], block: Block) -> Array:
 
 
 def center_of_pressure(feet: Sequence[Foot], block: Block) -> Array:
-    """(n, 2): the point at the support's height about which the contacts have no tipping moment. NaN unloaded."""
+    """(n, 2): the point at the support's height about which there is no tipping moment. NaN unloaded."""
     normal = np.sum([foot.force(block)[:, 2] for foot in feet], axis=0)
     level = np.outer(support_height(feet, block), (0.0, 0.0, 1.0))
     moment = np.sum([foot.moment(block, level) for foot in feet], axis=0)

@@ -33,7 +33,7 @@ def sensor_cards(subject: Subject, stretches: int) -> Iterator[Card]:
     """Of the sensors that are not ideal."""
     yield from _encoders(subject, "", stretches)
     yield from _encoders(subject, "motor_", stretches)
-    sensors = subject.setup.sensors
+    sensors = subject.setup.sampled_sensors
     real = [name for name, sensor in sensors.items() if not (isinstance(sensor, Encoder) or sensor.is_ideal)]
     for name in real[:PLOTTED_SENSORS]:
         prefix = f"{subject.name}/sensors/{name}"

@@ -17,6 +17,7 @@ from tarsus.studies.against import Overlay, lay_over
 from tarsus.view import signals
 from tarsus.view.animation import animate
 from tarsus.view.appearance import Wardrobe
+from tarsus.view.camera_cards import camera_cards
 from tarsus.view.cards import (
     Card,
     beam_cards,
@@ -91,7 +92,7 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     figures: list[Figure] = []
     measured = _cards(overlay_cards(recording, against, STRETCHES // 2), figures) if against else None
     sections = [_cards(_robot_cards(findings[robot], feet[robot], stretches), figures) for robot in detailed]
-    common = [*object_cards(objects, stretches // 2), *solver_cards(health)]
+    common = [*camera_cards(recording), *object_cards(objects, stretches // 2), *solver_cards(health)]
     if len(robots) > 1:
         everyone = comparison({robot.name: headlines(findings[robot]) for robot in robots})
         common.append(Card("All robots", "Their headline figures side by side.", table=everyone))

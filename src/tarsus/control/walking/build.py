@@ -147,7 +147,9 @@ def _sensors(
     force_sensors: list[tuple[str, str]],
 ) -> dict[str, Any]:
     imu = imu_of(setup, humanoid) or ""
-    mounted = {name: sensor for name, sensor in setup.sensors.items() if not isinstance(sensor, Encoder)}
+    mounted = {
+        name: sensor for name, sensor in setup.sampled_sensors.items() if not isinstance(sensor, Encoder)
+    }
     imu_body, body_from_link = figure.homes[mounted[imu].link or ""]
     mounts = [figure.homes[link][1] @ mounted[name].link_from_part for name, link in force_sensors]
     return {

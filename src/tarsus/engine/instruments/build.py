@@ -68,7 +68,7 @@ class _Builder:
             if isinstance(sensor, Encoder)
             for joint in sensor.joints(setup.model, setup.joint_drives())
         }
-        for name, sensor in setup.sensors.items():
+        for name, sensor in setup.sampled_sensors.items():
             draws = Draws(self.scene.seed, robot, name)
             if isinstance(sensor, Encoder):
                 readings |= self._add_encoders(sensor, draws, encoders)
