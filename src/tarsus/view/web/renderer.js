@@ -40,7 +40,7 @@ float sunlight(vec3 point, float blur) {
 
 const PLANE = `${LIGHTING}
 float grid(float spacing) {
-  vec2 at = position.xy / spacing, width = fwidth(at);
+  vec2 at = position.xy / spacing, width = max(fwidth(at), 1e-6);
   vec2 lines = (1.0 - min(abs(fract(at - 0.5) - 0.5) / width, 1.0)) * (1.0 - smoothstep(0.05, 0.4, width));
   return max(lines.x, lines.y);
 }`;
