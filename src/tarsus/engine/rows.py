@@ -36,6 +36,10 @@ else:
     class Table(np.recarray, Generic[R]):
         """Rows of one declaration. From Python, `table.mass` is a whole column."""
 
+        def __array_finalize__(self, source: Any) -> None:
+            if not issubclass(self.dtype.type, np.record):  # NumPy would also replace a `_ValueRecord`
+                super().__array_finalize__(source)
+
     typeof_impl.register(Table)(lambda rows, context: table_type(rows.dtype))
 
 
