@@ -107,6 +107,26 @@ def test_the_nose_of_a_step_gives_its_own_normal(solid, rpy, ends, gap):
     assert np.abs(patch.gaps - gap).max() < 1e-14
 
 
+def test_a_seam_without_shared_vertices_gives_no_normal_but_a_border_does():
+    (coarse, few), (fine, many) = field(lambda x, y: 0.0, 1), field(lambda x, y: 0.0, 3)
+    world = World(
+        Sphere(0.1), BRICK, (np.vstack([coarse, np.add(fine, (2, 0, 0))]), np.vstack([few, many + 4]))
+    )
+    for solid, x in itertools.product((0, 1), (0.799, 0.99, 0.999, 1.0, 1.001)):
+        assert np.abs(world.touch_surface(at(x, 0.1, 0.1005), 5e-3, solid).normals - UP).max() < 1e-14
+    assert same_points(world.touch_surface(at(3.06, 0.0, 0.08), 1e-3).normals, [(0.6, 0, 0.8)])
+    leaning = at(3.0, rpy=(0, 0.6, 0)) @ at(z=0.1)
+    assert same_points(world.touch_surface(leaning, 1e-3, solid=1).positions, [(3, -0.1, 0), (3, 0.1, 0)])
+
+
+def test_a_box_that_trembles_on_a_step_keeps_its_four_points():
+    world = World(BRICK, STEP)
+    for noise in np.random.default_rng(3).normal(size=(60, 3)) * np.repeat([1e-9, 1e-7, 1e-5], 20)[:, None]:
+        patch = world.touch_surface(at(0.05, 0.0, 0.1 + 0.1 * noise[2], (noise[0], noise[1], 0.0)), 1e-4)
+        corners = [(x, y, 0) for x in (-0.15, 0) for y in (-0.1, 0.1)]
+        assert same_points(patch.positions, corners, 1e-4)
+
+
 def test_a_peak_touches_a_face():
     world = World(BRICK, field(lambda x, y: -np.maximum(abs(x), abs(y)), 2))
     here = at(rpy=(0.1, 0.2, 0)) @ at(0.03, 0.02, 0.1)

@@ -27,15 +27,17 @@ def own_axes(points: Array) -> tuple[Array, int]:
 
 def hull_columns(points: Array, *, is_flat: bool) -> Columns:
     """Of points about their mean. Flat ones lie in the plane x = 0."""
-    from scipy.spatial import ConvexHull
+    from scipy.spatial import ConvexHull, QhullError
 
-    # Stretching to a cube keeps a thin hull's facets apart, and changes none of them.
     if is_flat:
         return _polygon(
             points[ConvexHull(points[:, 1:] / np.ptp(points[:, 1:], axis=0)).vertices] * (0, 1, 1)
         )
-    extents = np.ptp(points, axis=0)
-    hull = ConvexHull(points / extents, qhull_options="Qt Q12")
+    extents = np.ptp(points, axis=0)  # stretched to a cube, a thin hull has the same facets, but clearer
+    try:
+        hull = ConvexHull(points / extents)
+    except QhullError:  # nearly coincident facets; Qhull then jiggles the points
+        hull = ConvexHull(points / extents, qhull_options="QJ")
     normals = hull.equations[:, :3] / extents
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     used, triangles = np.unique(hull.simplices, return_inverse=True)

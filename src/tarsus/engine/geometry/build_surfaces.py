@@ -27,7 +27,10 @@ Columns = dict[type[Row], dict[str, NDArray[Any]]]
 
 _WELD = 1e-9  # share of the mesh's extent within which vertices are one
 _NO_AREA = 1e-12  # sine of a triangle's angle
-_EMPTY = 1e200  # a node without triangles reaches from here to its negative
+_SKEW = np.eye(3) + 2e-4 * np.array(
+    [(0, 1, 0.3), (0.3, 0, 1), (1, 0.3, 0)]
+)  # parts a grid's row at one place
+_EMPTY = 1e100  # a node without triangles reaches from here to its negative
 
 
 def ranges(owners: Indices, count: int) -> Indices:
@@ -42,7 +45,8 @@ def surface_columns(vertices: Array, faces: Indices) -> Columns:
         raise TarsusError("A surface needs triangles whose corners exist and are finite. Check the mesh.")
     vertices, faces = _welded(vertices, faces)
     faces, normals = _with_area(vertices, faces)
-    order = _tree_order(vertices.T.take(faces.T, axis=1).sum(axis=1))
+    corners = vertices.take(faces.T, axis=0)
+    order = _tree_order(corners.min(axis=0) + corners.max(axis=0))
     faces, normals = faces.take(order, axis=0), normals.take(order, axis=0)
     starts, stops = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     twins = _twins(starts, stops, len(vertices))
@@ -135,10 +139,10 @@ def _leaves(triangles: int) -> int:
 
 
 def _tree_order(centers: Array) -> Indices:
-    """Halves each node's triangles across their longest extent, level by level. `centers` is (3, n)."""
-    count = centers.shape[1]
+    """Halves each node's triangles across their longest extent, level by level."""
+    count = len(centers)
     order, size = np.arange(count), LEAF * _leaves(count)
-    centers = (centers - centers.min(axis=1, keepdims=True)).astype(np.float32)
+    centers = (_SKEW @ (centers - centers[0]).T).astype(np.float32)
     while size > LEAF:
         whole, moves = count // size * size, np.arange(count)
         for first, end, length in ((0, whole, size), (whole, count, count - whole)):

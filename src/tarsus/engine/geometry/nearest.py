@@ -118,7 +118,7 @@ def nearest_on_surface(
     scratch.visits[0].node, scratch.visits[0].distance = 1, 0.0
     while count > 0:
         count -= 1
-        node, limit = scratch.visits[count].node, min((found[0] + _ROUNDING) * (found[0] + _ROUNDING), 1e300)
+        node, limit = scratch.visits[count].node, (found[0] + _ROUNDING) * (found[0] + _ROUNDING)
         if scratch.visits[count].distance > limit:
             continue
         if node >= row.leaves:

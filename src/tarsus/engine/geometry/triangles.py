@@ -29,6 +29,7 @@ from tarsus.engine.geometry.tables import (
     OPEN,
     POINT,
     RISING,
+    SHALLOW,
     TRIANGLE,
     Bounds,
     Geometry,
@@ -37,9 +38,8 @@ from tarsus.engine.geometry.tables import (
 )
 from tarsus.engine.geometry.touches import add_touch
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.vectors import Mat3, Vec3, add_scaled, dot, norm, sub
+from tarsus.engine.vectors import Vec3, add, add_scaled, dot, norm, sub
 
-_BEHIND = 1e3  # fine lengths by which a solid's centre may lie behind a triangle that it touches
 _ASKEW = 1e-5  # sine by which a normal that was searched for may lean along its edge
 _OVER_BORDER = 0.05  # cosine between the normals of a touch and of its triangle, at a surface's border
 
@@ -52,11 +52,11 @@ def touch_triangle(
     solid, query, normal = scratch.convexes[0], scratch.query[0], triangle.normal
     points = triangle_points(geometry, triangle)
     height = dot(normal, sub(solid.center, points[0]))
-    if height < -_BEHIND * query.fine or not boxes_meet(triangle_box(points), near):
+    if height < -SHALLOW * query.fine or not boxes_meet(triangle_box(points), near):
         return
     if solid.kind == POINT:
         if height - solid.radius <= query.margin:
-            _touch_sphere(geometry, scratch, triangle, points, height)
+            _touch_sphere(geometry, scratch, surface, triangle, height)
         return
     lowest = dot(normal, sub(support(geometry, solid, opposite(normal)), points[0])) - solid.radius
     if lowest <= query.margin:
@@ -65,8 +65,9 @@ def touch_triangle(
 
 @inline
 def _touch_sphere(
-    geometry: Geometry, scratch: Scratch, triangle: Triangle, points: Mat3, height: float
+    geometry: Geometry, scratch: Scratch, surface: int, triangle: Triangle, height: float
 ) -> None:
+    points = triangle_points(geometry, triangle)
     center, radius, fine = scratch.convexes[0].center, scratch.convexes[0].radius, scratch.query[0].fine
     if max(triangle.edges) < CONVEX:  # only the face can touch
         low, high = triangle_box(points)
@@ -79,6 +80,8 @@ def _touch_sphere(
     if edge >= 0 and norm(add_scaled(towards, normal, height)) > fine:
         normal, distance = unit(opposite(towards)), norm(towards)
         if distance - radius > scratch.query[0].margin or not _sticks_out(geometry, triangle, normal):
+            return
+        if _is_covered(geometry, scratch, surface, triangle, add(center, towards), normal):
             return
     add_touch(scratch, add_scaled(center, normal, -radius), normal, distance - radius)
 
@@ -97,7 +100,9 @@ def _touch_solid(
     if max(triangle.edges) >= CONVEX and not -query.fine <= least <= lowest + query.fine:
         distance, axis, point = find_distance(geometry, scratch, face.normal)
     _touch_face(geometry, scratch, surface, count, 2.0 * min(distance, 0.0) - query.fine)
-    if distance <= query.margin and _sticks_out(geometry, triangle, axis):
+    if distance > query.margin or not _sticks_out(geometry, triangle, axis):
+        return
+    if not _is_covered(geometry, scratch, surface, triangle, add_scaled(point, axis, -distance), axis):
         add_patch_at(geometry, scratch, distance, axis, point)
 
 
@@ -181,3 +186,18 @@ def _sticks_out(geometry: Geometry, triangle: Triangle, normal: Vec3) -> bool:
         if dot(way, normal) > FINE * norm(way):
             return False
     return True
+
+
+@kernel
+def _is_covered(
+    geometry: Geometry, scratch: Scratch, surface: int, triangle: Triangle, point: Vec3, normal: Vec3
+) -> bool:
+    """Whether a border is only a seam that could not be welded: then something else is nearer just off it."""
+    if max(triangle.edges) != OPEN:
+        return False
+    fine = scratch.query[0].fine
+    off = 10.0 * SHALLOW * fine
+    return (
+        nearest_on_surface(geometry, scratch, surface, add_scaled(point, normal, off), off)[0]
+        < off - 1e-3 * fine
+    )
