@@ -15,21 +15,17 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import atomic_path, read_text
-from tarsus.formats.overrides import apply_overrides
-from tarsus.formats.scene_file import EXAMPLES, MAX_SIZE, NamedFiles, scene_contents
+from tarsus.formats.scene_file import EXAMPLES, MAX_SIZE, NamedFiles, overridden_keys
 from tarsus.formats.yaml_tree import parse_yaml
-from tarsus.model import Source
 
 
 def scene_keys(scene: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """A scene file's keys as they are typed, after the overrides."""
-    data = scene_contents(scene)[0]
-    apply_overrides(data, overrides)
-    return data
+    return overridden_keys(scene, overrides)[0]
 
 
 def write_scene_copy(scene: Path, overrides: Mapping[str, Any], path: Path, heading: str) -> None:
-    """`heading` becomes a comment at the top."""
+    """`heading` becomes a comment at the top. The files that the scene extends are merged in."""
     data = scene_keys(scene, overrides)
     for (*sections, key), file in _named_files(scene, overrides).items():
         holder: Any = data
@@ -44,8 +40,8 @@ def write_scene_copy(scene: Path, overrides: Mapping[str, Any], path: Path, head
 
 
 def _named_files(scene: Path, overrides: Mapping[str, Any]) -> dict[tuple[str | int, ...], Path]:
-    data, lines = scene_contents(scene)
-    files = NamedFiles(scene.parent, Source(str(scene), lines, apply_overrides(data, overrides)))
+    data, source = overridden_keys(scene, overrides)
+    files = NamedFiles(scene.parent, source)
     files.read_into(data)
     return files.found
 

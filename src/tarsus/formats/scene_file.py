@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from tarsus.formats.paths import Locator
 from tarsus.formats.robot_file import MAX_SIZE as MAX_ROBOT_SIZE
 from tarsus.formats.robot_file import RobotFile, read_urdf_file
 from tarsus.formats.scene_errors import explain
+from tarsus.formats.scene_layers import Layer, laid_over
 from tarsus.formats.terrain_files import WORLD_FILES
 from tarsus.formats.yaml_tree import parse_yaml
 from tarsus.model import JointTable, Link, Pad, Pose, Robot, Scene, Source
@@ -32,6 +34,7 @@ from tarsus.model.section import KeyPath
 
 VERSION = 1
 MAX_SIZE = 1 * MEGABYTE
+MAX_EXTENDED = 16  # files in a chain of `extends`
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 _ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".sdf", ".mjcf")
@@ -46,9 +49,7 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = N
     a TarsusError.
     """
     path = _find(os.fspath(source))
-    data, lines = scene_contents(path)
-    origin = Source(str(path), lines, apply_overrides(data, overrides or {}))
-    check_version(data, origin, "scene", VERSION)
+    data, origin = overridden_keys(path, overrides or {})
     files = NamedFiles(path.parent, origin)
     files.read_into(data)
     try:
@@ -95,6 +96,33 @@ def _find(source: str) -> Path:
     if source.replace("-", "_").isidentifier() and not os.path.lexists(source):
         raise TarsusError(f"There is no such file or example. {suggest(source, example_names())}", source)
     return Path(source)
+
+
+def overridden_keys(path: Path, overrides: Mapping[str, Any]) -> Layer:
+    """A scene file's keys as they are typed, with those of the files that it extends, after the overrides."""
+    data, source = _extended_keys(path, ())
+    source = replace(source, overrides=apply_overrides(data, overrides))
+    check_version(data, source, "scene", VERSION)
+    if "extends" in data:
+        raise source.error(("extends",), "Only a file can extend another. Write this key into the scene.")
+    return data, source
+
+
+def _extended_keys(path: Path, extending: tuple[Path, ...]) -> Layer:
+    data, lines = scene_contents(path)
+    source, chain = Source(str(path), lines), (*extending, path.resolve())
+    check_version(data, source, "scene", VERSION)
+    if (reference := data.pop("extends", None)) is None:
+        return data, source
+    if not isinstance(reference, str):
+        raise source.error(("extends",), "Give the path of one scene file, or the name of an example.")
+    base = NamedFiles(path.parent, source).extended(reference)
+    if base.resolve() in chain:
+        message = f'"{reference}" leads back to this file. Remove one "extends" from the circle.'
+        raise source.error(("extends",), message)
+    if len(chain) == MAX_EXTENDED:
+        raise source.error(("extends",), f"Over {MAX_EXTENDED} files extend each other. Merge some.")
+    return laid_over(_extended_keys(base, chain), (data, source))
 
 
 def scene_contents(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
@@ -148,6 +176,9 @@ class NamedFiles:
                 self._read_fits(setup.get("beams"), ("robots", name, "beams"))
         self._read_world(data)
         self.mjcf.check_keyframes(data)
+
+    def extended(self, reference: str) -> Path:
+        return self._locate(reference, ("extends",), ".yaml")
 
     def warnings(self) -> list[str]:
         found = [(robot.path, robot.warnings) for robot, _ in self.robots.values()]
@@ -225,11 +256,13 @@ class NamedFiles:
 
     def _locate(self, reference: str, key: KeyPath, suffix: str) -> Path:
         overridden = any(key[:length] in self.source.overrides for length in range(len(key) + 1))
-        found = (overridden and Locator(Path()).file(reference)) or self.locator.file(reference)
+        base = None if overridden else self.source.inherited.get(key)
+        locator = Locator(Path(base).parent) if base else self.locator
+        found = (overridden and Locator(Path()).file(reference)) or locator.file(reference)
         if found or reference in _bundled(suffix):
             return self.found.setdefault(key, found or EXAMPLES / f"{reference}{suffix}")
         if "://" in reference or "$(" in reference:
             cure = "Only local files are read; a package must be near the scene or in ROS_PACKAGE_PATH."
         else:
-            cure = f"Paths start at {self.locator.folder}. {nearest_file(self.locator.folder / reference)}"
+            cure = f"Paths start at {locator.folder}. {nearest_file(locator.folder / reference)}"
         raise self.source.error(key, f'There is no file "{reference}". {cure}')

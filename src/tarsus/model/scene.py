@@ -175,6 +175,8 @@ class Scene(Section):
     """An MJCF file. Its robots, ground, terrain and options stand where the other keys give none."""
     keyframe: str | None = None
     """The start of all robots from MJCF files that have keyframes."""
+    extends: str | None = None
+    """A scene file or a bundled example, of which this file changes some keys. Loading merges the two."""
     duration: Annotated[Time, POSITIVE] | None = None
     """Left out: as long as the controllers need, or else 5 s."""
     step: Annotated[Time, POSITIVE] | None = None

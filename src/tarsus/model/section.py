@@ -38,6 +38,7 @@ class Source:
     file: str = ""
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
     overrides: frozenset[KeyPath] = frozenset()  # keys that were set from outside the file
+    inherited: Mapping[KeyPath, str] = field(default_factory=dict)  # keys of files that it extends
 
     def where(self, *path: str | int) -> str:
         """Such as `walk.yaml:14: robots.robot.drives.knee`; the line is that of the nearest given key."""
@@ -45,8 +46,8 @@ class Source:
         place = self.file
         if any(prefix in self.overrides for prefix in prefixes):
             place += " (overridden)"
-        elif line := next((self.lines[prefix] for prefix in prefixes if prefix in self.lines), None):
-            place += f":{line}"
+        elif given := next((prefix for prefix in prefixes if prefix in self.lines), None):
+            place = f"{self.inherited.get(given, place)}:{self.lines[given]}"
         return ": ".join(part for part in (place.strip(), ".".join(map(str, path))) if part)
 
     def error(self, path: KeyPath, message: str) -> TarsusError:
