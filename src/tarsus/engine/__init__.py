@@ -14,11 +14,13 @@ from tarsus.engine.jit import entry, inline, kernel, prepared
 from tarsus.engine.model_tables import Model
 from tarsus.engine.outputs import write_outputs
 from tarsus.engine.rows import Row, Table, table, table_of
-from tarsus.engine.state_tables import RUNNING, BodyState, State
+from tarsus.engine.state_tables import CROWDED, RUNNING, BodyState, State
 from tarsus.engine.step import step
 from tarsus.engine.work_tables import Work
+from tarsus.engine.world.tables import World
 
 __all__ = [
+    "CROWDED",
     "DEFAULT_STEP",
     "EVERYTHING",
     "POSES",
@@ -34,6 +36,7 @@ __all__ = [
     "State",
     "Table",
     "Work",
+    "World",
     "address_of",
     "call",
     "compile_scene",

@@ -41,17 +41,21 @@ def spring_damper(stiffness: Array, damping: Array, dt: float) -> Entry:
 
 
 def add_pad(
-    draft: Draft, pad: Pad, mount: Mount, world_from_link: Pose, dt: float, prefix: str
+    draft: Draft, pad: Pad, mount: Mount, world_from_link: Pose | None, dt: float, prefix: str
 ) -> tuple[Entry, float]:
-    """Its shape's fields, and the energy that it stores. Nodes below the ground start compressed."""
-    depths = np.maximum(-world_from_link.apply(pad.node_positions())[:, 2], 0.0)
-    deflections = np.outer(depths, (world_from_link @ pad.link_from_part).rotation[2])
+    """Its shape's fields, and the energy that it stores. Given its link's pose over the ground, nodes below
+    that start compressed."""
+    deflections = np.zeros_like(pad.node_positions())
+    if world_from_link is not None:
+        depths = np.maximum(-world_from_link.apply(pad.node_positions())[:, 2], 0.0)
+        deflections = np.outer(depths, (world_from_link @ pad.link_from_part).rotation[2])
     body_from_pad = mount.body_from_link @ pad.link_from_part
     add_nodes = _add_coupled_nodes if pad.is_fem else _add_springs
     entry, elastic = add_nodes(draft, pad, body_from_pad, deflections, dt)
-    fields = (*channels.PAD, ("pressure", "Pa", len(depths))) if pad.is_fem else channels.PAD
+    fields = (*channels.PAD, ("pressure", "Pa", len(deflections))) if pad.is_fem else channels.PAD
     column = draft.layout.add(prefix, fields, channels.TOTALS)
-    return entry | {"rotation": body_from_pad.rotation, "column": column}, elastic
+    surface, draft.surfaces = draft.surfaces, draft.surfaces + 1 + len(deflections)
+    return entry | {"rotation": body_from_pad.rotation, "column": column, "surface": surface}, elastic
 
 
 def _add_springs(

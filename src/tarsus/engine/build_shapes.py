@@ -50,7 +50,12 @@ def touchers(setup: RobotSetup) -> list[Toucher]:
     pads = [Toucher(pad.link, pad, name) for name, pad in setup.link_pads()]
     padded = {robot.rigid_root(pad.link) for pad in pads}
     bare = [link for link in robot.links if robot.rigid_root(link.name) not in padded]
-    shapes = [Toucher(link.name, shape) for link in bare for shape in link.collisions]
+    shapes = [
+        Toucher(link.name, shape)
+        for link in bare
+        for shape in link.collisions
+        if (shape.mask[0] | shape.mask[1]) & 1
+    ]
     return pads + [shape for shape in shapes if len(shape.points()[0])]
 
 
@@ -58,24 +63,28 @@ def add_shapes(
     draft: Draft, scene: Scene, name: str, skeleton: Skeleton, poses: dict[str, Pose], size: float
 ) -> float:
     """`poses` are `world_from_link` at the start. Returns the energy that the pads store then."""
-    if scene.ground is None:
+    if scene.ground is None and not draft.collides:
         return 0.0
     setup, elastic = scene.robots[name], 0.0
     materials = setup.link_materials()
     yields = scene.fidelity == "type1" and bool(setup.joint_drives())
     for toucher in sorted(touchers(setup), key=lambda toucher: skeleton.mounts[toucher.link].body):
         mount, part = skeleton.mounts[toucher.link], toucher.part
-        if mount.body == skeleton.anchor:
+        if mount.body == skeleton.anchor or not (scene.ground or isinstance(part, Pad)):
             continue
         material = (part.material if isinstance(part, Pad) else None) or materials[toucher.link]
-        pair = scene.friction_between(material, scene.ground.material)
         in_link, radius = toucher.points()
         points, first_slot = mount.body_from_link.apply(in_link), len(draft.slots)
         if isinstance(part, Pad):
             prefix = f"{name}/pads/{toucher.link}/{toucher.name}"
-            entry, stored = add_pad(draft, part, mount, poses[toucher.link], scene.step or 0.0, prefix)
+            start = poses[toucher.link] if scene.ground else None
+            entry, stored = add_pad(draft, part, mount, start, scene.step or 0.0, prefix)
             elastic += stored
-            if message := wedging_warning(part, pair.span(sliding=True)[1]):
+            floors = [floor.material for floor in (scene.ground, *scene.terrain.values()) if floor]
+            mu = max(
+                (scene.friction_between(material, floor).span(sliding=True)[1] for floor in floors), default=0
+            )
+            if message := wedging_warning(part, mu):
                 warning = located(message, scene.source.where("robots", name, "pads", toucher.name))
                 draft.warnings += [] if warning in draft.warnings else [warning]
         else:
@@ -84,9 +93,9 @@ def add_shapes(
             for slot in draft.slots[first_slot:] if yields else ():
                 slot |= _slightly_soft(scene, setup, size)
         place = {"body": mount.body, "link": mount.link, "slots": (first_slot, len(draft.slots))}
-        grain = [row[0] for row in mount.body_from_link.rotation]
-        surface = {"material": material_index(draft, material), "grain": grain}
-        draft.shapes.append(_bounds(points, radius) | place | entry | surface)
+        draft.shapes.append(
+            _bounds(points, radius) | place | entry | {"material": material_index(draft, material)}
+        )
     return elastic
 
 

@@ -39,11 +39,11 @@ def add_ties(
             draft.couplings += [row | ends for row in rows]
 
 
-def assign_lanes(couplings: list[Entry]) -> None:
+def assign_lanes(couplings: list[Entry], first_port: int) -> None:
     """Of one tree's couplings."""
     for number, coupling in enumerate(couplings):
         port, lane = divmod(number, 6)
-        coupling |= {"port": port, "lane": np.eye(6)[lane].reshape(2, 3)}
+        coupling |= {"port": first_port + port, "lane": np.eye(6)[lane].reshape(2, 3)}
 
 
 def _points(tie: Tie, mounts: tuple[Mount, Mount], other_position: object) -> Entry:

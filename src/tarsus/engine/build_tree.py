@@ -28,6 +28,7 @@ class Skeleton:
     def __init__(self, draft: Draft, name: str, robot: Robot, inertias: Mapping[str, Inertia], floats: bool):
         self._draft, self._name = draft, name
         self.mounts: dict[str, Mount] = {}
+        self.start: dict[str, Pose] = {}  # `world_from_link`, once the robot is placed
         self.joints: dict[str, range] = {}  # the bodies of each joint that moves
         first_link = len(draft.links)
 

@@ -1,4 +1,4 @@
-"""Finds the points that may reach the ground within the step, and gives their bodies a port."""
+"""Finds the points that may reach the ground within the step, and the nodes that may reach the terrain."""
 
 import math
 
@@ -6,11 +6,13 @@ from tarsus.engine.fem_pads import deflect_fem_pad, open_fem_pad
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import CYLINDER, FEM_PAD, HULL, PAD, Model, Shape, Tree
 from tarsus.engine.pads import follow_curve
+from tarsus.engine.patches import new_patch
+from tarsus.engine.ports import port_of
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import Slot, State
 from tarsus.engine.tree import offset_of
 from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, dot, norm, rotate, scale, unrotate
-from tarsus.engine.work_tables import BodyWork, TreeWork, Work
+from tarsus.engine.work_tables import TreeWork, Work
 
 HULL_SLOTS = 12
 CYLINDER_SLOTS = 10  # the lowest point of each rim, and an octagon on a cap that lies almost flat
@@ -23,8 +25,7 @@ _OCTAGON = tuple((math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in
 def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
     settings = model.settings[0]
     fall = 10.0 * settings.dt * settings.dt * norm(settings.gravity) + tree.margin
-    count, ports = tree.first_contact, _open_coupling_ports(model, work, tree)
-    placed.has_legs = False
+    counts, island, patched = work.counts[0], work.islands[placed.island], -1
     for index in range(tree.shapes[0], tree.shapes[1]):
         shape = model.shapes[index]
         body = work.bodies[shape.body]
@@ -32,13 +33,15 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
         speed = abs(at_point(body.velocity, offset_of(body, shape.center))[2])
         margin = fall + 2.0 * settings.dt * (speed + shape.reach * _size_bound(body.velocity[0]))
         lowest = height + dot(up, shape.center) - dot((abs(up[0]), abs(up[1]), abs(up[2])), shape.half_extent)
+        lowest = lowest if settings.has_ground else math.inf
         tilt = margin / shape.reach
         margin += _THROWN * settings.dt if shape.kind == HULL and not shape.is_soft else 0.0
         if shape.kind == FEM_PAD:
-            if not deflect_fem_pad(model, state, work, shape, lowest - margin):
+            clearance = min(lowest, work.surfaces[shape.surface].clearance) - margin
+            if not deflect_fem_pad(model, state, work, shape, clearance):
                 continue
             open_fem_pad(model, state, work, shape, placed.origin)
-            placed.has_legs, margin = True, math.inf
+            island.has_legs = True
         elif shape.curve[1] > shape.curve[0]:
             follow_curve(model, state, shape, margin)
         elif lowest > margin and shape.kind != PAD:
@@ -48,14 +51,13 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
             _choose_corners(model, state, shape, (up, add(up, turn)), margin - height, tilt)
         elif shape.kind == CYLINDER:
             _choose_rim_points(state, shape, up)
-        first = count
-        count = _add_near_slots(state, work, shape, index, body, placed.origin[2], margin, count)
-        if count > first:
-            if ports == 0 or work.ports[ports - 1].body != shape.body:
-                work.ports[ports].body, work.ports[ports].contacts = shape.body, (first, first)
-                ports += 1
-            work.ports[ports - 1].contacts = (work.ports[ports - 1].contacts[0], count)
-    placed.contacts, placed.ports = (tree.first_contact, count), ports
+        first = counts.contacts
+        _add_near_slots(model, state, work, index, placed.origin, margin)
+        if counts.contacts > first:
+            if patched != shape.body:
+                new_patch(work, island, port_of(work, placed, shape.body), first)
+            patch, patched = work.patches[island.last_patch], shape.body
+            patch.contacts = (patch.contacts[0], counts.contacts)
 
 
 @inline
@@ -64,26 +66,11 @@ def _size_bound(a: Vec3) -> float:
 
 
 @inline
-def _open_coupling_ports(model: Model, work: Work, tree: Tree) -> int:
-    first, end = tree.couplings
-    count = model.couplings[end - 1].port + 1 if end > first else 0
-    for index in range(count):
-        work.ports[index].body, work.ports[index].contacts = -1, (0, 0)
-    return count
-
-
-@inline
 def _add_near_slots(
-    state: State,
-    work: Work,
-    shape: Shape,
-    shape_index: int,
-    body: BodyWork,
-    base: float,
-    margin: float,
-    count: int,
-) -> int:
-    """Make a contact of each slot within the margin, from row `count` on. Returns the next free row."""
+    model: Model, state: State, work: Work, shape_index: int, origin: Vec3, margin: float
+) -> None:
+    """Make a contact of each slot within the margin."""
+    counts, settings, shape = work.counts[0], model.settings[0], model.shapes[shape_index]
     for index in range(shape.slots[0], shape.slots[1]):
         slot = state.slots[index]
         if not slot.in_use:
@@ -92,16 +79,19 @@ def _add_near_slots(
         if shape.is_soft:
             slot.deflection = slot.next_deflection
             position = add(position, rotate(shape.rotation, slot.deflection))
-        offset = add_scaled(offset_of(body, position), UP, -shape.radius)
-        gap = base + offset[2]
-        if gap <= margin or _was_loaded(slot, state.clock[0].index):
-            contact = work.contacts[count]
-            contact.slot, contact.owner = index, shape_index
-            contact.offset, contact.normal, contact.gap = offset, UP, gap
+        offset = add_scaled(offset_of(work.bodies[shape.body], position), UP, -shape.radius)
+        surface = work.surfaces[shape.surface + (1 + index - shape.slots[0] if shape.kind == PAD else 0)]
+        place = add(origin, offset)
+        gap = dot(surface.normal, place) - surface.level
+        if gap <= margin or _was_loaded(slot, state.clock[0].index) or shape.kind == FEM_PAD:
+            contact = work.contacts[counts.contacts]
+            contact.slot, contact.owner, contact.link, contact.other_link = index, shape_index, shape.link, -1
+            contact.pair = shape.material * settings.materials + surface.material
+            contact.offset, contact.normal, contact.gap = offset, surface.normal, gap
+            contact.other_grain, contact.place = surface.grain, place
             contact.is_leg = shape.kind == FEM_PAD
             contact.fem_pad = shape.fem_pad if contact.is_leg and index == shape.slots[0] else -1
-            count += 1
-    return count
+            counts.contacts += 1
 
 
 @inline

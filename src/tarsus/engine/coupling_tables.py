@@ -47,6 +47,7 @@ class CouplingState(Row):
 class CouplingWork(Row):
     """Its rate is wrench · the body's velocity + other_wrench · the other's."""
 
+    unknown: int
     wrench: Six
     other_wrench: Six
     error: float  # of a SPRING: its length

@@ -8,44 +8,48 @@ from tarsus.engine.ports import apply_impulse
 from tarsus.engine.spatial import ZERO_SIX, add_scaled6, dot6, times_mat6
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import ZERO
-from tarsus.engine.work_tables import Work
+from tarsus.engine.work_tables import Unknown, Work
 
 _REDUNDANT = 1e-10  # a pivot below this share of its mobility: a planar loop needs no third equation
 _NEGLIGIBLE = 1e-9  # of a mobility or an inertia
 
 
 @inline
-def _entry(work: Work, row: int, column: int) -> Number:
-    return work.coupling_factor[row * (row + 1) // 2 + column]
+def _entry(work: Work, tree: Tree, row: int, column: int) -> Number:
+    return work.coupling_factor[tree.first_factor + row * (row + 1) // 2 + column]
+
+
+@inline
+def _unknown(work: Work, index: int) -> Unknown:
+    return work.unknowns[work.couplings[index].unknown]
 
 
 @kernel
-def weigh_couplings(model: Model, state: State, work: Work, tree: Tree, ports: int) -> None:
+def weigh_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
     """Set each coupling's law, and factorise their mobilities."""
     first = tree.couplings[0]
     for row in range(tree.couplings[1] - first):
-        coupling, here, unknown = (
-            model.couplings[first + row],
-            work.couplings[first + row],
-            work.unknowns[row],
-        )
+        coupling, here = model.couplings[first + row], work.couplings[first + row]
+        unknown = work.unknowns[here.unknown]
         for column in range(row + 1):
             earlier = model.couplings[first + column]
-            matrix = work.mobilities[coupling.port * ports + earlier.port].matrix
+            matrix = work.mobilities[work.ports[coupling.port].row + earlier.port].matrix
             value = dot6(coupling.lane, times_mat6(matrix, earlier.lane))
             unknown.weight = value  # the last one is its own
             for inner in range(column):
                 pivot = work.couplings[first + inner].pivot
-                value -= _entry(work, row, inner).value * _entry(work, column, inner).value * pivot
+                value -= (
+                    _entry(work, tree, row, inner).value * _entry(work, tree, column, inner).value * pivot
+                )
             pivot = work.couplings[first + column].pivot
-            _entry(work, row, column).value = (
+            _entry(work, tree, row, column).value = (
                 value if column == row else value / pivot if pivot > 0.0 else 0.0
             )
         least = _NEGLIGIBLE / tree.mass
         mobility = max(unknown.weight, least)
         rate = dot6(coupling.lane, work.ports[coupling.port].old_velocity)
         _set_law(coupling, state.couplings[first + row], here, rate, mobility, state.clock[0].kick)
-        here.pivot = _entry(work, row, row).value + here.compliance
+        here.pivot = _entry(work, tree, row, row).value + here.compliance
         if here.compliance == 0.0 and (unknown.weight < least or here.pivot < _REDUNDANT * mobility):
             here.pivot, unknown.impulse = 0.0, ZERO
         if coupling.has_own_joint:  # whose mobility would dwarf all else in the solver's measure of error
@@ -73,31 +77,25 @@ def is_stretched(coupling: Coupling, here: CouplingWork) -> bool:
 
 
 @kernel
-def sweep_couplings(model: Model, work: Work, tree: Tree, ports: int) -> None:
+def sweep_couplings(model: Model, work: Work, tree: Tree) -> None:
     first, count = tree.couplings[0], tree.couplings[1] - tree.couplings[0]
     for row in range(count):
-        coupling, here, unknown = (
-            model.couplings[first + row],
-            work.couplings[first + row],
-            work.unknowns[row],
-        )
+        coupling, here = model.couplings[first + row], work.couplings[first + row]
+        unknown = work.unknowns[here.unknown]
         wrong = dot6(coupling.lane, work.ports[coupling.port].velocity)
         wrong += here.compliance * unknown.impulse[0] + here.excess
         for column in range(row):
-            wrong += _entry(work, row, column).value * work.unknowns[column].change[0]
+            wrong += _entry(work, tree, row, column).value * _unknown(work, first + column).change[0]
         unknown.change = (-wrong, 0.0, 0.0)
     added = ZERO_SIX
     for row in range(count - 1, -1, -1):
-        coupling, here, unknown = (
-            model.couplings[first + row],
-            work.couplings[first + row],
-            work.unknowns[row],
-        )
+        coupling, here = model.couplings[first + row], work.couplings[first + row]
+        unknown = work.unknowns[here.unknown]
         change = unknown.change[0] / here.pivot if here.pivot > 0.0 else 0.0
         for later in range(row + 1, count):
-            change -= _entry(work, later, row).value * work.unknowns[later].change[0]
+            change -= _entry(work, tree, later, row).value * _unknown(work, first + later).change[0]
         unknown.change, unknown.impulse = (change, 0.0, 0.0), (unknown.impulse[0] + change, 0.0, 0.0)
         added = add_scaled6(added, coupling.lane, change)
         if row % 6 == 0:
-            apply_impulse(work, ports, coupling.port, added)
+            apply_impulse(work, coupling.port, added)
             added = ZERO_SIX

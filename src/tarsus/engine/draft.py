@@ -13,6 +13,9 @@ Entry = dict[str, Any]  # a row's fields; those left out are zero
 @dataclass
 class Draft:
     layout: Layout
+    collides: bool  # whether anything can touch more than the ground
+    surfaces: int = 1
+    ports: int = 0
     trees: list[Entry] = field(default_factory=list)
     tree_states: list[Entry] = field(default_factory=list)
     bodies: list[Entry] = field(default_factory=list)
@@ -34,6 +37,7 @@ class Draft:
     pushes: list[Entry] = field(default_factory=list)
     sensors: list[Entry] = field(default_factory=list)
     materials: dict[str, int] = field(default_factory=dict)  # each one's index
+    colliders: list[Entry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def add_numbers(self, numbers: Array) -> int:

@@ -9,69 +9,70 @@ from tarsus.engine.fem_nodes import solve_nodes
 from tarsus.engine.fem_pads import motion_in_pad
 from tarsus.engine.fem_tables import LEGS, FemPadState, Number
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.model_tables import Model
 from tarsus.engine.ports import apply_impulse, own_mobility
 from tarsus.engine.rows import Table
 from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, scale6, times_mat6, times_sym6, wrench_at
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import Vec3, add, cross, dot, rotate, scale, sub, unrotate
-from tarsus.engine.work_tables import Port, Work
+from tarsus.engine.work_tables import Island, Patch, Work
 
 PREDICT = -1.0  # as a goal: leave the nodes alone, and trust the pads' tangents
 
 
 @kernel
-def sweep_fem_pads(model: Model, state: State, work: Work, tree: Tree, count: int, goal: float) -> float:
+def sweep_fem_pads(model: Model, state: State, work: Work, island: Island, goal: float) -> float:
     """Returns the error that is left within the pads. It and `goal` are energies, as the solver measures."""
-    kick, error = state.clock[0].kick, 0.0
-    for port_index in range(count):
-        port, has_pads = work.ports[port_index], False
-        for leg in range(port.contacts[0], port.contacts[1]):
+    kick, error, patch_index = state.clock[0].kick, 0.0, island.first_patch
+    while patch_index >= 0:
+        patch, has_pads = work.patches[patch_index], False
+        port, patch_index = work.ports[patch.port], patch.next
+        for leg in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[leg]
             if contact.fem_pad < 0:
                 continue
             has_pads = True
             if goal != PREDICT:
-                weight = unknown_of(work, tree, leg).weight * kick * kick
+                weight = unknown_of(work, leg).weight * kick * kick
                 velocity = motion_in_pad(state.fem_pads[contact.fem_pad], port.velocity)
                 error += weight * solve_nodes(model, state, work, contact, velocity, goal / weight)
         if has_pads:
-            _balance(state, work, tree, count, port_index)
+            _balance(state, work, patch)
     return error
 
 
 @inline
-def _balance(state: State, work: Work, tree: Tree, count: int, port_index: int) -> None:
+def _balance(state: State, work: Work, patch: Patch) -> None:
     """Solve (1 + K W) x = the pads' impulses less their legs', with K their tangent and W the mobility."""
-    port, mobility = work.ports[port_index], own_mobility(work, count, port_index)
+    port, mobility = work.ports[patch.port], own_mobility(work, patch.port)
     for column in range(6):
-        _put_column(work.numbers, column, _resistance(state, work, port, mobility[column // 3][column % 3]))
+        _put_column(work.numbers, column, _resistance(state, work, patch, mobility[column // 3][column % 3]))
         work.numbers[7 * column + column].value += 1.0
     lacking = ZERO_SIX
-    for leg in range(port.contacts[0], port.contacts[1]):
+    for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             forces = _leg_impulses(state, work, leg, port.velocity)
             for place in range(LEGS):
-                unknown = unknown_of(work, tree, leg + place)
+                unknown = unknown_of(work, leg + place)
                 unknown.change = sub(forces[place], unknown.impulse)
                 lacking = add6(lacking, wrench_at(unknown.change, work.contacts[leg + place].offset))
     _put_column(work.numbers, 6, lacking)
     velocity, added = add6(port.velocity, times_mat6(mobility, _eliminate(work.numbers))), ZERO_SIX
-    for leg in range(port.contacts[0], port.contacts[1]):
+    for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             forces = _leg_impulses(state, work, leg, velocity)
             for place in range(LEGS):
-                unknown = unknown_of(work, tree, leg + place)
+                unknown = unknown_of(work, leg + place)
                 change, unknown.impulse = sub(forces[place], unknown.impulse), forces[place]
                 added = add6(added, wrench_at(change, work.contacts[leg + place].offset))
-    apply_impulse(work, count, port_index, added)
+    apply_impulse(work, patch.port, added)
 
 
 @inline
-def _resistance(state: State, work: Work, port: Port, motion: Six) -> Six:
-    """The impulse that a port's pads lose when its velocity grows by `motion`."""
+def _resistance(state: State, work: Work, patch: Patch, motion: Six) -> Six:
+    """The impulse that a patch's pads lose when its velocity grows by `motion`."""
     total = ZERO_SIX
-    for leg in range(port.contacts[0], port.contacts[1]):
+    for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             sole = state.fem_pads[work.contacts[leg].fem_pad]
             moment, force = _in_world(sole, times_sym6(sole.tangent, motion_in_pad(sole, motion)))

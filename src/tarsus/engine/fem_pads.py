@@ -22,7 +22,6 @@ from tarsus.engine.spatial import Six, add_scaled6, at_point, scale6
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of
 from tarsus.engine.vectors import (
-    UP,
     ZERO,
     Vec3,
     add,
@@ -105,7 +104,8 @@ def open_fem_pad(model: Model, state: State, work: Work, shape: Shape, origin: V
         node, warp = state.fem_nodes[index], sub(state.fem_nodes[index].deflection, sole.mean_deflection)
         node.arm = add(model.fem_nodes[index].position, warp)
         place = add(position, rotate(world_from_pad, node.arm))
-        normal, gap = UP, place[2]
+        surface = work.surfaces[shape.surface + 1 + index - pad.nodes[0]]
+        normal, gap = surface.normal, dot(surface.normal, place) - surface.level
         if node.touch != STICKING:
             node.anchor = place
         distance = add_scaled(tangential(sub(place, node.anchor), normal), normal, gap)

@@ -40,7 +40,7 @@ _SLENDER = 1e-2
 def keep_momenta(
     model: Model, state: State, work: Work, tree: Tree, placed: TreeWork, own: TreeState
 ) -> None:
-    was_flying, own.flying = own.flying, _is_flying(model, state, tree, placed)
+    was_flying, own.flying = own.flying, _is_flying(model, state, work, tree, placed)
     if not own.flying:
         return
     momentum, center, inertia = _totals(model, state, work, tree)
@@ -61,9 +61,9 @@ def keep_momenta(
 
 
 @inline
-def _is_flying(model: Model, state: State, tree: Tree, placed: TreeWork) -> bool:
+def _is_flying(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> bool:
     index, dt = state.clock[0].index, model.settings[0].dt
-    flying = tree.can_fly and placed.contacts[1] == placed.contacts[0]
+    flying = tree.can_fly and (placed.ports[1] == placed.ports[0] or work.ports[placed.ports[1] - 1].body < 0)
     for push_index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[push_index]
         flying = flying and not push.start - dt < index * dt < push.stop + dt

@@ -38,6 +38,7 @@ class Settings(Row):
     max_sweeps: int
     materials: int  # how many there are
     ground_material: int
+    has_ground: bool
     column: int  # of the solver's channels
 
 
@@ -51,13 +52,13 @@ class Tree(Row):
     couplings: tuple[int, int]
     pushes: tuple[int, int]
     sensors: tuple[int, int]
-    first_contact: int
+    first_port: int
+    first_factor: int  # in `Work.coupling_factor`
     parts: tuple[int, int]  # in a fluid
     fluid_column: int  # −1 in a scene without fluids
     floats: bool  # then its first three bodies slide along the world's axes, and give the tree's origin
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
-    give: float  # a rigid contact's velocity per change in its impulse since the last step
     margin: float  # within which a point at rest counts as near the ground
     column: int
 
@@ -119,13 +120,13 @@ class Shape(Row):
     corners: tuple[int, int]
     slots: tuple[int, int]
     material: int
-    grain: Vec3  # its link's x axis
     rotation: Mat3  # body_from_shape
     cylinder: tuple[float, float]  # radius and half length
     is_soft: bool  # its points are spring-dampers
     damping: float  # of one point, along the shape's z
     curve: tuple[int, int]  # in `Model.numbers`: the pieces of a point's force along z, if that is not linear
     fem_pad: int
+    surface: int  # that it is on. Those of a pad's nodes follow.
     column: int
 
 

@@ -6,11 +6,11 @@ for all touching contacts and all couplings at once, at a cost that grows with t
 
 import math
 
-from tarsus.engine.contacts import unknown_of
 from tarsus.engine.friction import linearise_shaped
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Tree
-from tarsus.engine.spatial import Six, at_point, dot6, scale6, times_mat6, transposed_times_mat6, wrench_at
+from tarsus.engine.model_tables import Model
+from tarsus.engine.patches import ends_of, motion, patch_velocity
+from tarsus.engine.spatial import at_point, dot6, scale6, wrench_at
 from tarsus.engine.vectors import (
     IDENTITY,
     ZERO,
@@ -26,24 +26,24 @@ from tarsus.engine.vectors import (
     scale,
     sub,
 )
-from tarsus.engine.work_tables import NEWTON_SIZE, Contact, Equation, TreeWork, Unknown, Work
+from tarsus.engine.work_tables import NEWTON_SIZE, Contact, Equation, Island, Patch, Unknown, Work
 
 
 @kernel
-def newton_step(model: Model, work: Work, tree: Tree, placed: TreeWork, size: float, goal: float) -> float:
+def newton_step(model: Model, work: Work, island: Island, size: float, goal: float) -> float:
     """Returns the impulses' error, and moves them if that is above `goal`. Errors and `size` are energies.
     The error is NaN if there are too many equations.
 
     The contacts resist a change of impulse in proportion to the relative error. Far from the solution that
     stops cycles between sticking, sliding and opening; near it, it vanishes.
     """
-    count, error = _list_equations(model, work, tree, placed)
+    count, error = _list_equations(model, work, island)
     if count > NEWTON_SIZE:
         return math.nan
     if not error > goal:
         return error
     for column in range(count):
-        _fill_column(work, placed.ports, count, column, min(1.0, math.sqrt(error / size)))
+        _fill_column(work, count, column, min(1.0, math.sqrt(error / size)))
     _eliminate(work, count)
     for row in range(count):
         equation = work.equations[row]
@@ -53,45 +53,62 @@ def newton_step(model: Model, work: Work, tree: Tree, placed: TreeWork, size: fl
 
 
 @inline
-def _list_equations(model: Model, work: Work, tree: Tree, placed: TreeWork) -> tuple[int, float]:
-    count, error = 0, 0.0
-    for index in range(tree.couplings[0], tree.couplings[1]):
-        coupling, here, place = model.couplings[index], work.couplings[index], index - tree.couplings[0]
-        if here.pivot > 0.0:
-            equation, unknown = work.equations[min(count, NEWTON_SIZE)], work.unknowns[place]
-            rate = 1.0 / (unknown.weight + here.compliance)
-            velocity = dot6(coupling.lane, work.ports[coupling.port].velocity) + here.excess
-            equation.unknown, equation.port, equation.axis = place, coupling.port, IDENTITY[0]
-            equation.wrench, equation.feels = coupling.lane, scale6(coupling.lane, rate)
-            equation.own, equation.slope = (rate * here.compliance, 0.0, 0.0), ZERO
-            equation.wrong = rate * (velocity + here.compliance * unknown.impulse[0])
-            count, error = count + 1, error + unknown.weight * equation.wrong**2
-    for index in range(placed.contacts[0], placed.contacts[1]):
-        contact, unknown = work.contacts[index], unknown_of(work, tree, index)
-        if contact.is_leg:
-            continue
-        wrong, slope = _linearise(model, work, contact, unknown)
-        error += unknown.weight * dot(wrong, wrong)
-        for axis in range(
-            3 if dot(rotate(slope, contact.normal), contact.normal) + dot(wrong, wrong) > 0.0 else 0
-        ):
-            equation, felt = work.equations[min(count, NEWTON_SIZE)], scale(slope[axis], 1.0 / unknown.weight)
-            equation.unknown = tree.couplings[1] - tree.couplings[0] + index - tree.first_contact
-            equation.port, equation.axis, equation.wrong = contact.port, IDENTITY[axis], wrong[axis]
-            equation.wrench, equation.feels = (
-                wrench_at(IDENTITY[axis], contact.offset),
-                wrench_at(felt, contact.offset),
-            )
-            equation.own = add(sub(IDENTITY[axis], slope[axis]), rotate(contact.compliance, felt))
-            equation.slope = slope[axis]
-            count += 1
+def _list_equations(model: Model, work: Work, island: Island) -> tuple[int, float]:
+    count, error, tree_index, patch_index = 0, 0.0, island.first_tree, island.first_patch
+    while tree_index >= 0:
+        for index in range(model.trees[tree_index].couplings[0], model.trees[tree_index].couplings[1]):
+            if work.couplings[index].pivot > 0.0:
+                error += _list_coupling(model, work, index, work.equations[min(count, NEWTON_SIZE)])
+                count += 1
+        tree_index = work.trees[tree_index].next
+    while patch_index >= 0 and count <= NEWTON_SIZE:
+        patch = work.patches[patch_index]
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            if not work.contacts[index].is_leg:
+                count, wrong = _list_contact(model, work, patch, work.contacts[index], count)
+                error += wrong
+        patch_index = patch.next
     return count, error
 
 
 @inline
-def _linearise(model: Model, work: Work, contact: Contact, unknown: Unknown) -> tuple[Vec3, Mat3]:
+def _list_coupling(model: Model, work: Work, index: int, equation: Equation) -> float:
+    """Returns its error."""
+    coupling, here = model.couplings[index], work.couplings[index]
+    unknown = work.unknowns[here.unknown]
+    rate = 1.0 / (unknown.weight + here.compliance)
+    velocity = dot6(coupling.lane, work.ports[coupling.port].velocity) + here.excess
+    equation.unknown, equation.axis = here.unknown, IDENTITY[0]
+    equation.port, equation.other_port = coupling.port, -1
+    equation.wrench, equation.feels = coupling.lane, scale6(coupling.lane, rate)
+    equation.own, equation.slope = (rate * here.compliance, 0.0, 0.0), ZERO
+    equation.wrong = rate * (velocity + here.compliance * unknown.impulse[0])
+    return unknown.weight * equation.wrong**2
+
+
+@inline
+def _list_contact(model: Model, work: Work, patch: Patch, contact: Contact, count: int) -> tuple[int, float]:
+    """Returns the new count of equations, and the contact's error."""
+    unknown = work.unknowns[contact.unknown]
+    wrong, slope = _linearise(model, work, patch, contact, unknown)
+    is_open = not dot(rotate(slope, contact.normal), contact.normal) + dot(wrong, wrong) > 0.0
+    for axis in range(0 if is_open else 3):
+        equation, felt = work.equations[min(count, NEWTON_SIZE)], scale(slope[axis], 1.0 / unknown.weight)
+        equation.unknown, equation.axis, equation.wrong = contact.unknown, IDENTITY[axis], wrong[axis]
+        equation.port, equation.other_port, equation.shift = ends_of(patch)
+        equation.wrench = wrench_at(IDENTITY[axis], contact.offset)
+        equation.feels, equation.slope = wrench_at(felt, contact.offset), slope[axis]
+        equation.own = add(sub(IDENTITY[axis], slope[axis]), rotate(contact.compliance, felt))
+        count += 1
+    return count, unknown.weight * dot(wrong, wrong)
+
+
+@inline
+def _linearise(
+    model: Model, work: Work, patch: Patch, contact: Contact, unknown: Unknown
+) -> tuple[Vec3, Mat3]:
     """impulse − prox(impulse − velocity / weight), and the proximal map's derivative."""
-    velocity = add(at_point(work.ports[contact.port].velocity, contact.offset), contact.excess)
+    velocity = add(at_point(patch_velocity(work, patch), contact.offset), contact.excess)
     velocity = add(velocity, rotate(contact.compliance, unknown.impulse))
     trial, normal = add_scaled(unknown.impulse, velocity, -1.0 / unknown.weight), contact.normal
     pressure = dot(trial, normal)
@@ -116,25 +133,19 @@ def _linearise(model: Model, work: Work, contact: Contact, unknown: Unknown) -> 
 
 
 @inline
-def _fill_column(work: Work, ports: int, count: int, column: int, caution: float) -> None:
-    source, port = work.equations[column], -1
-    motion = (ZERO, ZERO)
+def _fill_column(work: Work, count: int, column: int, caution: float) -> None:
+    source, ports, moved = work.equations[column], (-1, -1), (ZERO, ZERO)
+    pushed = (source.port, source.other_port, source.shift)
     for row in range(count):
         equation = work.equations[row]
-        if equation.port != port:
-            port, motion = equation.port, _motion(work, ports, equation.port, source)
+        if equation.port != ports[0] or equation.other_port != ports[1]:
+            ports = (equation.port, equation.other_port)
+            moved = motion(work, (ports[0], ports[1], equation.shift), pushed, source.wrench)
         own = 0.0
         if equation.unknown == source.unknown:
             own = dot(add_scaled(equation.own, equation.slope, caution), source.axis)
-        work.system[row * (count + 1) + column].value = own + dot6(equation.feels, motion)
+        work.system[row * (count + 1) + column].value = own + dot6(equation.feels, moved)
     work.system[column * (count + 1) + count].value = -source.wrong
-
-
-@inline
-def _motion(work: Work, ports: int, port: int, source: Equation) -> Six:
-    if port >= source.port:
-        return times_mat6(work.mobilities[port * ports + source.port].matrix, source.wrench)
-    return transposed_times_mat6(work.mobilities[source.port * ports + port].matrix, source.wrench)
 
 
 @kernel

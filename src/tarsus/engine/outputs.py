@@ -47,7 +47,7 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
         if groups & SENSORS:
             read_sensors(model, state, work, tree, placed, row)
         if groups & (LINKS | UNRECORDED_LINKS):
-            _write_links(model, state, work, tree, placed, groups, row)
+            _write_links(model, work, tree, placed, groups, row)
         if groups & TOTALS:
             elastic = _write_pads(model, state, work, tree, row)
             _write_momentum(model, work, tree, placed, row)
@@ -60,6 +60,8 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
             row[tree.column + 9] += armature_energy(model, state, work, tree, past)
             held = held_energy(model, state, work, tree, past)
             _write_drive_energy(state.trees[index], held, past, row, tree.column)
+    if groups & (LINKS | UNRECORDED_LINKS):
+        _write_contacts(model, state, work, groups, row)
     if groups & TOTALS:
         write_beams(model, state, work, row)
 
@@ -85,9 +87,7 @@ def _write_joints(model: Model, state: State, work: Work, tree: Tree, past: floa
 
 
 @inline
-def _write_links(
-    model: Model, state: State, work: Work, tree: Tree, placed: TreeWork, groups: int, row: Array
-) -> None:
+def _write_links(model: Model, work: Work, tree: Tree, placed: TreeWork, groups: int, row: Array) -> None:
     for index in range(tree.links[0], tree.links[1]):
         link = model.links[index]
         if not link.group & groups:
@@ -100,14 +100,22 @@ def _write_links(
         put_vector(row, link.column + 10, velocity[0])
         put_vector(row, link.column + 13, ZERO)
         put_vector(row, link.column + 16, ZERO)
-    for index in range(placed.contacts[0], placed.contacts[1]):
-        contact = work.contacts[index]
-        link, force = model.links[model.shapes[contact.owner].link], state.slots[contact.slot].force
-        if not link.group & groups:
-            continue
-        arm = sub(contact.offset, offset_of(work.bodies[link.body], link.position))
-        add_vector(row, link.column + 13, force)
-        add_vector(row, link.column + 16, cross(arm, force))
+
+
+@inline
+def _write_contacts(model: Model, state: State, work: Work, groups: int, row: Array) -> None:
+    for patch_index in range(work.counts[0].patches):
+        patch = work.patches[patch_index]
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            contact = work.contacts[index]
+            link_index, force, offset = contact.link, state.slots[contact.slot].force, contact.offset
+            for _ in range(2 if contact.other_link >= 0 else 1):
+                link = model.links[link_index]
+                if link.group & groups:
+                    arm = sub(offset, offset_of(work.bodies[link.body], link.position))
+                    add_vector(row, link.column + 13, force)
+                    add_vector(row, link.column + 16, cross(arm, force))
+                link_index, force, offset = contact.other_link, scale(force, -1.0), add(offset, patch.shift)
 
 
 @inline

@@ -22,34 +22,53 @@ from tarsus.engine.spatial import (
 )
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import ZERO
-from tarsus.engine.work_tables import Port, Response, Work
+from tarsus.engine.work_tables import Port, Response, TreeWork, Work
 
 _X, _Y, _Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 _IDENTITY: Mat6 = (((_X, ZERO), (_Y, ZERO), (_Z, ZERO)), ((ZERO, _X), (ZERO, _Y), (ZERO, _Z)))
 
 
 @inline
-def _response(work: Work, tree: Tree, port: int, body: int) -> Response:
-    first, end = tree.bodies
-    return work.responses[port * (end - first) + body - first]
-
-
-@kernel
-def condense(model: Model, state: State, work: Work, tree: Tree, count: int) -> None:
-    """Each port's responses, its velocity without any port's impulse, and the mobilities between ports."""
-    for index in range(count):
-        port = work.ports[index]
-        if port.body >= 0:
-            _respond_to_body(model, state, work, tree, port, index)
-        else:
-            _respond_to_couplings(model, state, work, tree, port, index)
-    for later in range(count):
-        for earlier in range(later + 1):
-            work.mobilities[later * count + earlier].matrix = _mobility(model, work, tree, later, earlier)
+def open_ports(model: Model, work: Work, tree: Tree, placed: TreeWork) -> None:
+    """Those of the couplings come first."""
+    first, end = tree.couplings
+    placed.ports = (tree.first_port, model.couplings[end - 1].port + 1 if end > first else tree.first_port)
+    for index in range(placed.ports[0], placed.ports[1]):
+        work.ports[index].body = -1
 
 
 @inline
-def _respond_to_body(model: Model, state: State, work: Work, tree: Tree, port: Port, port_index: int) -> None:
+def port_of(work: Work, placed: TreeWork, body: int) -> int:
+    """A body's port, which is opened if it has none."""
+    first, end = placed.ports
+    for index in range(end - 1, first - 1, -1):
+        if work.ports[index].body == body:
+            return index
+    work.ports[end].body, placed.ports = body, (first, end + 1)
+    return end
+
+
+@inline
+def _response(work: Work, port: Port, body: int) -> Response:
+    return work.responses[port.responses + body]
+
+
+@kernel
+def condense(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
+    """Each port's responses, its velocity without any port's impulse, and the mobilities between ports."""
+    for index in range(placed.ports[0], placed.ports[1]):
+        port = work.ports[index]
+        if port.body >= 0:
+            _respond_to_body(model, state, work, tree, port)
+        else:
+            _respond_to_couplings(model, state, work, tree, port, index)
+        for earlier in range(placed.ports[0], index + 1):
+            matrix = _mobility(model, work, tree, port, work.ports[earlier])
+            work.mobilities[port.row + earlier].matrix = matrix
+
+
+@inline
+def _respond_to_body(model: Model, state: State, work: Work, tree: Tree, port: Port) -> None:
     passed_on = _IDENTITY  # the part of the port's impulse that reaches a joint
     old_velocity = change = shared = ZERO_SIX
     index = port.body
@@ -61,7 +80,7 @@ def _respond_to_body(model: Model, state: State, work: Work, tree: Tree, port: P
             passed_on = add_outer(passed_on, scale6(body.coupling, -body.compliance), share)
         old_velocity = add_scaled6(old_velocity, body.axis, state.bodies[index].v)
         change = add_scaled6(change, share, own_change(body))
-        _response(work, tree, port_index, index).share = share
+        _response(work, port, index).share = share
         index = model.bodies[index].parent
     port.old_velocity, port.free_velocity = old_velocity, add6(old_velocity, change)
 
@@ -71,32 +90,32 @@ def _respond_to_couplings(
     model: Model, state: State, work: Work, tree: Tree, port: Port, port_index: int
 ) -> None:
     for index in range(tree.bodies[0], tree.bodies[1]):
-        _response(work, tree, port_index, index).share = ZERO_SIX
+        _response(work, port, index).share = ZERO_SIX
     velocity = ZERO_SIX
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling = model.couplings[index]
         if coupling.port == port_index:
             for number in range(count_ends(coupling)):
                 end = coupling_end(model, state, coupling, work.couplings[index], number)
-                rate = _respond_to_end(model, state, work, tree, port_index, end, coupling.lane)
+                rate = _respond_to_end(model, state, work, tree, port, end, coupling.lane)
                 velocity = add_scaled6(velocity, coupling.lane, rate)
     port.old_velocity = velocity
     for index in range(tree.bodies[0] + 1, tree.bodies[1]):
-        share = _response(work, tree, port_index, index).share
+        share = _response(work, port, index).share
         velocity = add_scaled6(velocity, share, own_change(work.bodies[index]))
     port.free_velocity = velocity
 
 
 @inline
 def _respond_to_end(
-    model: Model, state: State, work: Work, tree: Tree, port: int, end: tuple[int, Six, float], lane: Six
+    model: Model, state: State, work: Work, tree: Tree, port: Port, end: tuple[int, Six, float], lane: Six
 ) -> float:
     """`end` is a body, a wrench on it and a torque within its joint. Add the responses to them along a
     lane, and return their rate of work."""
     index, wrench, own = end
     passed_on, rate = wrench, own * state.bodies[index].v
     while index != tree.bodies[0]:
-        body, response = work.bodies[index], _response(work, tree, port, index)
+        body, response = work.bodies[index], _response(work, port, index)
         share = own + dot6(body.axis, passed_on)
         passed_on = add_scaled6(passed_on, body.coupling, -body.compliance * share)
         response.share = add_scaled6(response.share, lane, share)
@@ -122,52 +141,51 @@ def _next_to_visit(model: Model, port: Port, body: int) -> int:
 
 
 @inline
-def _mobility(model: Model, work: Work, tree: Tree, later: int, earlier: int) -> Mat6:
+def _mobility(model: Model, work: Work, tree: Tree, later: Port, earlier: Port) -> Mat6:
     matrix = ZERO_MAT6
-    port = work.ports[later]
-    index = _first_to_visit(tree, port)
+    index = _first_to_visit(tree, later)
     while index != tree.bodies[0]:
         compliance = work.bodies[index].compliance
-        if compliance != 0.0 and _moved_by(model, work.ports[earlier], index):
-            moved = scale6(_response(work, tree, later, index).share, compliance)
-            matrix = add_outer(matrix, moved, _response(work, tree, earlier, index).share)
-        index = _next_to_visit(model, port, index)
+        if compliance != 0.0 and _moved_by(model, earlier, index):
+            moved = scale6(_response(work, later, index).share, compliance)
+            matrix = add_outer(matrix, moved, _response(work, earlier, index).share)
+        index = _next_to_visit(model, later, index)
     return matrix
 
 
 @kernel
-def spread_impulse(work: Work, count: int, source: int, impulse: Six) -> None:
-    """Add an impulse at one port, and its effect to the velocities of all the others."""
-    for index in range(source):
-        port, matrix = work.ports[index], work.mobilities[source * count + index].matrix
+def spread_impulse(work: Work, source: int, impulse: Six) -> None:
+    """Add an impulse at one port, and its effect to the velocities of the other ports of its tree."""
+    pushed = work.ports[source]
+    first, end = work.trees[pushed.tree].ports
+    for index in range(first, source):
+        port, matrix = work.ports[index], work.mobilities[pushed.row + index].matrix
         port.velocity = add6(port.velocity, transposed_times_mat6(matrix, impulse))
-    for index in range(source + 1, count):
-        port, matrix = work.ports[index], work.mobilities[index * count + source].matrix
-        port.velocity = add6(port.velocity, times_mat6(matrix, impulse))
-    work.ports[source].impulse = add6(work.ports[source].impulse, impulse)
+    for index in range(source + 1, end):
+        port = work.ports[index]
+        port.velocity = add6(port.velocity, times_mat6(work.mobilities[port.row + source].matrix, impulse))
+    pushed.impulse = add6(pushed.impulse, impulse)
 
 
 @inline
-def own_mobility(work: Work, count: int, port: int) -> Mat6:
-    return work.mobilities[port * count + port].matrix
+def own_mobility(work: Work, index: int) -> Mat6:
+    return work.mobilities[work.ports[index].row + index].matrix
 
 
 @kernel
-def apply_impulse(work: Work, count: int, index: int, impulse: Six) -> None:
+def apply_impulse(work: Work, index: int, impulse: Six) -> None:
     """Add an impulse at a port, with its effect on every port."""
     port = work.ports[index]
-    port.velocity = add6(port.velocity, times_mat6(own_mobility(work, count, index), impulse))
-    spread_impulse(work, count, index, impulse)
+    port.velocity = add6(port.velocity, times_mat6(own_mobility(work, index), impulse))
+    spread_impulse(work, index, impulse)
 
 
 @kernel
-def load_joints(model: Model, work: Work, tree: Tree, count: int) -> None:
+def load_joints(model: Model, work: Work, tree: Tree, placed: TreeWork) -> None:
     """Hand the ports' impulses back to the joints."""
-    for port_index in range(count):
+    for port_index in range(placed.ports[0], placed.ports[1]):
         port = work.ports[port_index]
         index = _first_to_visit(tree, port)
         while index != tree.bodies[0]:
-            work.bodies[index].unbalanced += dot6(
-                _response(work, tree, port_index, index).share, port.impulse
-            )
+            work.bodies[index].unbalanced += dot6(_response(work, port, index).share, port.impulse)
             index = _next_to_visit(model, port, index)

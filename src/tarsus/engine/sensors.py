@@ -2,6 +2,7 @@
 
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import IMU, Link, Model, Sensor, Tree
+from tarsus.engine.patches import reaction
 from tarsus.engine.spatial import (
     ZERO_SIX,
     Six,
@@ -54,10 +55,18 @@ def _passed_on(model: Model, state: State, work: Work, tree: Tree, placed: TreeW
     for index in range(first, end):
         link = model.links[index]
         wrench = add_scaled6(wrench, _inertial_wrench(link, work.bodies[link.body], clock.kick), -1.0)
-    for index in range(placed.contacts[0], placed.contacts[1]):
-        contact = work.contacts[index]
-        if first <= model.shapes[contact.owner].link < end:
-            wrench = add6(wrench, wrench_at(state.slots[contact.slot].force, contact.offset))
+    patch_index = work.islands[placed.island].first_patch
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            contact = work.contacts[index]
+            if first <= contact.link < end:
+                wrench = add6(wrench, wrench_at(state.slots[contact.slot].force, contact.offset))
+            if first <= contact.other_link < end:
+                wrench = add6(
+                    wrench, reaction(wrench_at(state.slots[contact.slot].force, contact.offset), patch.shift)
+                )
+        patch_index = patch.next
     for index in range(tree.parts[0], tree.parts[1]):
         if first <= model.parts[index].link < end:
             wrench = add6(wrench, state.parts[index].wrench)

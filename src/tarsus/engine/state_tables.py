@@ -12,7 +12,7 @@ from tarsus.engine.vectors import Quat, Vec3
 # BodyState.hold: what dictates the joint's velocity, if anything does.
 MOVING, STUCK, AT_LOWER, AT_UPPER, FOLLOWING = range(5)
 # Clock.status
-RUNNING, DIVERGED = range(2)
+RUNNING, DIVERGED, CROWDED = range(3)
 
 
 class Clock(Row):
@@ -23,6 +23,7 @@ class Clock(Row):
     sweeps: int  # the most that a step took since this was last cleared
     residual: float  # likewise
     unconverged: int  # steps
+    meetings: int  # in the last step
 
 
 class TreeState(Row):
@@ -74,6 +75,15 @@ class Slot(Row):
     surplus: float  # the energy under a measured curve, less that under its secant
 
 
+class Meeting(Row):
+    """Two colliders whose boxes overlap. Even steps fill the table's first half, and odd ones its second."""
+
+    first: int
+    second: int
+    axis: Vec3  # along which they were farthest apart
+    slots: tuple[int, int]
+
+
 class State(NamedTuple):
     clock: Table[Clock]  # one row
     trees: Table[TreeState]
@@ -81,6 +91,7 @@ class State(NamedTuple):
     drives: Table[DriveState]
     couplings: Table[CouplingState]
     slots: Table[Slot]
+    meetings: Table[Meeting]
     parts: Table[PartState]
     fem_pads: Table[FemPadState]
     fem_nodes: Table[FemNodeState]

@@ -14,7 +14,7 @@ from tarsus.engine.spatial import at_point, dot6, wrench_at
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of
 from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, cross, dot, norm, rotate, scale, sub
-from tarsus.engine.work_tables import BodyWork, Work
+from tarsus.engine.work_tables import BodyWork, Island, Work
 from tarsus.engine.writing import put_vector
 from tarsus.model import Array
 
@@ -22,7 +22,7 @@ _RECOVERY = 1e-6  # of a limit, per step: enough against drift, too little to fl
 
 
 @kernel
-def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
+def open_couplings(model: Model, state: State, work: Work, tree: Tree, island: Island) -> None:
     dt, clock = model.settings[0].dt, state.clock[0]
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
@@ -44,7 +44,8 @@ def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
             # The error left now shows what the prediction lacks, and it will lack much the same again.
             memory.missed = memory.missed + here.error if memory.was_solved else 0.0
             here.compliance, here.excess = 0.0, (here.error + memory.missed) / dt + 0.5 * dt * here.curving
-        work.unknowns[index - tree.couplings[0]].impulse = (memory.force * clock.kick, 0.0, 0.0)
+        here.unknown, island.unknowns, island.has_couplings = island.unknowns, island.unknowns + 1, True
+        work.unknowns[here.unknown].impulse = (memory.force * clock.kick, 0.0, 0.0)
 
 
 @inline
@@ -131,7 +132,7 @@ def revise_tendons(model: Model, state: State, work: Work, tree: Tree) -> bool:
             rate, change = _rates(work, coupling)
             if coupling.kind == LIMIT:
                 here.compliance, here.excess = 0.0, _beyond_limit(coupling, here, model.settings[0].dt)
-                pushes = work.unknowns[index - tree.couplings[0]].impulse[0] > 0.0
+                pushes = work.unknowns[here.unknown].impulse[0] > 0.0
                 slack = rate + change + here.excess <= 0.0 if memory.is_idle else pushes
             else:
                 damped = state.clock[0].kick * coupling.damping * rate * is_stretched(coupling, here)
@@ -148,7 +149,7 @@ def accept_couplings(model: Model, state: State, work: Work, tree: Tree) -> tupl
     driven = lost = 0.0
     for index in range(tree.couplings[1] - 1, tree.couplings[0] - 1, -1):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
-        unknown, (rate, change) = work.unknowns[index - tree.couplings[0]], _rates(work, coupling)
+        unknown, (rate, change) = work.unknowns[here.unknown], _rates(work, coupling)
         memory.force, memory.inertia = unknown.impulse[0] / kick, 1.0 / max(unknown.weight, 1e-300)
         memory.was_solved, mean_rate = here.pivot > 0.0 and not memory.is_idle, rate + 0.5 * change
         if coupling.kind == SPRING:

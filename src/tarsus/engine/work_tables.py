@@ -10,14 +10,40 @@ from tarsus.engine.spatial import Columns, Mat6, Six, Sym3, Sym6
 from tarsus.engine.vectors import Mat3, Vec3
 
 HISTORY = 20  # sweeps that the solver's extrapolation remembers
+# Of an island's whole mobility. Rigid points that hold the same motion, such as two feet under stuck joints,
+# would have no definite forces. This lets a point give by a thousandth of g dt² (10 nm) under the island's
+# weight. It is elastic, so nothing creeps.
+GIVE = 1e-3
 NEWTON_SIZE = 120  # equations; with more, the solver keeps to its sweeps
+
+
+class Counts(Row):
+    """Of the rows in use."""
+
+    patches: int
+    contacts: int
 
 
 class TreeWork(Row):
     origin: Vec3
-    contacts: tuple[int, int]
-    ports: int
+    ports: tuple[int, int]
+    island: int  # its first tree
+    next: int  # in its island, or −1
+    contact_work: Vec3  # see `accept_contacts`
+
+
+class Island(Row):
+    """Trees that may touch each other in this step, and so are solved together."""
+
+    first_tree: int
+    first_patch: int  # −1 if it has none
+    last_patch: int
+    unknowns: int
     has_legs: bool  # whether a pad with coupled nodes is near the ground
+    has_couplings: bool
+    mass: float
+    give: float  # a rigid contact's velocity per change in its impulse since the last step
+    precision: float  # a factor on the solver's tolerance
 
 
 class BodyWork(Row):
@@ -59,8 +85,10 @@ class BodyWork(Row):
 class Port(Row):
     """A body that may touch, or up to six couplings: a six-vector through which impulses enter the tree."""
 
+    tree: int
+    row: int  # its mobility from an earlier port of its tree is at this plus that port's index
+    responses: int  # a joint's response is at this plus that body's index
     body: int  # −1 for couplings
-    contacts: tuple[int, int]
     old_velocity: Six
     free_velocity: Six  # after the kick, if no port had an impulse
     velocity: Six
@@ -79,16 +107,43 @@ class Mobility(Row):
     matrix: Mat6
 
 
+class Patch(Row):
+    """See `patches.py`."""
+
+    port: int
+    other_port: int
+    shift: Vec3
+    contacts: tuple[int, int]
+    next: int  # in its island, or −1
+
+
+class Surface(Row):
+    """The plane that stands for the fixed world near a pad or a node: normal · position = level.
+
+    The first one is the ground.
+    """
+
+    normal: Vec3
+    level: float
+    material: int
+    grain: Vec3
+    clearance: float  # of a whole pad from the terrain: 0 or ∞
+
+
 class Contact(Row):
-    """The relative velocity of the two surfaces is: at_point(port velocity) + compliance impulse + excess."""
+    """The relative velocity of the two surfaces is: at_point(patch velocity) + compliance impulse + excess."""
 
     slot: int
-    owner: int  # the shape or the pad
+    unknown: int
+    owner: int  # the shape or the pad on the ground; −1 for other contacts, which are all rigid
+    link: int
+    other_link: int  # −1 for the world
+    other_grain: Vec3
+    place: Vec3  # on the second surface, in its own frame
     is_leg: bool  # of a pad with coupled nodes, whose law is that pad's
     fem_pad: int  # at its first leg, else −1
-    port: int
     offset: Vec3
-    normal: Vec3
+    normal: Vec3  # towards the first body
     gap: float
     pair: int
     mu: float  # its pair's, as is the next
@@ -99,7 +154,7 @@ class Contact(Row):
     recovery: float  # the speed at which a rigid point is asked to leave the ground
     waived: float  # how much of that `excess` lacks
     compliance: Mat3  # of a pad's node
-    reach: Columns  # the change in the port's velocity per impulse here
+    reach: Columns  # the change in the patch's velocity per impulse here
     mobility: Mat3  # the change in the relative velocity per impulse here
     inertia: Mat3  # its inverse
     sliding: bool
@@ -129,7 +184,9 @@ class Equation(Row):
     unknown: int
     axis: Vec3
     port: int
-    wrench: Six  # at the port, per unit of this component
+    other_port: int
+    shift: Vec3
+    wrench: Six  # at these ends, per unit of this component
     wrong: float
     own: Vec3
     feels: Six
@@ -137,17 +194,21 @@ class Equation(Row):
 
 
 class Work(NamedTuple):
+    counts: Table[Counts]  # one row
     trees: Table[TreeWork]
+    islands: Table[Island]  # each in the place of its first tree
     bodies: Table[BodyWork]
     drives: Table[DriveWork]
     couplings: Table[CouplingWork]
-    contacts: Table[Contact]
-    numbers: Table[Number]  # the forces and slips of coupled nodes
-    # One tree at a time:
     ports: Table[Port]
-    responses: Table[Response]  # by port, then by body
-    mobilities: Table[Mobility]  # by port, then by port
-    coupling_factor: Table[Number]  # a lower triangle, by rows
+    patches: Table[Patch]
+    contacts: Table[Contact]
+    surfaces: Table[Surface]
+    numbers: Table[Number]  # the forces and slips of coupled nodes
+    # One island at a time:
+    responses: Table[Response]
+    mobilities: Table[Mobility]
+    coupling_factor: Table[Number]  # for each tree a lower triangle, by rows
     unknowns: Table[Unknown]  # the couplings, then the contacts
     equations: Table[Equation]
     system: Table[Number]  # their matrix by rows, each with its right-hand side

@@ -27,12 +27,22 @@ def check_references(scene: Scene) -> list[str]:
     """Raises TarsusError for a scene that cannot be simulated. Returns warnings about what is suspect."""
     check_friction(scene)
     warnings = check_world(scene)
+    _check_no_collision(scene)
     if reserved := next((name for name in object_names(scene) if name in _RESERVED_ROBOT_NAMES), None):
         message = f'A recording keeps the name "{reserved}" for itself. Rename the object.'
         raise scene.source.error(("objects", reserved), message)
     for name in scene.robots:
         warnings += _RobotCheck(scene, name).run()
     return [*warnings, *_friction_warnings(scene)]
+
+
+def _check_no_collision(scene: Scene) -> None:
+    names = [*scene.robots, *object_names(scene)] if scene.no_collision else []
+    for row, pair in enumerate(scene.no_collision):
+        for glob in pair:
+            if not matching(glob, names):
+                message = f'No robot or object matches "{glob}". {suggest(glob.strip("*"), names)}'
+                raise scene.source.error(("no_collision", row), message)
 
 
 class _RobotCheck:
@@ -87,6 +97,9 @@ class _RobotCheck:
             (("materials", pattern), pattern) for pattern in self.setup.materials
         ]
         links += [(("pads", name, "link"), pad.link) for name, pad in self.setup.pads.items()]
+        links += [
+            (("no_collision", row), glob) for row, pair in enumerate(self.setup.no_collision) for glob in pair
+        ]
         for path, pattern in links:
             if not matching(pattern, self.robot.link):
                 raise self.error(path, f'No link matches "{pattern}". {self.nearest_link(pattern)}')

@@ -87,6 +87,10 @@ class RobotSetup(Section):
     material: str = "rubber"
     materials: dict[str, str] = Field(default_factory=dict)
     """Links that are of another material."""
+    self_collision: bool = False
+    """Whether its links collide with each other, but for neighbours and shapes that overlap at the start."""
+    no_collision: tuple[tuple[str, str], ...] = ()
+    """Pairs of its links that pass through each other even so."""
     joints: dict[str, JointPosition] = Field(default_factory=dict)
     """Start positions, and the servos' targets if nothing else commands them."""
     joint_velocities: dict[str, JointSpeed] = Field(default_factory=dict)
@@ -98,7 +102,7 @@ class RobotSetup(Section):
     bus: Bus | None = None
     """Left out: commands reach the drives at once."""
     pads: dict[str, Pad] = Field(default_factory=dict)
-    """Soft soles. A rigid body that has pads touches the ground with them alone."""
+    """Soft soles. A rigid body that has pads stands on the ground and the terrain with them alone."""
     sensors: dict[str, Sensor] = Field(default_factory=dict)
     beams: dict[str, Beam] = Field(default_factory=dict)
     """Flexible rods. Loading a scene builds them into `model`."""
@@ -199,6 +203,10 @@ class Scene(Section):
     robots: dict[str, RobotSetup] = Field(default_factory=dict)
     sensors: dict[str, Annotated[Imager, Field(discriminator="type")]] = Field(default_factory=dict)
     """Cameras and scanners that are fixed in the world."""
+    no_collision: tuple[tuple[str, str], ...] = ()
+    """Pairs of robots or objects that pass through each other. Names may be globs."""
+    max_contacts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """Room for points at which bodies touch each other or the terrain. Left out: 24 for each shape."""
     record: Record = Record()
 
     _source: Source = PrivateAttr(default=Source())

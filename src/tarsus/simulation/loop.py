@@ -15,6 +15,7 @@ from tarsus.engine import (
     State,
     Table,
     Work,
+    World,
     entry,
     inline,
     measure,
@@ -42,6 +43,7 @@ def advance(
     model: Model,
     state: State,
     work: Work,
+    world: World,
     instruments: Instruments,
     steering: Steering,
     tickers: Table[Ticker],
@@ -56,7 +58,7 @@ def advance(
         if clock.index % head.period == 0:
             clock.sweeps, clock.residual = 0, 0.0
         steer(steering, state, dt)
-        step(model, state, work)
+        step(model, state, work, world)
         head.current = 0
         if clock.status != RUNNING:
             return

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.control import connect, steps_between
-from tarsus.engine import EVERYTHING, POSES, RUNNING, compile_scene, prepared, table_of
+from tarsus.engine import CROWDED, EVERYTHING, POSES, RUNNING, compile_scene, prepared, table_of
 from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
 from tarsus.simulation.filming import Cameras
@@ -33,6 +33,7 @@ class Runner:
             compiled.model,
             compiled.state,
             compiled.work,
+            compiled.world,
             compiled.instruments,
             control.steering,
             control.tickers,
@@ -133,6 +134,13 @@ class Runner:
     def require_running(self) -> None:
         if self._status[0] == RUNNING:
             return
+        if self._status[0] == CROWDED:
+            first, end = self.compiled.world.search.slots[0]
+            message = (
+                f"At {self.index * self.dt:.6g} s the bodies are too crowded for {end - first} contacts."
+            )
+            cure = f"Set `max_contacts: {2 * (end - first)}`, or move them apart."
+            raise SimulationError(f"{message} {cure}", self.scene.source.where("max_contacts"))
         robot, link = self.compiled.body_owners[self.compiled.state.clock.culprit[0]]
         if robot in self._taken_over:
             cause = "Its controller's gains are probably unstable: lower them, or raise control_rate."

@@ -1,0 +1,118 @@
+"""Makes the tables of a finished draft."""
+
+import math
+import operator
+from itertools import pairwise
+from typing import Any, cast
+
+import numpy as np
+
+from tarsus.engine import coupling_tables as couplings
+from tarsus.engine import fem_tables as fem
+from tarsus.engine import model_tables as constant
+from tarsus.engine import state_tables as changing
+from tarsus.engine import work_tables as scratch
+from tarsus.engine.beam_tables import Gauge
+from tarsus.engine.build_friction import pair_entries
+from tarsus.engine.draft import Draft, Entry
+from tarsus.engine.drives import tables as drives
+from tarsus.engine.fluids import tables as fluids
+from tarsus.engine.fluids.build import fluid_fields
+from tarsus.engine.friction_tables import Pair
+from tarsus.engine.rows import table, table_of
+from tarsus.engine.world.build import Room
+from tarsus.model import Scene
+
+
+def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
+    pairs = table_of(Pair, pair_entries(draft, scene))  # adds to the numbers
+    corners = table(constant.Corner, sum(map(len, draft.corners)))
+    corners.position = np.concatenate([np.zeros((0, 3)), *draft.corners])
+    numbers = table(fem.Number, sum(block.size for block in draft.numbers))
+    numbers.value = np.concatenate([[], *map(np.ravel, draft.numbers)])
+    return constant.Model(
+        settings=table_of(constant.Settings, [settings]),
+        trees=table_of(constant.Tree, draft.trees),
+        bodies=table_of(constant.Body, draft.bodies),
+        links=table_of(constant.Link, draft.links),
+        shapes=table_of(constant.Shape, draft.shapes),
+        corners=corners,
+        fluids=table_of(fluids.Fluids, [fluid_fields(scene)]),
+        parts=table_of(fluids.Part, draft.parts),
+        drives=table_of(drives.Drive, draft.drives),
+        fem_pads=table_of(fem.FemPad, draft.fem_pads),
+        fem_nodes=table_of(fem.FemNode, draft.fem_nodes),
+        pairs=pairs,
+        numbers=numbers,
+        couplings=table_of(couplings.Coupling, draft.couplings),
+        pushes=table_of(constant.Push, draft.pushes),
+        sensors=table_of(constant.Sensor, draft.sensors),
+        gauges=table_of(Gauge, draft.gauges),
+    )
+
+
+def state_tables(draft: Draft, room: Room) -> changing.State:
+    slots = table(changing.Slot, len(draft.slots) + 2 * room.touches)
+    cast(Any, slots)[: len(draft.slots)] = table_of(changing.Slot, draft.slots)
+    return changing.State(
+        clock=table_of(changing.Clock, [{"index": -1}]),
+        trees=table_of(changing.TreeState, draft.tree_states),
+        bodies=table_of(changing.BodyState, draft.body_states),
+        drives=table_of(drives.DriveState, draft.drive_states),
+        couplings=table(couplings.CouplingState, len(draft.couplings)),
+        slots=slots,
+        meetings=table(changing.Meeting, 2 * room.meetings),
+        parts=table(fluids.PartState, len(draft.parts)),
+        fem_pads=table_of(fem.FemPadState, [{"last_index": -2}] * len(draft.fem_pads)),
+        fem_nodes=table_of(fem.FemNodeState, draft.fem_node_states),
+    )
+
+
+def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work:
+    """The solver's tables serve one island at a time. Where no two trees can touch, they share their rows."""
+    trees, join = draft.trees, sum if room.touches else max
+    ties = [len(range(*tree["couplings"])) for tree in trees]
+    slots = [
+        sum(len(range(*shape["slots"])) for shape in draft.shapes[slice(*tree["shapes"])]) for tree in trees
+    ]
+    unknowns = join(map(operator.add, ties, slots)) + room.touches
+    newton = min(3 * unknowns, scratch.NEWTON_SIZE)
+    triangles = [count * (count + 1) // 2 for count in ties]
+    model.trees.first_factor = np.cumsum([0, *triangles[:-1]])
+    ports, responses, mobilities = _ports(draft, shared=not room.touches)
+    ground = {"normal": (0, 0, 1), "material": model.settings.ground_material[0], "grain": (1, 0, 0)}
+    alone = [{"mass": tree["mass"], "give": scratch.GIVE / tree["mass"], "precision": 1.0} for tree in trees]
+    return scratch.Work(
+        counts=table(scratch.Counts, 1),
+        trees=table_of(scratch.TreeWork, [{"island": index, "next": -1} for index in range(len(trees))]),
+        islands=table_of(scratch.Island, [row | {"first_tree": index} for index, row in enumerate(alone)]),
+        bodies=table(scratch.BodyWork, len(draft.bodies)),
+        drives=table(drives.DriveWork, len(draft.drives)),
+        couplings=table(couplings.CouplingWork, len(draft.couplings)),
+        ports=table_of(scratch.Port, ports),
+        patches=table(scratch.Patch, len(ports) + room.meetings),
+        contacts=table(scratch.Contact, len(draft.slots) + room.touches),
+        surfaces=table_of(scratch.Surface, [ground | {"clearance": math.inf}] * draft.surfaces),
+        numbers=table(fem.Number, fem.SYSTEM + 6 * len(draft.fem_nodes)),
+        responses=table(scratch.Response, responses),
+        mobilities=table(scratch.Mobility, mobilities),
+        coupling_factor=table(fem.Number, sum(triangles)),
+        unknowns=table(scratch.Unknown, unknowns),
+        equations=table(scratch.Equation, newton + 1),
+        system=table(fem.Number, newton * (newton + 1)),
+        secants=table(scratch.Secant, scratch.HISTORY * unknowns),
+    )
+
+
+def _ports(draft: Draft, shared: bool) -> tuple[list[Entry], int, int]:
+    """And how many responses and mobilities they need. A tree's mobilities are a lower triangle."""
+    ports: list[Entry] = []
+    responses = mobilities = 0
+    for index, (tree, following) in enumerate(pairwise([*draft.trees, {"first_port": draft.ports}])):
+        (first_body, end_body), first_port = tree["bodies"], tree["first_port"]
+        response, row = (0, 0) if shared else (responses, mobilities)
+        for place in range(following["first_port"] - first_port):
+            ports.append({"tree": index, "row": row - first_port, "responses": response - first_body})
+            response, row = response + end_body - first_body, row + place + 1
+        responses, mobilities = max(responses, response), max(mobilities, row)
+    return ports, responses, mobilities

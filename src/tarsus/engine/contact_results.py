@@ -1,0 +1,107 @@
+"""Keeps what the solver found at each contact for the next step, and accounts for its work."""
+
+import math
+
+from tarsus.engine.contacts import is_rigid, unknown_of
+from tarsus.engine.fem_pads import accept_fem_pad, slip_of_pad
+from tarsus.engine.friction import squared_slip
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.model_tables import Model
+from tarsus.engine.patches import patch_velocity, reaction, relative
+from tarsus.engine.spatial import ZERO_SIX, Six, add6, at_point, dot6, wrench_at
+from tarsus.engine.state_tables import State
+from tarsus.engine.vectors import (
+    ZERO,
+    Vec3,
+    add,
+    add_scaled,
+    dot,
+    rotate,
+    scale,
+    sub,
+    tangential,
+)
+from tarsus.engine.work_tables import Contact, Island, Port, Work
+
+
+@kernel
+def accept_contacts(model: Model, state: State, work: Work, island: Island) -> None:
+    """Keep the forces. Each tree's `contact_work` gains the contacts' work on its bodies, how much more of
+    that falls in the kick's second half than in its first, and its share of the work lost in slip."""
+    patch_index = island.first_patch
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        port, impulse, slip_loss = work.ports[patch.port], ZERO_SIX, 0.0
+        before, after = port.old_velocity, patch_velocity(work, patch)
+        if patch.other_port >= 0:
+            before = relative(before, work.ports[patch.other_port].old_velocity, patch.shift)
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            contact = work.contacts[index]
+            impulse = add6(impulse, wrench_at(unknown_of(work, index).impulse, contact.offset))
+            slip_loss += _accept_contact(model, state, work, contact, before, after)
+        if patch.other_port >= 0:
+            slip_loss *= 0.5
+            _account(work, work.ports[patch.other_port], reaction(impulse, patch.shift), slip_loss)
+        _account(work, port, impulse, slip_loss)
+        patch_index = patch.next
+
+
+@inline
+def _account(work: Work, port: Port, impulse: Six, slip_loss: float) -> None:
+    before, after, placed = (
+        dot6(impulse, port.old_velocity),
+        dot6(impulse, port.velocity),
+        work.trees[port.tree],
+    )
+    placed.contact_work = add(
+        placed.contact_work, (0.5 * (before + after), 0.25 * (after - before), slip_loss)
+    )
+
+
+@inline
+def _accept_contact(
+    model: Model, state: State, work: Work, contact: Contact, before: Six, after: Six
+) -> float:
+    """Given its patch's velocity before and after the kick. Returns the work lost in slip."""
+    settings, clock, slot = model.settings[0], state.clock[0], state.slots[contact.slot]
+    impulse, arriving, slip_loss = (
+        work.unknowns[contact.unknown].impulse,
+        at_point(before, contact.offset),
+        0.0,
+    )
+    if not contact.is_leg and (contact.sliding or contact.is_shaped):
+        own, leaving = (
+            add(contact.excess, rotate(contact.compliance, impulse)),
+            at_point(after, contact.offset),
+        )
+        slot.slip = squared_slip(add(leaving, own), contact.normal)
+        if contact.sliding:
+            slip = add_scaled(own, add(arriving, leaving), 0.5)
+            slip_loss -= min(0.0, dot(slip, tangential(impulse, contact.normal)))
+    if contact.fem_pad >= 0:
+        slip_loss += clock.kick * accept_fem_pad(model, state, work, contact.fem_pad)
+        slot.slip = slip_of_pad(model, state, contact.fem_pad) if contact.is_shaped else 0.0
+    force = scale(impulse, 1.0 / clock.kick)
+    change = sub(force, slot.force)
+    # Only a smooth change is worth extrapolating.
+    slot.force_change = change if dot(change, change) < 0.01 * dot(force, force) else ZERO
+    slot.force, slot.grip, slot.last_index = force, contact.grip, clock.index
+    restitution = model.pairs[contact.pair].restitution
+    if restitution > 0.0 and is_rigid(model, contact):
+        lands = dot(impulse, contact.normal) > 0.0 and slot.rebound == 0.0
+        fall = -dot(settings.gravity, contact.normal) if contact.other_link < 0 else 0.0
+        slot.rebound = (
+            _rebound(contact, restitution, arriving, fall, clock.kick, settings.dt) if lands else 0.0
+        )
+    return slip_loss
+
+
+@inline
+def _rebound(
+    contact: Contact, restitution: float, arriving: Vec3, fall: float, kick: float, dt: float
+) -> float:
+    """Newton's law on the speed at the very instant of impact, as a velocity for half a step after it."""
+    approach = fall * (kick - 0.5 * dt) - dot(arriving, contact.normal)
+    impact = math.sqrt(max(0.0, max(approach, 0.0) ** 2 + 2.0 * fall * max(contact.gap, 0.0)))
+    leaving = restitution * impact
+    return leaving - 0.5 * fall * dt if leaving > 2.0 * max(abs(fall), 0.1) * dt else 0.0
