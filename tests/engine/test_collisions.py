@@ -120,7 +120,7 @@ def test_a_fast_ball_does_not_pass_through_a_thin_wall(wall, start):
     (terrain if wall == "terrain" else objects)["wall"] = WALL | {"position": [0, 0, 0.5]}
     recording = simulate(objects, 0.1, terrain=terrain, gravity=[0, 0, 0], ground=None)
     face = body(recording, "wall", "position")[:, 0] if wall == "loose" else 0.0
-    assert (body(recording, "ball", "position")[:, 0] - face).max() == pytest.approx(-0.0055, abs=1e-5)
+    assert (body(recording, "ball", "position")[:, 0] - face).max() == pytest.approx(-0.0055, abs=3e-5)
 
 
 def test_a_ball_that_is_knocked_at_a_thin_wall_does_not_pass_either():

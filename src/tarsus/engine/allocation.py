@@ -76,7 +76,7 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         sum(len(range(*shape["slots"])) for shape in draft.shapes[slice(*tree["shapes"])]) for tree in trees
     ]
     unknowns = join(map(operator.add, ties, slots)) + room.touches
-    newton = min(3 * unknowns, scratch.NEWTON_SIZE)
+    newton = 6 * min(draft.ports, scratch.NEWTON_PORTS)
     triangles = [count * (count + 1) // 2 for count in ties]
     model.trees.first_factor = np.cumsum([0, *triangles[:-1]])
     ports, responses, mobilities = _ports(draft, shared=not room.touches)
@@ -98,7 +98,6 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         mobilities=table(scratch.Mobility, mobilities),
         coupling_factor=table(fem.Number, sum(triangles)),
         unknowns=table(scratch.Unknown, unknowns),
-        equations=table(scratch.Equation, newton + 1),
         system=table(fem.Number, newton * (newton + 1)),
         secants=table(scratch.Secant, scratch.HISTORY * unknowns),
     )

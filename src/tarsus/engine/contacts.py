@@ -66,12 +66,14 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
         contact.excess = add_scaled(recovery, contact.normal, contact.gap / dt)
     else:
         contact.compliance = by_direction(contact.normal, island.give, _SHEAR * island.give)
-        least = _least_normal_velocity(contact.gap, slot, dt)
+        gap = contact.gap - min(max(contact.gap, -island.slack), island.slack)
+        least = _least_normal_velocity(gap, slot, dt)
         contact.recovery = max(least, 0.0)
         given = scale(rotate(contact.compliance, slot.force), -clock.kick)
         contact.excess = add_scaled(given, contact.normal, -least)
     contact.unknown, island.unknowns = island.unknowns, island.unknowns + 1
-    work.unknowns[contact.unknown].impulse = scale(add(slot.force, slot.force_change), clock.kick)
+    guess = slot.force if island.slack > 0.0 else add(slot.force, slot.force_change)
+    work.unknowns[contact.unknown].impulse = scale(guess, clock.kick)
 
 
 @inline

@@ -5,6 +5,7 @@ cost of the solver's extrapolation, and of the sensors, does not grow with the n
 """
 
 from tarsus.engine.contacts import unknown_of
+from tarsus.engine.elimination import eliminate
 from tarsus.engine.fem_nodes import solve_nodes
 from tarsus.engine.fem_pads import motion_in_pad
 from tarsus.engine.fem_tables import LEGS, FemPadState, Number
@@ -57,7 +58,7 @@ def _balance(state: State, work: Work, patch: Patch) -> None:
                 unknown.change = sub(forces[place], unknown.impulse)
                 lacking = add6(lacking, wrench_at(unknown.change, work.contacts[leg + place].offset))
     _put_column(work.numbers, 6, lacking)
-    velocity, added = add6(port.velocity, times_mat6(mobility, _eliminate(work.numbers))), ZERO_SIX
+    velocity, added = add6(port.velocity, times_mat6(mobility, _solve(work.numbers))), ZERO_SIX
     for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             forces = _leg_impulses(state, work, leg, velocity)
@@ -112,22 +113,8 @@ def _put_column(system: Table[Number], column: int, value: Six) -> None:
 
 
 @inline
-def _eliminate(system: Table[Number]) -> Six:
-    """Gauss-Jordan with row pivoting, on six rows of seven numbers."""
-    for column in range(6):
-        here = best = 7 * column
-        for row in range(here + 7, 42, 7):
-            if abs(system[row + column].value) > abs(system[best + column].value):
-                best = row
-        factor = 1.0 / system[best + column].value
-        for place in range(7):
-            scaled = system[best + place].value * factor
-            system[best + place].value = system[here + place].value
-            system[here + place].value = scaled
-        for row in range(0, 42, 7):
-            factor = system[row + column].value if row != here else 0.0
-            for place in range(7):
-                system[row + place].value -= factor * system[here + place].value
+def _solve(system: Table[Number]) -> Six:
+    eliminate(system, 6)
     return (
         (system[6].value, system[13].value, system[20].value),
         (system[27].value, system[34].value, system[41].value),

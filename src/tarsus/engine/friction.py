@@ -26,6 +26,7 @@ from tarsus.engine.vectors import (
     Vec3,
     add_matrices,
     add_scaled,
+    cross,
     dot,
     invert_symmetric,
     norm,
@@ -38,6 +39,7 @@ from tarsus.engine.vectors import (
 from tarsus.engine.work_tables import Contact
 
 _SLIDING_ROUNDS = 20
+_LEAST_GRIP = 1e-8  # of a point that slides by while it hardly presses
 _PRECISION = 3e-5  # of the friction; the result is then put on the cone exactly
 
 
@@ -76,12 +78,12 @@ def _slide(
     enough, last_room = _PRECISION * room_low, 0.0
     for _ in range(_SLIDING_ROUNDS if room_low > 0.0 else 0):
         if last_room != 0.0 or not 0.0 < contact.grip < 1.0:  # else the last one is tried first
-            contact.grip = low + (high - low) * room_low / (room_low - room_high)
+            contact.grip = max(low + (high - low) * room_low / (room_low - room_high), _LEAST_GRIP)
         grip = contact.grip
         slipping = add_matrices(mobility, by_direction(normal, 0.0, typical * (1.0 - grip) / grip))
         impulse = scale(rotate(invert_symmetric(slipping), free_velocity), -1.0)
         room = _room(normal, mu, impulse)
-        if abs(room) <= enough:
+        if abs(room) <= enough or (room < 0.0 and grip == _LEAST_GRIP):
             break
         kept = 0.5 if room * last_room > 0.0 else 1.0
         if room > 0.0:
@@ -140,6 +142,30 @@ def _planar(axes: Mat3, force: Vec3) -> Planar:
     return (dot(axes[0], force), dot(axes[1], force))
 
 
+@inline
+def linearise_round(contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
+    """impulse − prox(trial) for a trial that presses, and the proximal map's derivative."""
+    normal = contact.normal
+    pressure, friction = dot(trial, normal), tangential(trial, normal)
+    contact.sliding = norm(friction) > contact.mu * pressure
+    if not contact.sliding:
+        return sub(impulse, trial), IDENTITY
+    along = scale(friction, 1.0 / norm(friction))
+    edge, across = add_scaled(normal, along, contact.mu), cross(normal, along)
+    turning = scale(across, contact.mu * pressure / norm(friction))
+    return add_scaled(impulse, edge, -pressure), _two_outer(edge, normal, turning, across)
+
+
+@inline
+def _two_outer(a: Vec3, b: Vec3, c: Vec3, d: Vec3) -> Mat3:
+    """a bᵀ + c dᵀ"""
+    return (
+        add_scaled(scale(b, a[0]), d, c[0]),
+        add_scaled(scale(b, a[1]), d, c[1]),
+        add_scaled(scale(b, a[2]), d, c[2]),
+    )
+
+
 @kernel
 def linearise_shaped(model: Model, contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
     """impulse − prox(trial) for a trial that presses, and the proximal map's derivative."""
@@ -159,11 +185,7 @@ def linearise_shaped(model: Model, contact: Contact, impulse: Vec3, trial: Vec3)
     turning = scale(
         rim, 1.0 / (dot(rim, rim) + multiplier * squared_gauge(metric, (-outward[1], outward[0])))
     )
-    slope = (
-        add_scaled(scale(normal, edge[0]), rim, turning[0]),
-        add_scaled(scale(normal, edge[1]), rim, turning[1]),
-        add_scaled(scale(normal, edge[2]), rim, turning[2]),
-    )
+    slope = _two_outer(edge, normal, turning, rim)
     return sub(impulse, unrotate(axes, (friction[0], friction[1], pressure))), slope
 
 

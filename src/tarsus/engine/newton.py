@@ -1,32 +1,52 @@
 """Newton's method on the contacts' proximal equations, for the few steps that sweeps cannot finish.
 
-Sweeps are slow where a light body is pinched under a heavy one, or a point is nearly wedged. This solves
-for all touching contacts and all couplings at once, at a cost that grows with the cube of their number.
+Sweeps are slow where a light body is pinched under a heavy one, in a tall stack, or where a point is nearly
+wedged. Linearised, each unknown changes by `correction` − `stiffness` × the change in its velocity. That
+leaves six equations for each port that carries load, however many points it has.
 """
 
 import math
 
-from tarsus.engine.friction import linearise_shaped
+from tarsus.engine.elimination import eliminate
+from tarsus.engine.friction import linearise_round, linearise_shaped
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
-from tarsus.engine.patches import ends_of, motion, patch_velocity
-from tarsus.engine.spatial import at_point, dot6, scale6, wrench_at
+from tarsus.engine.patches import Ends, ends_of, patch_velocity, port_motion, relative
+from tarsus.engine.spatial import (
+    ZERO_MAT6,
+    ZERO_SIX,
+    Mat6,
+    Six,
+    add6,
+    add_outer,
+    add_scaled6,
+    at_point,
+    dot6,
+    scale6,
+    times_mat6,
+    wrench_at,
+)
 from tarsus.engine.vectors import (
     IDENTITY,
     ZERO,
     ZERO_MATRIX,
-    Mat3,
     Vec3,
     add,
+    add_matrices,
     add_scaled,
-    cross,
+    compose,
     dot,
-    norm,
+    invert_symmetric,
     rotate,
     scale,
+    scale_matrix,
     sub,
+    transpose,
 )
-from tarsus.engine.work_tables import NEWTON_SIZE, Contact, Equation, Island, Patch, Unknown, Work
+from tarsus.engine.work_tables import NEWTON_PORTS, Contact, Island, Patch, Work
+
+_STIFFEST = 1e-9  # a coupling's least compliance, over its mobility
+_UNITS = tuple((axis, ZERO) for axis in IDENTITY) + tuple((ZERO, axis) for axis in IDENTITY)
 
 
 @kernel
@@ -37,132 +57,208 @@ def newton_step(model: Model, work: Work, island: Island, size: float, goal: flo
     The contacts resist a change of impulse in proportion to the relative error. Far from the solution that
     stops cycles between sticking, sliding and opening; near it, it vanishes.
     """
-    count, error = _list_equations(model, work, island)
-    if count > NEWTON_SIZE:
-        return math.nan
+    error = _linearise_couplings(model, work, island) + _linearise_contacts(model, work, island)
     if not error > goal:
         return error
-    for column in range(count):
-        _fill_column(work, count, column, min(1.0, math.sqrt(error / size)))
-    _eliminate(work, count)
+    count = _number_ports(work, island)
+    if count > 6 * NEWTON_PORTS:
+        return math.nan
+    for place in range(count * (count + 1)):
+        work.system[place].value = 0.0
     for row in range(count):
-        equation = work.equations[row]
-        unknown, change = work.unknowns[equation.unknown], work.system[row * (count + 1) + count].value
-        unknown.impulse = add_scaled(unknown.impulse, equation.axis, change)
+        work.system[row * (count + 2)].value = 1.0
+    _add_couplings(model, work, island, count)
+    _add_patches(work, island, count, min(1.0, math.sqrt(error / size)))
+    eliminate(work.system, count)
+    _move_unknowns(model, work, island, count)
     return error
 
 
 @inline
-def _list_equations(model: Model, work: Work, island: Island) -> tuple[int, float]:
-    count, error, tree_index, patch_index = 0, 0.0, island.first_tree, island.first_patch
+def _linearise_couplings(model: Model, work: Work, island: Island) -> float:
+    """Returns their error. Of the ports, only theirs are then marked as loaded."""
+    error, tree_index = 0.0, island.first_tree
     while tree_index >= 0:
-        for index in range(model.trees[tree_index].couplings[0], model.trees[tree_index].couplings[1]):
-            if work.couplings[index].pivot > 0.0:
-                error += _list_coupling(model, work, index, work.equations[min(count, NEWTON_SIZE)])
-                count += 1
-        tree_index = work.trees[tree_index].next
-    while patch_index >= 0 and count <= NEWTON_SIZE:
+        tree, placed = model.trees[tree_index], work.trees[tree_index]
+        for index in range(placed.ports[0], placed.ports[1]):
+            work.ports[index].equation = -1
+        for index in range(tree.couplings[0], tree.couplings[1]):
+            coupling, here = model.couplings[index], work.couplings[index]
+            unknown, port = work.unknowns[here.unknown], work.ports[coupling.port]
+            unknown.correction, unknown.stiffness = ZERO, ZERO_MATRIX
+            if here.pivot > 0.0:
+                wrong = (
+                    dot6(coupling.lane, port.velocity) + here.excess + here.compliance * unknown.impulse[0]
+                )
+                stiffness = 1.0 / max(here.compliance, _STIFFEST * unknown.weight)
+                unknown.correction, port.equation = (-stiffness * wrong, 0.0, 0.0), 0
+                unknown.stiffness = ((stiffness, 0.0, 0.0), ZERO, ZERO)
+                error += unknown.weight * (wrong / (unknown.weight + here.compliance)) ** 2
+        tree_index = placed.next
+    return error
+
+
+@inline
+def _linearise_contacts(model: Model, work: Work, island: Island) -> float:
+    """Returns their error. For now, each unknown gets its own error and its proximal map's derivative."""
+    error, patch_index = 0.0, island.first_patch
+    while patch_index >= 0:
         patch = work.patches[patch_index]
+        velocity, patch_index = patch_velocity(work, patch), patch.next
         for index in range(patch.contacts[0], patch.contacts[1]):
-            if not work.contacts[index].is_leg:
-                count, wrong = _list_contact(model, work, patch, work.contacts[index], count)
-                error += wrong
+            contact = work.contacts[index]
+            unknown = work.unknowns[contact.unknown]
+            unknown.correction, unknown.stiffness = ZERO, ZERO_MATRIX
+            if contact.is_leg:
+                continue
+            own = add(contact.excess, rotate(contact.compliance, unknown.impulse))
+            trial = add_scaled(
+                unknown.impulse, add(own, at_point(velocity, contact.offset)), -1.0 / unknown.weight
+            )
+            unknown.correction, contact.sliding = unknown.impulse, False
+            if dot(trial, contact.normal) > 0.0:
+                unknown.correction, unknown.stiffness = linearise_round(contact, unknown.impulse, trial)
+                if contact.sliding and contact.is_shaped:
+                    unknown.correction, unknown.stiffness = linearise_shaped(
+                        model, contact, unknown.impulse, trial
+                    )
+                work.ports[patch.port].equation = 0
+                work.ports[patch.other_port if patch.other_port >= 0 else patch.port].equation = 0
+            error += unknown.weight * dot(unknown.correction, unknown.correction)
+    return error
+
+
+@inline
+def _number_ports(work: Work, island: Island) -> int:
+    """Gives each loaded port its first equation. Returns how many equations there are."""
+    count, tree_index = 0, island.first_tree
+    while tree_index >= 0:
+        placed = work.trees[tree_index]
+        for index in range(placed.ports[0], placed.ports[1]):
+            if work.ports[index].equation >= 0:
+                work.ports[index].equation, count = count, count + 6
+        tree_index = placed.next
+    return count
+
+
+@inline
+def _add_couplings(model: Model, work: Work, island: Island, count: int) -> None:
+    tree_index = island.first_tree
+    while tree_index >= 0:
+        stiffness, impulse, (first, end) = ZERO_MAT6, ZERO_SIX, model.trees[tree_index].couplings
+        for index in range(first, end):
+            coupling, unknown = model.couplings[index], work.unknowns[work.couplings[index].unknown]
+            stiffness = add_outer(stiffness, scale6(coupling.lane, unknown.stiffness[0][0]), coupling.lane)
+            impulse = add_scaled6(impulse, coupling.lane, unknown.correction[0])
+            if index == end - 1 or model.couplings[index + 1].port != coupling.port:
+                _add_block(work, count, (coupling.port, -1, ZERO), stiffness, impulse)
+                stiffness, impulse = ZERO_MAT6, ZERO_SIX
+        tree_index = work.trees[tree_index].next
+
+
+@inline
+def _add_patches(work: Work, island: Island, count: int, caution: float) -> None:
+    patch_index = island.first_patch
+    while patch_index >= 0:
+        patch, stiffness, impulse = work.patches[patch_index], ZERO_MAT6, ZERO_SIX
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            contact = work.contacts[index]
+            unknown = work.unknowns[contact.unknown]
+            _solve_for_impulse(work, contact, caution)
+            impulse = add6(impulse, wrench_at(unknown.correction, contact.offset))
+            for axis in range(3):
+                felt = wrench_at(unknown.stiffness[axis], contact.offset)
+                stiffness = add_outer(stiffness, wrench_at(IDENTITY[axis], contact.offset), felt)
+        _add_block(work, count, ends_of(patch), stiffness, impulse)
         patch_index = patch.next
-    return count, error
 
 
 @inline
-def _list_coupling(model: Model, work: Work, index: int, equation: Equation) -> float:
-    """Returns its error."""
-    coupling, here = model.couplings[index], work.couplings[index]
-    unknown = work.unknowns[here.unknown]
-    rate = 1.0 / (unknown.weight + here.compliance)
-    velocity = dot6(coupling.lane, work.ports[coupling.port].velocity) + here.excess
-    equation.unknown, equation.axis = here.unknown, IDENTITY[0]
-    equation.port, equation.other_port = coupling.port, -1
-    equation.wrench, equation.feels = coupling.lane, scale6(coupling.lane, rate)
-    equation.own, equation.slope = (rate * here.compliance, 0.0, 0.0), ZERO
-    equation.wrong = rate * (velocity + here.compliance * unknown.impulse[0])
-    return unknown.weight * equation.wrong**2
-
-
-@inline
-def _list_contact(model: Model, work: Work, patch: Patch, contact: Contact, count: int) -> tuple[int, float]:
-    """Returns the new count of equations, and the contact's error."""
+def _solve_for_impulse(work: Work, contact: Contact, caution: float) -> None:
+    """With S the derivative, w the weight and C the compliance:
+    error + (1 − S + S C / w + caution S) Δimpulse + S Δvelocity / w = 0."""
     unknown = work.unknowns[contact.unknown]
-    wrong, slope = _linearise(model, work, patch, contact, unknown)
-    is_open = not dot(rotate(slope, contact.normal), contact.normal) + dot(wrong, wrong) > 0.0
-    for axis in range(0 if is_open else 3):
-        equation, felt = work.equations[min(count, NEWTON_SIZE)], scale(slope[axis], 1.0 / unknown.weight)
-        equation.unknown, equation.axis, equation.wrong = contact.unknown, IDENTITY[axis], wrong[axis]
-        equation.port, equation.other_port, equation.shift = ends_of(patch)
-        equation.wrench = wrench_at(IDENTITY[axis], contact.offset)
-        equation.feels, equation.slope = wrench_at(felt, contact.offset), slope[axis]
-        equation.own = add(sub(IDENTITY[axis], slope[axis]), rotate(contact.compliance, felt))
-        count += 1
-    return count, unknown.weight * dot(wrong, wrong)
-
-
-@inline
-def _linearise(
-    model: Model, work: Work, patch: Patch, contact: Contact, unknown: Unknown
-) -> tuple[Vec3, Mat3]:
-    """impulse − prox(impulse − velocity / weight), and the proximal map's derivative."""
-    velocity = add(at_point(patch_velocity(work, patch), contact.offset), contact.excess)
-    velocity = add(velocity, rotate(contact.compliance, unknown.impulse))
-    trial, normal = add_scaled(unknown.impulse, velocity, -1.0 / unknown.weight), contact.normal
-    pressure = dot(trial, normal)
-    contact.sliding = False
-    if pressure <= 0.0:
-        return unknown.impulse, ZERO_MATRIX
-    friction = add_scaled(trial, normal, -pressure)
-    if norm(friction) <= contact.mu * pressure:
-        return sub(unknown.impulse, trial), IDENTITY
-    if contact.is_shaped:
-        return linearise_shaped(model, contact, unknown.impulse, trial)
-    contact.sliding = True
-    along = scale(friction, 1.0 / norm(friction))
-    edge, across = add_scaled(normal, along, contact.mu), cross(normal, along)
-    turning = scale(across, contact.mu * pressure / norm(friction))
-    slope = (
-        add_scaled(scale(normal, edge[0]), across, turning[0]),
-        add_scaled(scale(normal, edge[1]), across, turning[1]),
-        add_scaled(scale(normal, edge[2]), across, turning[2]),
+    slope = unknown.stiffness
+    felt = scale_matrix(slope, 1.0 / unknown.weight)
+    own = add_matrices(
+        add_matrices(IDENTITY, scale_matrix(slope, caution - 1.0)), compose(felt, contact.compliance)
     )
-    return add_scaled(unknown.impulse, edge, -pressure), slope
-
-
-@inline
-def _fill_column(work: Work, count: int, column: int, caution: float) -> None:
-    source, ports, moved = work.equations[column], (-1, -1), (ZERO, ZERO)
-    pushed = (source.port, source.other_port, source.shift)
-    for row in range(count):
-        equation = work.equations[row]
-        if equation.port != ports[0] or equation.other_port != ports[1]:
-            ports = (equation.port, equation.other_port)
-            moved = motion(work, (ports[0], ports[1], equation.shift), pushed, source.wrench)
-        own = 0.0
-        if equation.unknown == source.unknown:
-            own = dot(add_scaled(equation.own, equation.slope, caution), source.axis)
-        work.system[row * (count + 1) + column].value = own + dot6(equation.feels, moved)
-    work.system[column * (count + 1) + count].value = -source.wrong
+    inverse = transpose(invert_symmetric(own))  # which gives any matrix's inverse, transposed
+    unknown.correction, unknown.stiffness = (
+        scale(rotate(inverse, unknown.correction), -1.0),
+        compose(inverse, felt),
+    )
 
 
 @kernel
-def _eliminate(work: Work, count: int) -> None:
-    """Gauss-Jordan with row pivoting. The solution is left in the last column."""
-    system, width = work.system, count + 1
-    for column in range(count):
-        here = best = column * width
-        for row in range(here + width, count * width, width):
-            if abs(system[row + column].value) > abs(system[best + column].value):
-                best = row
-        factor = 1.0 / system[best + column].value if system[best + column].value != 0.0 else 0.0
-        for place in range(column, width):
-            scaled = system[best + place].value * factor
-            system[best + place].value = system[here + place].value
-            system[here + place].value = scaled
-        for row in range(0, count * width, width):
-            factor = system[row + column].value if row != here else 0.0
-            for place in range(column, width):
-                system[row + place].value -= factor * system[here + place].value
+def _add_block(work: Work, count: int, ends: Ends, stiffness: Mat6, impulse: Six) -> None:
+    """For a patch whose impulse changes by `impulse` − `stiffness` × the change in its velocity."""
+    _add_column(work, count, ends, impulse, count)
+    for side in range(2 if ends[1] >= 0 else 1):
+        first = work.ports[ends[1] if side else ends[0]].equation
+        for axis in range(6 if first >= 0 else 0):
+            velocity = relative(ZERO_SIX, _UNITS[axis], ends[2]) if side else _UNITS[axis]
+            _add_column(work, count, ends, times_mat6(stiffness, velocity), first + axis)
+
+
+@kernel
+def _add_column(work: Work, count: int, ends: Ends, impulse: Six, column: int) -> None:
+    """Adds what an impulse at a patch does to the velocities of the loaded ports."""
+    if dot6(impulse, impulse) == 0.0:
+        return
+    tree = work.ports[ends[0]].tree
+    other = work.ports[ends[1]].tree if ends[1] >= 0 else tree
+    for side in range(1 if other == tree else 2):
+        first, end = work.trees[other if side else tree].ports
+        for index in range(first, end):
+            if work.ports[index].equation >= 0:
+                angular, linear = port_motion(work, index, ends, impulse)
+                for axis in range(3):
+                    place = (work.ports[index].equation + axis) * (count + 1) + column
+                    work.system[place].value += angular[axis]
+                    work.system[place + 3 * (count + 1)].value += linear[axis]
+
+
+@inline
+def _solved(work: Work, count: int, row: int) -> Vec3:
+    place, width = row * (count + 1) + count, count + 1
+    return (work.system[place].value, work.system[place + width].value, work.system[place + 2 * width].value)
+
+
+@kernel
+def _change_at(work: Work, count: int, port: int) -> Six:
+    """Of a loaded port's velocity. That of another has no effect."""
+    first = work.ports[port].equation if port >= 0 else -1
+    return (_solved(work, count, first), _solved(work, count, first + 3)) if first >= 0 else ZERO_SIX
+
+
+@inline
+def _move_unknowns(model: Model, work: Work, island: Island, count: int) -> None:
+    tree_index, patch_index = island.first_tree, island.first_patch
+    while tree_index >= 0:
+        for index in range(model.trees[tree_index].couplings[0], model.trees[tree_index].couplings[1]):
+            coupling = model.couplings[index]
+            change = dot6(coupling.lane, _change_at(work, count, coupling.port))
+            _move(work, work.couplings[index].unknown, (change, 0.0, 0.0))
+        tree_index = work.trees[tree_index].next
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        velocity = _patch_change(work, count, patch)
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            _move(work, work.contacts[index].unknown, at_point(velocity, work.contacts[index].offset))
+        patch_index = patch.next
+
+
+@inline
+def _patch_change(work: Work, count: int, patch: Patch) -> Six:
+    return relative(
+        _change_at(work, count, patch.port), _change_at(work, count, patch.other_port), patch.shift
+    )
+
+
+@inline
+def _move(work: Work, index: int, velocity_change: Vec3) -> None:
+    unknown = work.unknowns[index]
+    unknown.impulse = add(
+        unknown.impulse, sub(unknown.correction, rotate(unknown.stiffness, velocity_change))
+    )

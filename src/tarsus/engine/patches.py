@@ -72,12 +72,12 @@ def push_apart(work: Work, patch: Patch, impulse: Six) -> None:
 @kernel
 def motion(work: Work, ends: Ends, source: Ends, impulse: Six) -> Six:
     """The change in one patch's velocity for an impulse at another."""
-    own = _port_motion(work, ends[0], source, impulse)
-    return own if ends[1] < 0 else relative(own, _port_motion(work, ends[1], source, impulse), ends[2])
+    own = port_motion(work, ends[0], source, impulse)
+    return own if ends[1] < 0 else relative(own, port_motion(work, ends[1], source, impulse), ends[2])
 
 
 @kernel
-def _port_motion(work: Work, index: int, source: Ends, impulse: Six) -> Six:
+def port_motion(work: Work, index: int, source: Ends, impulse: Six) -> Six:
     port, total = work.ports[index], ZERO_SIX
     for pushed in (source[0], source[1]):
         if pushed >= 0 and work.ports[pushed].tree == port.tree:

@@ -102,6 +102,11 @@ def add_matrices(a: Mat3, b: Mat3) -> Mat3:
 
 
 @inline
+def scale_matrix(a: Mat3, factor: float) -> Mat3:
+    return (scale(a[0], factor), scale(a[1], factor), scale(a[2], factor))
+
+
+@inline
 def rotate_diagonal(rotation: Mat3, diagonal: Vec3) -> Mat3:
     """rotation diag(diagonal) rotationᵀ"""
     x, y, z = rotation

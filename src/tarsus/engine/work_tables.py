@@ -14,7 +14,7 @@ HISTORY = 20  # sweeps that the solver's extrapolation remembers
 # would have no definite forces. This lets a point give by a thousandth of g dt² (10 nm) under the island's
 # weight. It is elastic, so nothing creeps.
 GIVE = 1e-3
-NEWTON_SIZE = 120  # equations; with more, the solver keeps to its sweeps
+NEWTON_PORTS = 40  # with more that carry load, the solver keeps to its sweeps
 
 
 class Counts(Row):
@@ -44,6 +44,7 @@ class Island(Row):
     mass: float
     give: float  # a rigid contact's velocity per change in its impulse since the last step
     precision: float  # a factor on the solver's tolerance
+    slack: float  # a gap or an overlap that counts as touching; 0 for a single tree
 
 
 class BodyWork(Row):
@@ -89,6 +90,7 @@ class Port(Row):
     row: int  # its mobility from an earlier port of its tree is at this plus that port's index
     responses: int  # a joint's response is at this plus that body's index
     body: int  # −1 for couplings
+    equation: int  # its first in Newton's method, or −1
     old_velocity: Six
     free_velocity: Six  # after the kick, if no port had an impulse
     velocity: Six
@@ -131,7 +133,7 @@ class Surface(Row):
 
 
 class Contact(Row):
-    """The relative velocity of the two surfaces is: at_point(patch velocity) + compliance impulse + excess."""
+    """The two surfaces' relative velocity is at_point(patch velocity) + compliance impulse + excess."""
 
     slot: int
     unknown: int
@@ -169,6 +171,8 @@ class Unknown(Row):
     weight: float  # its mean mobility
     last_impulse: Vec3  # both as of the sweep before
     last_change: Vec3
+    correction: Vec3  # see `newton.py`
+    stiffness: Mat3
 
 
 class Secant(Row):
@@ -176,21 +180,6 @@ class Secant(Row):
 
     impulse: Vec3
     change: Vec3
-
-
-class Equation(Row):
-    """One component of an unknown, in Newton's method: wrong + own · Δimpulse + feels · Δvelocity = 0."""
-
-    unknown: int
-    axis: Vec3
-    port: int
-    other_port: int
-    shift: Vec3
-    wrench: Six  # at these ends, per unit of this component
-    wrong: float
-    own: Vec3
-    feels: Six
-    slope: Vec3  # of its proximal map
 
 
 class Work(NamedTuple):
@@ -210,6 +199,5 @@ class Work(NamedTuple):
     mobilities: Table[Mobility]
     coupling_factor: Table[Number]  # for each tree a lower triangle, by rows
     unknowns: Table[Unknown]  # the couplings, then the contacts
-    equations: Table[Equation]
-    system: Table[Number]  # their matrix by rows, each with its right-hand side
+    system: Table[Number]  # the equations of Newton's method
     secants: Table[Secant]  # by age, then by unknown

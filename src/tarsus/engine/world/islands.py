@@ -10,6 +10,9 @@ from tarsus.engine.work_tables import GIVE, Work
 from tarsus.engine.world.meetings import first_meeting
 from tarsus.engine.world.tables import Collider, World
 
+# m/s², times dt²: 1 µm at 1 ms. A stack sways in ways that the solver finds slowly. Closing its least gaps at
+# once, or extrapolating its forces, would feed that error back, and the stack would never be still.
+_SLACK = 1.0
 _EVEN = 10.0  # up to this ratio of masses, the solver keeps its tolerance
 
 
@@ -60,6 +63,7 @@ def _weigh(model: Model, work: Work, root: int) -> None:
         mass, index = model.trees[index].mass, work.trees[index].next
         island.mass, lightest, heaviest = island.mass + mass, min(lightest, mass), max(heaviest, mass)
     island.give, island.precision = GIVE / island.mass, min(1.0, _EVEN * lightest / heaviest)
+    island.slack = _SLACK * model.settings[0].dt ** 2 if work.trees[root].next >= 0 else 0.0
 
 
 @inline
