@@ -1,8 +1,12 @@
 """Synthetic onsets, drawn from laws that are known."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.stats import skewnorm
 
 from tarsus.friction.onsets import Onsets
+from tarsus.friction.surfaces.textures import generate
 
 
 def ellipse(direction, orientation=0.0, along=0.3, across=0.9):
@@ -25,3 +29,26 @@ def drawn(law, count, pair=("block", "plate"), noise=0.03, offset=0.0, experimen
     names = [f"{'-'.join(pair)}-{number}" for number in experiment]
     columns = np.arange(count), *pair, np.nan, direction, orientation, np.nan, static, sliding * slid, ""
     return Onsets(names, *columns, synthetic=True)
+
+
+def skewed_scatter(direction):
+    """Of μ over its mean: a long tail upwards along the grain, downwards across it, and of varying width."""
+    shape, deviation = 6 * np.cos(2 * direction), 0.09 + 0.04 * np.cos(2 * direction + 1)
+    mean, variance = skewnorm.stats(shape)
+    scale = deviation / np.sqrt(variance)
+    return skewnorm(shape, loc=1 - scale * mean, scale=scale)
+
+
+def with_skewed_scatter(law, count, seed=0):
+    onsets = drawn(law, count, noise=0, seed=seed)
+    return replace(onsets, mu=onsets.mu * skewed_scatter(onsets.direction).rvs(random_state=seed))
+
+
+def textured(kind, slope, seed=0):
+    """The scan of a generated surface."""
+    return generate(kind, slope, np.random.default_rng(seed), side=96).scan()
+
+
+def law_of_slopes(first, second):
+    """A law in which each surface's grain grips by its slope."""
+    return lambda direction, orientation: two_grains(direction, orientation, first, second)

@@ -18,8 +18,8 @@ _ROUNDS = 3
 _NORMAL = np.sqrt(np.pi / 2)  # the standard deviation of a normal z
 _LEAST_WIDTH = 1e-4
 _MOST_SIZE = 6.0  # of z, so that one wild push does not widen its neighbours
-_KNEE = 2.5
-_SKEW_SLOPE = 1.0  # of the mean of z min(|z|, knee), by the skew
+_KNEE = 4.0  # beyond which the skew's score grows only linearly
+_CORE = 0.3  # within which z's density is counted
 _NORMAL_POINTS = 30  # with this many, z's distribution is half the data's and half normal
 _MOST_OPTIMISM = 3.0
 
@@ -32,7 +32,7 @@ def learn_scatter(points: Points, residuals: Array, fitted: Settings) -> Scatter
     settings: list[Settings] = []
     for _ in range(_ROUNDS):
         z = _unskewed(residuals / np.exp(log_width), skew).clip(-_MOST_SIZE, _MOST_SIZE)
-        targets = log_width + np.abs(z) - 1, skew + z * np.abs(z).clip(max=_KNEE) / _SKEW_SLOPE
+        targets = log_width + np.abs(z) - 1, skew + _skew_steps(z)
         settings = settings or [tune(sample, target) for target in targets]
         of_width, of_skew = map(posterior, (sample, sample), targets, settings)
         log_width, skew = points.predicted(of_width), points.predicted(of_skew).clip(-MOST_SKEW, MOST_SKEW)
@@ -43,6 +43,13 @@ def learn_scatter(points: Points, residuals: Array, fitted: Settings) -> Scatter
 def _unskewed(scaled: Array, skew: Array) -> Array:
     """The z that gives z + skew (|z| − 1)."""
     return (scaled + skew) / (1 + skew * np.sign(scaled + skew))
+
+
+def _skew_steps(z: Array) -> Array:
+    """Each point's Newton step: the score of a normal z, over the slope that it has in these data."""
+    size = np.abs(z)
+    score = z * (size.clip(max=_KNEE) - 1) / _NORMAL**2 - np.sign(z)
+    return score / max(2 * size.var() / _NORMAL**2 + np.mean(size < _CORE) / _CORE, 1)
 
 
 def _optimism(residuals: Array, fitted: Settings) -> float:
