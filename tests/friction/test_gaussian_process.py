@@ -6,6 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 
 from tarsus.friction.learnt import regression
+from tarsus.friction.learnt.doubt import doubt
 from tarsus.friction.learnt.evidence import Evidence
 from tarsus.friction.learnt.harmonics import Harmonics
 from tarsus.friction.learnt.kernel import Settings, likeness, spectrum
@@ -28,13 +29,13 @@ POINTS = scattered([(0, 1), (0, 3), (1, 1), (1, 2)], 70, seed=0)
 VALUES = 0.2 * np.cos(2 * POINTS.angles[:, 0]) + np.random.default_rng(1).normal(-1, 0.05, len(POINTS))
 
 
-def dense_kernel(rows, columns):
-    between = likeness(SETTINGS, CODES, rows.materials, columns.materials)
+def dense_kernel(rows, columns, settings=SETTINGS):
+    between = likeness(settings, CODES, rows.materials, columns.materials)
     return sum(
         variance * between[side, group] * np.outer(left, right)
         for side, angles in enumerate([columns.angles, columns.angles[:, ::-1]])
         for variance, group, left, right in zip(
-            spectrum(SETTINGS, HARMONICS),
+            spectrum(settings, HARMONICS),
             HARMONICS.group,
             HARMONICS.features(rows.angles).T,
             HARMONICS.features(angles).T,
@@ -43,10 +44,14 @@ def dense_kernel(rows, columns):
     )
 
 
+def noise_of(points):
+    offsets = SETTINGS.offset_ratio**2 * (points.experiment[:, None] == points.experiment)
+    return SETTINGS.noise**2 * (np.eye(len(points)) + offsets)
+
+
 @pytest.fixture(scope="module")
 def covariance():
-    offsets = SETTINGS.offset_ratio**2 * (POINTS.experiment[:, None] == POINTS.experiment)
-    return dense_kernel(POINTS, POINTS) + SETTINGS.noise**2 * (np.eye(len(POINTS)) + offsets)
+    return dense_kernel(POINTS, POINTS) + noise_of(POINTS)
 
 
 def test_the_spectrum_is_that_of_an_rbf_kernel():
@@ -66,6 +71,17 @@ def test_the_posterior_is_the_dense_one(covariance, solved_directly, monkeypatch
     asked = scattered([(0, 1), (1, 0), (1, 1), (2, 0), (3, 2)], 5, seed=2)
     dense = VALUES.mean() + dense_kernel(asked, POINTS) @ np.linalg.solve(covariance, VALUES - VALUES.mean())
     assert asked.predicted(process) == pytest.approx(dense, abs=2e-4)
+
+
+@pytest.mark.parametrize("pair", [(0, 1), (1, 1)])
+def test_the_doubt_about_a_lone_pair_is_the_dense_posterior_variance(pair):
+    settings = SETTINGS._replace(level_odds=1e-9, active_odds=1e-9, own_odds=1e9)  # materials share nothing
+    own, asked = scattered([pair], 40, seed=3), scattered([pair], 5, seed=4)
+    process = regression.posterior(Sample(own, HARMONICS), VALUES[:40], settings)
+    between = dense_kernel(own, asked, settings)
+    explained = between.T @ np.linalg.solve(dense_kernel(own, own, settings) + noise_of(own), between)
+    dense = np.diag(dense_kernel(asked, asked, settings) - explained)
+    assert doubt(process, pair, own, asked.angles) == pytest.approx(dense, rel=0.01)
 
 
 def test_the_marginal_likelihood_is_the_dense_one(covariance):

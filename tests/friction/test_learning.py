@@ -17,7 +17,7 @@ from drawn_onsets import (
 
 import tarsus
 from tarsus.friction.learnt import Materials, baselines
-from tarsus.friction.learnt.training import points_of
+from tarsus.friction.learnt.points import points_of
 from tarsus.friction.learnt.validation import splits
 from tarsus.friction.onsets import Onsets
 
@@ -99,6 +99,19 @@ def test_a_skewed_scatter_that_turns_with_the_direction_comes_back(limit):
     upper_over_lower = (high - median) / (median - low)
     assert upper_over_lower[0] > 1.5 and upper_over_lower[2] < 0.67
     assert (high - low)[3] / median[3] > 1.7 * (high - low)[1] / median[1]
+
+
+def test_a_few_wild_values_do_not_bend_the_mean(limit):
+    onsets = drawn(ellipse, 200, noise=0.01)
+    onsets.mu[:3] *= [0.1, 3, 0.2]
+    limit("error of μ", worst(tarsus.train_friction(onsets, folds=0), ellipse), 0.03)
+
+
+def test_the_band_widens_at_orientations_that_were_not_measured():
+    model = tarsus.train_friction(replace(drawn(ellipse, 40, noise=0.01), orientation=0.0), folds=0)
+    low, high = (model.limit(*PAIR, 0.0, [0, np.pi / 2], quantile=share) for share in (0.05, 0.95))
+    assert (high / low)[0] < 1.06 and (high / low)[1] > 1.5
+    assert "The orientations of block on plate span little" in model.result()["notes"][0]
 
 
 def test_quantiles_never_cross_or_reach_zero_and_sliding_stays_below_static():

@@ -50,10 +50,11 @@ def _model_arrays(model: FrictionModel) -> Named:
         yield f"scores/{name}", column
     for name, estimate in (("static", model.static), ("sliding", model.sliding)):
         if estimate:
-            yield from _process_arrays(f"{name}/centre", estimate.centre[-1])
+            yield from _process_arrays(f"{name}/centre", estimate.process)
             yield from _process_arrays(f"{name}/log_width", estimate.scatter.log_width)
             yield from _process_arrays(f"{name}/skew", estimate.scatter.skew)
             yield f"{name}/quantiles", estimate.scatter.quantiles
+            yield f"{name}/base_share", estimate.base_share
 
 
 def _process_arrays(name: str, process: Process) -> Named:
@@ -99,7 +100,7 @@ class _Arrays:
         known = self._materials()
         static, sliding = self._estimate("static", known), None
         if "sliding/quantiles" in self._arrays:
-            sliding = self._estimate("sliding", known, *static.centre)
+            sliding = self._estimate("sliding", known, static.process)
         return FrictionModel(known, static, sliding, self._onsets(known), self._scores())
 
     def _materials(self) -> Materials:
@@ -118,13 +119,15 @@ class _Arrays:
         code, error = self.get(f"{key}/code", "f", CODE_SIZE), float(self.get(f"{key}/error", "f"))
         return Surface(histogram, code, rebuilt, error, bool(self.get(f"{key}/synthetic", "b")))
 
-    def _estimate(self, key: str, known: Materials, *base: Process) -> Estimate:
+    def _estimate(self, key: str, known: Materials, base: Process | None = None) -> Estimate:
         centre, width, skew = (
             self._process(f"{key}/{part}", known) for part in ("centre", "log_width", "skew")
         )
         quantiles = self.get(f"{key}/quantiles", "f", len(SCORES))
         self._require(f"{key}/quantiles", (np.diff(quantiles) > 0).all())
-        return Estimate((*base, centre), Scatter(width, skew, quantiles))
+        return Estimate(
+            centre, Scatter(width, skew, quantiles), base, float(self.get(f"{key}/base_share", "f"))
+        )
 
     def _process(self, key: str, known: Materials) -> Process:
         harmonics = Harmonics(self.get(f"{key}/waves", "i", None, 3))

@@ -1,6 +1,7 @@
 """What a friction model holds and how far it can be trusted, as plain data."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from tarsus.model import Array
 
 _TURN = np.linspace(-np.pi, np.pi, 36, endpoint=False)
 _WIDE_GAP = np.radians(100)
-_GAIN = 0.98  # an error above this share of a baseline's is no better than it
+_CLEAR_GAIN = 0.1  # of the constant's error
+_TINY = 1e-12
 
 
 def summary(model: FrictionModel) -> dict[str, Any]:
@@ -40,20 +42,19 @@ def _material(model: FrictionModel, name: str) -> dict[str, Any]:
 
 
 def _pair(model: FrictionModel, first: str, second: str) -> dict[str, Any]:
-    """Over all directions and orientations."""
-
-    def limit(**which: Any) -> Array:
-        return model.limit(first, second, _TURN, _TURN[:, None], **which)
+    """The mean and the range are over all angles, and the band is at those of the onsets."""
+    onsets = model.onsets_of(first, second)
 
     def figures(sliding: bool) -> dict[str, Any]:
-        mu = limit(sliding=sliding)
-        band = [float(np.mean(limit(sliding=sliding, quantile=share) / mu) - 1) for share in BAND]
+        mu = model.limit(first, second, _TURN, _TURN[:, None], sliding=sliding)
+        at_onsets = partial(model.limit, first, second, onsets.direction, onsets.orientation, sliding=sliding)
+        band = (np.mean([at_onsets(quantile=share) for share in BAND] / at_onsets(), axis=1) - 1).tolist()
         return {"mean": float(mu.mean()), "least": float(mu.min()), "most": float(mu.max()), "band": band}
 
     return {
         "first": first,
         "second": second,
-        "onsets": len(model.onsets_of(first, second)),
+        "onsets": len(onsets),
         "static": figures(False),
         "sliding": figures(True) if model.sliding else None,
     }
@@ -80,10 +81,9 @@ def _widest_gap(angles: Array) -> float:
 
 def _verdicts(model: FrictionModel) -> Iterator[str]:
     for score in model.scores:
-        if score.value == "static" and score.learnt > _GAIN * score.constant:
-            what = (
-                "A pair that was not pushed is" if score.held_out == "pair" else f"A new {score.held_out} is"
-            )
-            yield f"{what} predicted no better than by a constant μ."
+        if score.value == "static" and (gain := 1 - score.learnt / max(score.constant, _TINY)) < _CLEAR_GAIN:
+            better = f"only {gain:.0%} better" if gain >= 0.01 else "no better"
+            verdict = f"A new {score.held_out} is predicted {better} than by a constant μ."
+            yield verdict if score.held_out == "pair" else f"{verdict} These onsets show no clear grain."
     if model.sliding is None:
         yield "Too few onsets have a sliding μ, so the static one stands for it."

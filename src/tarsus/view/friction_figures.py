@@ -77,7 +77,7 @@ def _orientations(measured: Array) -> list[float]:
     """Aligned, oblique and crossed, unless others have clearly more onsets."""
     candidates = np.arange(-175.0, 185.0, 5.0)
     centred = np.clip(1 - _apart(measured, candidates[:, None]) / _WINDOW, 0, 1).sum(axis=1)
-    merit = (centred + 1e-3) * np.where(np.isin(candidates, (0, 45, 90)), 2.0, 1.0)
+    merit = (centred + 4) * np.where(np.isin(candidates, (0, 45, 90)), 2.0, 1.0)
     chosen = []
     for _ in range(_PANELS):
         chosen.append(float(candidates[merit.argmax()]))

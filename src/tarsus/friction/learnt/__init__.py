@@ -1,7 +1,7 @@
 """The friction of material pairs, learnt from slip onsets and scans by a Gaussian process.
 
-`harmonics` and `kernel` are the prior, and `process`, `estimate` and `model` predict, with NumPy alone.
-`training` and `validation` fit and check a model, through `rows`, `evidence`, `regression` and `scatter`.
+`harmonics` and `kernel` are the prior, and `process`, `doubt`, `estimate` and `model` predict, by NumPy alone.
+`training` and `validation` fit and check a model, through `evidence`, `regression` and `scatter`.
 """
 
 from tarsus.friction.learnt.materials import Materials

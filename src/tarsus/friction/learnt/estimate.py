@@ -11,6 +11,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from tarsus.friction.learnt.doubt import doubt
+from tarsus.friction.learnt.points import Points
 from tarsus.friction.learnt.process import Pair, Process
 from tarsus.model import Array
 
@@ -35,21 +37,31 @@ class Scatter:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The centre is a sum of processes: sliding's is the static one, plus that of the ratio."""
+    """The centre is its own process. That of sliding adds a share of the static one, its `base`."""
 
-    centre: tuple[Process, ...]
+    process: Process
     scatter: Scatter
+    base: Process | None = None
+    base_share: float = 0.0
 
-    def mu(self, codes: Array, pair: Pair, angles: Array, quantile: float | None = None) -> Array:
-        """The mean, or a quantile. For a pair that was not measured, those widen by the doubt about it."""
-        centre = sum(process.at(codes, pair, angles) for process in self.centre)
+    def mean(self, codes: Array, pair: Pair, angles: Array) -> Array:
         deviations = self.scatter.deviations(codes, pair, angles)
-        if quantile is None:
-            return np.exp(centre) * (np.exp(deviations) @ _WEIGHTS)
-        doubt = sum(process.doubt(codes, pair) for process in self.centre)
-        variance, score = deviations**2 @ _WEIGHTS, NormalDist().inv_cdf(quantile)
-        own = np.sqrt(variance) * (deviations @ _interpolation(score))
-        return np.exp(centre + (own + doubt * score) / np.sqrt(variance + doubt))
+        return np.exp(self._centre(codes, pair, angles)) * (np.exp(deviations) @ _WEIGHTS)
+
+    def quantile(self, share: float, pair: Pair, own: Points, angles: Array) -> Array:
+        """Of a new push: the variances of the scatter and of the doubt add. `own` are the pair's points."""
+        deviations = self.scatter.deviations(own.codes, pair, angles)
+        variance, score = deviations**2 @ _WEIGHTS, NormalDist().inv_cdf(share)
+        unknown = sum(weight**2 * doubt(process, pair, own, angles) for weight, process in self._terms())
+        scattered = np.sqrt(variance) * (deviations @ _interpolation(score))
+        deviation = (scattered + unknown * score) / np.sqrt(variance + unknown)
+        return np.exp(self._centre(own.codes, pair, angles) + deviation)
+
+    def _centre(self, codes: Array, pair: Pair, angles: Array) -> Array:
+        return np.sum([weight * process.at(codes, pair, angles) for weight, process in self._terms()], axis=0)
+
+    def _terms(self) -> list[tuple[float, Process]]:
+        return [(1.0, self.process), (self.base_share, self.base)] if self.base else [(1.0, self.process)]
 
 
 def _interpolation(score: float) -> Array:

@@ -4,6 +4,7 @@ The angles are the force's direction as each surface sees it: `direction` for th
 π − direction − orientation for the second. Swapping the surfaces swaps the two.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -16,6 +17,8 @@ from tarsus.model import Array
 Indices = NDArray[np.intp]
 
 LEVEL, FIRST, SECOND, BOTH = GROUPS = range(4)  # by the surfaces on whose angle a wave depends
+
+_CHUNK = 4096
 
 
 def sides(direction: ArrayLike, orientation: ArrayLike) -> Array:
@@ -70,6 +73,10 @@ class Harmonics:
 
     def features(self, angles: Array) -> Array:
         return np.cos(angles @ self.waves[:, :2].T - np.pi / 2 * self.waves[:, 2])
+
+    def chunks(self, angles: Array) -> Iterator[Array]:
+        """The features of many points, some at a time."""
+        return map(self.features, np.array_split(angles, len(angles) // _CHUNK + 1))
 
     def swapped(self, features: Array) -> Array:
         """The features, or their weights, with the two angles exchanged."""

@@ -1,5 +1,6 @@
 """The prior: an RBF kernel over the angles, as a spectrum, times an RBF kernel over the surfaces' codes."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,16 +42,18 @@ def spectrum(settings: Settings, harmonics: Harmonics) -> Array:
     weight = np.where(harmonics.group == BOTH, settings.coupling, 1.0) * ((m != 0) | (n != 0))
     weight *= np.where(is_sine, settings.handedness, 1.0)
     is_even = (m % 2 == 0) & (n % 2 == 0)
-    grain = weight * is_even * _rbf_spectrum(settings.grain_sharpness, settings)[m // 2, n // 2]
-    nap = weight * _rbf_spectrum(settings.nap_sharpness, settings)[m, n]
+    doubled = _rbf_spectrum(settings.grain_sharpness, settings.orientation_sharpness)
+    grain = weight * is_even * doubled[m // 2, n // 2]
+    nap = weight * _rbf_spectrum(settings.nap_sharpness, settings.orientation_sharpness)[m, n]
     variances = 2 * (settings.grain**2 * grain / grain.sum() + settings.nap**2 * nap / nap.sum())
     variances[0] = 1.0  # the level's is in `likeness`
     return variances
 
 
-def _rbf_spectrum(sharpness: float, settings: Settings) -> Array:
+@lru_cache(maxsize=8)  # a gradient's differences change one setting at a time
+def _rbf_spectrum(sharpness: float, orientation_sharpness: float) -> Array:
     """Of an RBF kernel over three angles on their circles: both surfaces' directions and the orientation."""
-    kernel = np.exp(sharpness * _DIRECTIONS + settings.orientation_sharpness * _ORIENTATIONS)
+    kernel = np.exp(sharpness * _DIRECTIONS + orientation_sharpness * _ORIENTATIONS)
     return np.fft.fft2(kernel).real.clip(0)
 
 

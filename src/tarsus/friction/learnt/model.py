@@ -10,6 +10,7 @@ from tarsus.errors import TarsusError
 from tarsus.friction.learnt.estimate import Estimate
 from tarsus.friction.learnt.harmonics import sides
 from tarsus.friction.learnt.materials import Materials
+from tarsus.friction.learnt.points import points_of
 from tarsus.friction.onsets import Onsets
 from tarsus.model import Array
 
@@ -47,7 +48,7 @@ class FrictionModel:
     @property
     def pushed(self) -> list[str]:
         """The materials that have onsets. The others have only a scan."""
-        return [self.materials[at] for at in np.unique(self.static.centre[0].pairs)]
+        return [self.materials[at] for at in np.unique(self.static.process.pairs)]
 
     @property
     def synthetic(self) -> bool:
@@ -80,13 +81,22 @@ class FrictionModel:
         pair, angles = (self.known.index(first), self.known.index(second)), sides(direction, orientation)
         if not np.isfinite(angles).all():
             raise TarsusError("The direction and the orientation must be finite angles, in radians.")
-        estimates = [self.static, self.sliding] if sliding and self.sliding else [self.static]
-        values = [each.mu(self.known.codes, pair, angles.reshape(-1, 2), quantile) for each in estimates]
+        if pair[0] > pair[1]:
+            pair, angles = (pair[1], pair[0]), angles[..., ::-1]
+        estimates, flat = (
+            [self.static, self.sliding] if sliding and self.sliding else [self.static],
+            angles.reshape(-1, 2),
+        )
+        if quantile is None:
+            values = [estimate.mean(self.known.codes, pair, flat) for estimate in estimates]
+        else:
+            own = points_of(self.onsets[self._is_of(first, second) | self._is_of(second, first)], self.known)
+            values = [estimate.quantile(quantile, pair, own, flat) for estimate in estimates]
         return np.min(values, axis=0).reshape(angles.shape[:-1])
 
     def unfamiliar(self, first: str, second: str) -> str | None:
         """Why the prediction for this pair is no more than a guess, if it is."""
-        process, pair = self.static.centre[0], [self.known.index(first), self.known.index(second)]
+        process, pair = self.static.process, [self.known.index(first), self.known.index(second)]
         if sorted(pair) in process.pairs.tolist():
             return None
         pushed, length = self.pushed, process.settings.code_length
@@ -99,8 +109,9 @@ class FrictionModel:
 
     def onsets_of(self, first: str, second: str) -> Onsets:
         """A pair's onsets. Those measured the other way up are turned over."""
-        onsets = self.onsets
-        upright = (onsets.first == first) & (onsets.second == second)
-        turned = (onsets.first == second) & (onsets.second == first)
-        own, other = sides(onsets.direction, onsets.orientation).T
-        return replace(onsets, direction=np.where(upright, own, other))[upright | turned]
+        upright, turned = self._is_of(first, second), self._is_of(second, first)
+        own, other = sides(self.onsets.direction, self.onsets.orientation).T
+        return replace(self.onsets, direction=np.where(upright, own, other))[upright | turned]
+
+    def _is_of(self, first: str, second: str) -> np.ndarray:
+        return (self.onsets.first == first) & (self.onsets.second == second)

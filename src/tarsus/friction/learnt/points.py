@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tarsus.friction.learnt.harmonics import Indices
+from tarsus.friction.learnt.harmonics import Indices, sides
+from tarsus.friction.learnt.materials import Materials
 from tarsus.friction.learnt.process import Pair, Process
+from tarsus.friction.onsets import Onsets
 from tarsus.model import Array
 
 
@@ -36,3 +38,11 @@ class Points:
         for pair, places in self.by_pair():
             values[places] = process.at(self.codes, pair, self.angles[places])
         return values
+
+
+def points_of(onsets: Onsets, known: Materials) -> Points:
+    materials = np.column_stack([known.indices(onsets.first), known.indices(onsets.second)])
+    order = np.argsort(materials, axis=1, kind="stable")
+    angles = np.take_along_axis(sides(onsets.direction, onsets.orientation), order, axis=1)
+    experiment = np.unique(onsets.experiment, return_inverse=True)[1]
+    return Points(known.codes, np.sort(materials, axis=1), angles, experiment)

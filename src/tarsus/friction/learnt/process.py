@@ -10,9 +10,6 @@ from tarsus.model import Array
 
 Pair = tuple[int, int]
 
-_CHUNK = 4096  # points whose features are held at once
-_JITTER = 1e-9
-
 
 @dataclass(frozen=True, eq=False)
 class Process:
@@ -28,19 +25,7 @@ class Process:
         """The posterior mean, for angles of the shape (n, 2)."""
         kernel = likeness(self.settings, codes, np.array([pair]), self.pairs)
         weights = spectrum(self.settings, self.harmonics) * mixed(self.harmonics, kernel, self.duals)[0]
-        chunks = np.array_split(angles, len(angles) // _CHUNK + 1)
-        return self.mean + np.concatenate([self.harmonics.features(chunk) @ weights for chunk in chunks])
-
-    def doubt(self, codes: Array, pair: Pair) -> float:
-        """The variance that a pair keeps when all the measured pairs are known exactly."""
-        both_ways = np.unique(np.vstack([self.pairs, self.pairs[:, ::-1]]), axis=0)
-        if list(pair) in both_ways.tolist():
-            return 0.0
-        everyone = np.vstack([both_ways, pair])
-        kernel = 2 * likeness(self.settings, codes, everyone, everyone)[0] + _JITTER * np.eye(len(everyone))
-        left = np.linalg.cholesky(kernel)[:, -1, -1] ** 2
-        variances = spectrum(self.settings, self.harmonics)
-        return float(left[0] + variances[1:] @ left[self.harmonics.group[1:]] / 2)
+        return self.mean + np.concatenate([features @ weights for features in self.harmonics.chunks(angles)])
 
 
 def mixed(harmonics: Harmonics, kernel: Array, duals: Array) -> Array:

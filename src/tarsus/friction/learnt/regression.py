@@ -14,10 +14,12 @@ from tarsus.model import Array
 _JOINT_ROWS = (240, 10, 600)  # while tuning: at least, for each pair, at most
 _PRECONDITIONED_ROWS = 1000
 _LEAST_NOISE = 1e-3
+_CHANCE = 2.5  # nats that a pattern may gain from noise alone
 _SETTLED = 0.02  # nats gained in one iteration
 
 # A weak log-normal prior holds the settings on which the data are silent: (median, width, least, most).
 # The amplitudes over the angles have none, so they fall to nothing when there is no grain.
+# Their medians and the noise's scale with the values' spread, and the code length's with the codes'.
 _BELIEFS = {
     "level": (0.3, 1.0, 1e-3, 3.0),
     "grain": (0.3, np.inf, 1e-4, 3.0),
@@ -27,12 +29,12 @@ _BELIEFS = {
     "orientation_sharpness": (0.3, 2.0, 0.01, 12.0),
     "coupling": (0.5, 3.0, 1e-4, 100.0),
     "handedness": (0.3, 3.0, 1e-4, 1.0),
-    "code_length": (1.5, 0.7, 0.1, 20.0),  # in distances between the scanned materials
+    "code_length": (1.5, 0.7, 0.03, 50.0),
     "own_odds": (0.1, 2.0, 1e-4, 100.0),
     "level_odds": (1.0, 1.5, 0.01, 100.0),
     "active_odds": (0.5, 2.0, 0.01, 100.0),
     "passive_odds": (3.0, 2.0, 0.01, 1000.0),
-    "noise": (0.7, np.inf, _LEAST_NOISE, 10.0),
+    "noise": (0.4, 1.0, _LEAST_NOISE, 10.0),
     "offset_ratio": (0.3, 1.5, 0.01, 30.0),
 }
 
@@ -40,9 +42,8 @@ _BELIEFS = {
 def tune(sample: Sample, values: Array) -> Settings:
     """The most probable settings. The search starts from the same place whatever was fitted before."""
     median, width, least, most = np.array([_BELIEFS[name] for name in Settings._fields]).T
-    unit = np.where(np.array(Settings._fields) == "code_length", _code_spread(sample), 1.0)
-    centre, bounds = np.log(median * unit), np.log([least * unit, most * unit])
-    start = (centre + np.isinf(width) * np.log(values.std() + _LEAST_NOISE)).clip(*bounds)
+    scales = dict.fromkeys(("grain", "nap", "noise"), values.std()) | {"code_length": _code_spread(sample)}
+    start = np.log((median * [scales.get(name, 1.0) for name in Settings._fields]).clip(least, most))
     rows = sample.split_rows(values - values.mean(), Settings(*np.exp(start)))
     fewest, each, limit = _JOINT_ROWS
     evidence = Evidence(sample, rows, min(max(fewest, each * len(sample.pairs)), limit))
@@ -50,7 +51,7 @@ def tune(sample: Sample, values: Array) -> Settings:
 
     def cost(moved: Array) -> tuple[float, Array]:
         logarithms = start + steps * moved
-        (value, gradient), off = evidence(logarithms), (logarithms - centre) / width
+        (value, gradient), off = evidence(logarithms), steps * moved / width
         return value + off @ off / 2, steps * (gradient + off / width)
 
     found = optimize.minimize(
@@ -58,11 +59,19 @@ def tune(sample: Sample, values: Array) -> Settings:
         np.zeros_like(start),
         jac=True,
         method="L-BFGS-B",
-        bounds=((bounds - start) / steps).T,
+        bounds=((np.log([least, most]) - start) / steps).T,
         callback=_Settled(),
         options={"maxfun": 120, "maxcor": 30},
     )
-    return Settings(*np.exp(start + steps * found.x).tolist())
+    return _simplest(Settings(*np.exp(start + steps * found.x).tolist()), evidence)
+
+
+def _simplest(best: Settings, evidence: Evidence) -> Settings:
+    """Without the patterns over the angles that chance would explain."""
+    none = {name: _BELIEFS[name][2] for name in ("grain", "nap")}
+    simpler = best._replace(**none), best._replace(nap=none["nap"]), best._replace(grain=none["grain"])
+    bearable = evidence(np.log(best))[0] + _CHANCE
+    return next((settings for settings in simpler if evidence(np.log(settings))[0] < bearable), best)
 
 
 class _Settled:

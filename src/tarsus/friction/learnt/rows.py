@@ -55,6 +55,7 @@ class Sample:
 
     def __init__(self, points: Points, harmonics: Harmonics) -> None:
         self.harmonics, self.codes, self._parts = harmonics, points.codes, []
+        self._count = len(points)
         self.pairs = np.array([pair for pair, _ in points.by_pair()])
         for (first, second), places in points.by_pair():
             places = places[np.argsort(points.experiment[places], kind="stable")]
@@ -77,11 +78,17 @@ class Sample:
 
     def whitened_rows(self, values: Array, settings: Settings) -> Rows:
         """Fewer rows, for the noise of these settings alone."""
-        blocks = []
-        for pair, (table, means, sizes) in enumerate(self._tables(values)):
+        blocks = [_Block(table, len(table)) for table in self._whitened(values, settings)]
+        return self._rotated(list(enumerate(blocks)), settings)
+
+    def whitened_features(self, settings: Settings) -> Array:
+        """A row for each point, mixed within its experiment so that their noise is independent."""
+        return np.vstack(list(self._whitened(np.zeros(self._count), settings)))[:, :-1]
+
+    def _whitened(self, values: Array, settings: Settings) -> Iterator[Array]:
+        for table, means, sizes in self._tables(values):
             shrunk = means * (1 - (1 + sizes * settings.offset_ratio**2) ** -0.5)[:, None]
-            blocks.append((pair, _Block(table - shrunk.repeat(sizes, axis=0), len(table))))
-        return self._rotated(blocks, settings)
+            yield table - shrunk.repeat(sizes, axis=0)
 
     def _tables(self, values: Array) -> Iterator[tuple[Array, Array, Indices]]:
         for places, features, sizes in self._parts:

@@ -21,7 +21,6 @@ _MOST_SIZE = 6.0  # of z, so that one wild push does not widen its neighbours
 _KNEE = 4.0  # beyond which the skew's score grows only linearly
 _CORE = 0.3  # within which z's density is counted
 _NORMAL_POINTS = 30  # with this many, z's distribution is half the data's and half normal
-_MOST_OPTIMISM = 3.0
 
 
 def learn_scatter(points: Points, residuals: Array, fitted: Settings) -> Scatter:
@@ -53,12 +52,9 @@ def _skew_steps(z: Array) -> Array:
 
 
 def _optimism(residuals: Array, fitted: Settings) -> float:
-    """How much further off a new push is than a fitted one.
-
-    A fit that uses a share d of the freedom leaves the variance σ² (1 − d), and predicts with σ² / (1 − d).
-    """
+    """How much wider the scatter is than the residuals, of which the fit has absorbed a part."""
     variance = fitted.noise**2 * (1 + fitted.offset_ratio**2)
-    return float(np.clip(variance / (np.mean(residuals**2) + _LEAST_WIDTH**2), 1, _MOST_OPTIMISM))
+    return float(np.sqrt(max(variance / (np.mean(residuals**2) + _LEAST_WIDTH**2), 1)))
 
 
 def _quantiles(z: Array) -> Array:

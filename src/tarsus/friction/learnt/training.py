@@ -1,12 +1,14 @@
 """From onsets to a model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tarsus.friction.learnt.estimate import Estimate
-from tarsus.friction.learnt.harmonics import Harmonics, sides
+from tarsus.friction.learnt.harmonics import Harmonics
 from tarsus.friction.learnt.materials import Materials
 from tarsus.friction.learnt.model import FrictionModel
-from tarsus.friction.learnt.points import Points
+from tarsus.friction.learnt.points import Points, points_of
 from tarsus.friction.learnt.process import Process
 from tarsus.friction.learnt.regression import posterior, tune
 from tarsus.friction.learnt.rows import Sample
@@ -17,27 +19,35 @@ from tarsus.model import Array
 FEWEST_ONSETS = 8
 
 _HARMONICS = Harmonics.up_to(7, 12)
+_WILD = 8.0  # median residuals, which is over five standard deviations of a normal scatter
+_NEVER_WILD = 0.1
+_TINY = 1e-12
 
 
 def fit(onsets: Onsets, known: Materials) -> FrictionModel:
-    """Sliding is learnt as a ratio to the static fit, so it keeps that shape unless its data differ."""
     points, slid = points_of(onsets, known), np.isfinite(onsets.sliding_mu)
     static, sliding = _estimate(points, np.log(onsets.mu)), None
     if slid.sum() >= FEWEST_ONSETS:
-        sliding = _estimate(points[slid], np.log(onsets.sliding_mu[slid]), *static.centre)
+        sliding = _estimate_on(static.process, points[slid], np.log(onsets.sliding_mu[slid]))
     return FrictionModel(known, static, sliding, onsets)
 
 
-def points_of(onsets: Onsets, known: Materials) -> Points:
-    materials = np.column_stack([known.indices(onsets.first), known.indices(onsets.second)])
-    order = np.argsort(materials, axis=1, kind="stable")
-    angles = np.take_along_axis(sides(onsets.direction, onsets.orientation), order, axis=1)
-    experiment = np.unique(onsets.experiment, return_inverse=True)[1]
-    return Points(known.codes, np.sort(materials, axis=1), angles, experiment)
+def _estimate_on(base: Process, points: Points, values: Array) -> Estimate:
+    """Keeps as much of the base's shape as the values follow: all of it, where they cannot tell."""
+    shape = points.predicted(base)
+    varying, rest = shape - shape.mean(), values - shape
+    share = float(np.clip(1 + varying @ rest / (varying @ varying + rest.var() + _TINY), 0, 1))
+    return replace(_estimate(points, values - share * shape), base=base, base_share=share)
 
 
-def _estimate(points: Points, values: Array, *base: Process) -> Estimate:
-    sample, left = Sample(points, _HARMONICS), values - sum(map(points.predicted, base))
-    process = posterior(sample, left, tune(sample, left))
-    scatter = learn_scatter(points, left - points.predicted(process), process.settings)
-    return Estimate((*base, process), scatter)
+def _estimate(points: Points, values: Array) -> Estimate:
+    """Wild values are drawn in for the centre, so that they do not bend it. The scatter still has them."""
+    sample = Sample(points, _HARMONICS)
+    process = posterior(sample, values, tune(sample, values))
+    residuals = values - points.predicted(process)
+    reach = max(_WILD * np.median(np.abs(residuals)), _NEVER_WILD)
+    if np.abs(residuals).max() > reach:
+        tamed = values - residuals + residuals.clip(-reach, reach)
+        process = posterior(sample, tamed, tune(sample, tamed))
+        residuals = values - points.predicted(process)
+    return Estimate(process, learn_scatter(points, residuals, process.settings))

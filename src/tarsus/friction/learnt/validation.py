@@ -8,7 +8,8 @@ from tarsus.friction.learnt import baselines
 from tarsus.friction.learnt.harmonics import Indices
 from tarsus.friction.learnt.materials import Materials
 from tarsus.friction.learnt.model import BAND, FrictionModel, Score
-from tarsus.friction.learnt.training import FEWEST_ONSETS, fit, points_of
+from tarsus.friction.learnt.points import points_of
+from tarsus.friction.learnt.training import FEWEST_ONSETS, fit
 from tarsus.friction.onsets import Onsets
 from tarsus.model import Array
 
