@@ -56,7 +56,7 @@ def friction_scatter(_: Path) -> Iterator[Result]:
         relative = np.array(low) / ellipse(direction)
         error = 100 * np.sqrt(np.mean((relative / truth.ppf(0.05) - 1) ** 2))
         plain = 100 * np.sqrt(np.mean(((1 - 1.645 * np.sqrt(truth.var().mean())) / truth.ppf(0.05) - 1) ** 2))
-        detail = f"{truth.cdf(relative).mean():.1%} lie below it; one normal band about the true mean: {plain:.1f}%"
+        detail = f"{truth.cdf(relative).mean():.1%} lie below it; the target is one normal band's error"
         yield Result(
             f"Error of the 5% quantile, {count} onsets",
             error,

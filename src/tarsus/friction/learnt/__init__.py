@@ -1,6 +1,6 @@
 """The friction of material pairs, learnt from slip onsets and scans by a Gaussian process.
 
-`harmonics` and `kernel` are the prior, and `process`, `doubt`, `estimate` and `model` predict, by NumPy alone.
+`harmonics` and `kernel` are the prior. `process`, `doubt`, `estimate` and `model` predict, by NumPy alone.
 `training` and `validation` fit and check a model, through `evidence`, `regression` and `scatter`.
 """
 
