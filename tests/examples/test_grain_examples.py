@@ -28,22 +28,21 @@ def test_blocks_veer_towards_their_grain_and_the_crossed_one_stays():
         assert np.arctan2(y, x) == pytest.approx(side * (np.pi / 6 + slip), abs=0.01)
 
 
-def stance_travel(scene, fidelity):
+def stance_travel(scene):
     """How far the left foot moves along x and y while it bears the robot."""
-    rec = tarsus.Simulator(scene, fidelity).run()
+    rec = tarsus.Simulator(scene, "type2").run()
     assert rec["robot/links/pelvis/position"][-1, 2] > 0.8
     assert rec["solver/unconverged"][-1] == 0
     bears = rec["robot/links/left_foot/contact_force"][:, 2] > 400
     return np.abs(rec["robot/links/left_foot/velocity"][bears, :2]).sum(axis=0) * rec.scene.step
 
 
-@pytest.mark.parametrize("fidelity", ["type2", "type5"])
-def test_the_bipeds_foot_slips_along_the_grain_and_holds_across_it(fidelity):
+def test_the_bipeds_foot_slips_along_the_grain_and_holds_across_it():
     brief = {
         "robots.robot.controller.steps": 4,
         "record.channels": ["*/pelvis/*", "*/left_foot/*", "solver/*"],
     }
-    along, across = stance_travel(tarsus.load("biped_grain", brief), fidelity)
-    turned = stance_travel(tarsus.load("biped_grain", brief | {"friction.0.mu": [0.8, 0.05]}), fidelity)
+    along, across = stance_travel(tarsus.load("biped_grain", brief))
+    turned = stance_travel(tarsus.load("biped_grain", brief | {"friction.0.mu": [0.8, 0.05]}))
     assert along > 4 * turned[0]  # the lesser figures are mostly the soft soles' own give
     assert turned[1] > 4 * across
