@@ -128,6 +128,13 @@ ACTUATED = {  # the actuator, its ctrl, and the commands that stand for that
         0.6,
         {"position": {"b": 0.4}},
     ),
+    "clamped_position": (
+        '<position joint="a" gear="-2" kp="9" ctrlrange="-.2 1"/>',
+        3,
+        {"position": {"a": -1.5}},
+    ),
+    "inherited_range": ('<position joint="c" kp="9" inheritrange=".1"/>', 3, {"position": {"c": 3}}),
+    "one_sided_motor": ('<motor joint="b" gear="2" ctrlrange="-.1 1"/>', -1, {"torque": {"b": -2}}),
     "velocity": ('<velocity joint="a" gear="2" kv="3"/>', 3, {"velocity": {"a": 1.5}}),
     "affine": (
         '<general joint="a" gainprm="10" biastype="affine" biasprm="2 -40 -3"/>',
@@ -148,7 +155,10 @@ def test_actuator_is_a_default_drive(tmp_path, name):
     """The commands come a step late, so MuJoCo's run may be ahead by that much."""
     actuator, ctrl, commands = ACTUATED[name]
     scene, model, data = both(
-        tmp_path, arm(*['armature=".02"'] * 3) + tendon() + f"<actuator>{actuator}</actuator>"
+        tmp_path,
+        arm('armature=".02"', 'armature=".02"', 'armature=".02" range="-300 400"')
+        + tendon()
+        + f"<actuator>{actuator}</actuator>",
     )
     data.ctrl = ctrl
     simulator = tarsus.Simulator(scene, controller=lambda time, readings: tarsus.Commands(**commands))

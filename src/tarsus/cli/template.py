@@ -60,7 +60,10 @@ def scene_text(scene: Scene, folder: Path | None) -> str:
     head = (_HEAD + (_WORLD if is_world else _ROBOT)).format(
         duration=duration, model=_text(model.as_posix()), base=base
     )
-    push = _PUSH.format(link=_text(robot.root.name), force=0.5 * robot.mass)
+    push = _PUSH.format(
+        link=_text(next((link.name for link in robot.links if link.inertia.mass), robot.root.name)),
+        force=0.5 * robot.mass,
+    )
     return head + "".join(f"{line}\n" for line in _sections(setup)) + push
 
 

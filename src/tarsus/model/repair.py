@@ -51,7 +51,8 @@ def integrable_inertias(robot: Robot, floats: bool | None = None) -> tuple[dict[
                 )
 
     for name, inertia in inertias.items():
-        if inertia.mass == 0 and name != "world" and not robot.is_within_joint(name):
+        is_meant = name == "world" or robot.link[name].is_helper or robot.is_within_joint(name)
+        if inertia.mass == 0 and not is_meant:
             findings.add("Links without mass were kept as massless frames", name)
     return inertias, findings.sentences()
 

@@ -79,6 +79,11 @@ class Actuator:
 
     kp: float = 0.0
     kd: float = 0.0
+    commands: tuple[float, float] | None = None  # the range of what it is commanded in
+
+    @property
+    def commanded_in(self) -> str:
+        return "position" if self.kp else "velocity" if self.kd else "torque"
 
 
 @dataclass(frozen=True)
@@ -165,10 +170,14 @@ class Robot:
         return tuple(joint for joint in self.joints if joint.has_one_axis and not (joint.mimic or joint.beam))
 
     def is_within_joint(self, link: str) -> bool:
-        """Whether a link only lies between two axes of a beam's joint, or is another such helper."""
+        """Whether a link only lies between two axes of a beam's joint, or is a helper that carries no body rigidly."""
         joint = self.joint_above.get(link)
         in_beam = joint is not None and joint.beam is not None and self.link[link].inertia.mass == 0
-        return in_beam or self.link[link].is_helper
+        return in_beam or (self.link[link].is_helper and link not in self._fixed_to)
+
+    @cached_property
+    def _fixed_to(self) -> frozenset[str]:
+        return frozenset(joint.parent for joint in self.joints if joint.type == "fixed")
 
     def joints_to(self, link: str) -> list[Joint]:
         """The joints on the way from the root to a link."""

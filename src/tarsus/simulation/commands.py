@@ -105,6 +105,12 @@ class Connector:
             for quantity, modes in _MODES_THAT_TAKE.items()
         }
         wishes = runner.control.steering.wishes
+        self._ranges = {
+            quantity: np.tile([-np.inf, np.inf], (len(wishes), 1)) for quantity in _MODES_THAT_TAKE
+        }
+        for joint, row in self._rows.items():
+            if (actuator := scene.robots[robot].model.joint[joint].actuator) and actuator.commands:
+                self._ranges[actuator.commanded_in][row] = actuator.commands
         self._wishes = {"position": wishes.position, "velocity": wishes.velocity}
         self._wishes |= {"torque": wishes.torque, "voltage": wishes.torque}
 
@@ -121,7 +127,7 @@ class Connector:
         for quantity, rows, numbers in [
             (quantity, *self._checked(quantity, values)) for quantity, values in given
         ]:
-            self._wishes[quantity][rows] = numbers
+            self._wishes[quantity][rows] = numbers.clip(*self._ranges[quantity][rows].T)
 
     def _checked(self, quantity: str, values: JointValues) -> tuple[Any, Array]:
         names, rows = self.joint_names, self._all_rows

@@ -8,7 +8,7 @@ from tarsus.formats.mjcf.defaults import ACTUATORS
 from tarsus.formats.mjcf.loads import Loads
 from tarsus.formats.mjcf.nodes import Node
 from tarsus.formats.mjcf.tendons import Tendons
-from tarsus.model.robot import Actuator
+from tarsus.model.robot import Actuator, Joint
 
 _LAW_KEYS = ("gainprm", "biasprm", "gaintype", "biastype", "kp", "kv", "dampratio")
 
@@ -79,29 +79,45 @@ def _add(node: Node, law: _Law, name: str, bodies: Bodies, loads: Loads) -> None
     if kd < 0:
         inertia = loads.of_tendon(dict(joint.tendon)) if joint.tendon else loads.of_joint(name)
         kd = 2 * law.bias[2] * math.sqrt(kp * inertia)
-    limit = abs(gear) * _force_limit(node, law)
-    if limit == 0 or gear == 0:
+    if not (gear and (law.gain or kp or kd)):
         node.leave_out("These actuators can give no force, and were left out")
         return
+    limit = abs(gear) * _largest(node, node.limits("forcelimited", "forcerange"))
+    commands = _commands(node, law, joint, gear)
+    if commands and not (kp or kd):
+        limit = min(limit, max(map(abs, commands)))
     if joint.actuator:
-        node.note("These actuators share a joint with earlier ones, so their gains and limits were added up")
-        kp, kd, limit = kp + joint.actuator.kp, kd + joint.actuator.kd, limit + joint.max_torque
-    if node.attributes.get("dyntype") != "none":
+        node.note("These actuators were added to earlier ones on their joints, without ranges of commands")
+        kp, kd, limit, commands = (
+            kp + joint.actuator.kp,
+            kd + joint.actuator.kd,
+            limit + joint.max_torque,
+            None,
+        )
+    if law.bias[0] and not (kp or kd):
+        node.note("The constant forces of these actuators only act as part of a command")
+    if node.attributes.get("dyntype", "none") != "none":
         node.attributes.asked.discard("dyntype")
-    bodies.change(name, actuator=Actuator(kp, kd), max_torque=limit)
+    bodies.change(name, actuator=Actuator(kp, kd, commands), max_torque=limit)
 
 
-def _force_limit(node: Node, law: _Law) -> float:
-    """A servo's range of commands is no limit on its force, and is not read."""
-    low, high = node.limits("forcelimited", "forcerange") or (-math.inf, math.inf)
-    if not any(law.bias[1:]) and (commands := node.limits("ctrllimited", "ctrlrange")):
-        least, most = sorted(law.gain * command + law.bias[0] for command in commands)
-        low, high = max(low, least), min(high, most)
-    return _largest(node, (low, high))
+def _commands(node: Node, law: _Law, joint: Joint, gear: float) -> tuple[float, float] | None:
+    """The range of ctrl, as the positions, velocities or torques that it asks of the joint."""
+    ends = node.limits("ctrllimited", "ctrlrange")
+    if (share := node.amount("inheritrange", 0.0)) and math.isfinite(joint.upper - joint.lower):
+        middle, half = (joint.upper + joint.lower) / 2, share * (joint.upper - joint.lower) / 2
+        ends = (middle - half, middle + half)
+    if ends is None:
+        return None
+    slope = law.bias[1] or law.bias[2]
+    low, high = sorted(
+        (law.gain * end + law.bias[0]) * (-1 / (slope * gear) if slope else gear) for end in ends
+    )
+    return low, high
 
 
 def _largest(node: Node, limits: tuple[float, float] | None) -> float:
     low, high = limits or (-math.inf, math.inf)
     if low != -high:
-        node.note("A drive's limit is the same both ways, so the larger end of these ranges was taken")
+        node.note("A drive's limit of force is the same both ways, so the larger end was taken for")
     return max(abs(low), abs(high))
