@@ -94,6 +94,25 @@ def test_pair_lets_two_geoms_without_masks_touch(tmp_path):
     assert a[0] & b[1]
 
 
+def test_masks_that_give_the_floor_another_bit_are_rewritten_to_mean_the_same(tmp_path):
+    masks = [(1, 1), (2, 0), (0, 3), (4, 4), (0, 0)]
+    geom = (
+        '<body><joint type="slide"/><geom name="g{0}{1}" size=".1" contype="{0}" conaffinity="{1}"/></body>'
+    )
+    floor = '<geom name="floor" type="plane" size="1 1 1" contype="2" conaffinity="2"/>'
+    bodies, pair = "".join(geom.format(*mask) for mask in masks), '<pair geom1="floor" geom2="g00"/>'
+    (tmp_path / "m.xml").write_text(
+        f"<mujoco><worldbody>{floor}{bodies}</worldbody><contact>{pair}</contact></mujoco>"
+    )
+    ours = [shape.mask for link in read_robot(tmp_path / "m.xml").links for shape in link.collisions]
+
+    def meet(one, other):
+        return bool(one[0] & other[1] or one[1] & other[0])
+
+    assert [meet(mask, (1, 1)) for mask in ours] == [False, True, True, False, True]
+    assert [meet(a, b) for a in ours for b in ours] == [meet(a, b) for a in masks for b in masks]
+
+
 def test_keyframe_starts_all_robots_where_the_scene_does_not(world):
     scene = load(world, {"keyframe": "home", "robots.robot.joints.h*": -0.5})
     assert (scene.robots["ball"].position, scene.robots["robot"].position) == ((0, 2, 3), (1, 2, 0.7))

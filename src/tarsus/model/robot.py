@@ -170,7 +170,7 @@ class Robot:
         return tuple(joint for joint in self.joints if joint.has_one_axis and not (joint.mimic or joint.beam))
 
     def is_within_joint(self, link: str) -> bool:
-        """Whether a link only lies between two axes of a beam's joint, or is a helper that carries no body rigidly."""
+        """Whether a link only lies between two axes of a beam's joint, or is a helper with no body on it."""
         joint = self.joint_above.get(link)
         in_beam = joint is not None and joint.beam is not None and self.link[link].inertia.mass == 0
         return in_beam or (self.link[link].is_helper and link not in self._fixed_to)

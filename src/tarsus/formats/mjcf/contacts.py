@@ -9,17 +9,18 @@ from typing import Any
 from tarsus.formats.mjcf.bodies import WORLD, Bodies
 from tarsus.formats.mjcf.geoms import Geom, Surface
 
-_PAIR_BITS = range(32, 63)  # of a mask; MuJoCo's own have 32
+_PAIR_BITS = range(32, 62)  # of a mask; MuJoCo's own have 32
 
 
 class Contacts:
-    """Gives the links their shapes. The ground and the terrain touch every shape, whatever its mask."""
+    """Gives the links their shapes."""
 
     def __init__(self, bodies: Bodies) -> None:
         self._bodies = bodies
         self._paired = self._read_pairs()
         moving = [geom for geom in bodies.geoms if geom.link != WORLD and geom.touches]
         self.obstacles = [geom for geom in bodies.geoms if geom.link == WORLD and self._bears(geom, moving)]
+        self._fit_masks(moving)
         self.surfaces: dict[str, Surface] = {}  # of the links
         by_link = defaultdict(list)
         for geom in bodies.geoms:
@@ -52,15 +53,25 @@ class Contacts:
             pairs.add(frozenset((first, second)))
         return pairs
 
+    def _meet(self, first: Geom, second: Geom) -> bool:
+        return first.meets(second) or frozenset((first, second)) in self._paired
+
     def _bears(self, fixed: Geom, moving: list[Geom]) -> bool:
         """Whether a geom of the world is touched by anything. In a file without bodies, others may come."""
-        missed = [one for one in moving if not (fixed.meets(one) or frozenset((fixed, one)) in self._paired)]
-        bears = fixed.touches and (len(missed) < len(moving) or len(self._bodies.links) == 1)
-        for geom in missed if bears else ():
-            geom.node.note(
-                "These geoms touch all of the ground and the terrain, though their masks leave some out"
-            )
-        return bears
+        is_empty = len(self._bodies.links) == 1
+        return fixed.touches and (is_empty or any(self._meet(fixed, geom) for geom in moving))
+
+    def _fit_masks(self, moving: list[Geom]) -> None:
+        """The ground and the terrain have the mask (1, 1). If that bit means more, all bits move up."""
+        grounded = {}
+        for geom in moving if self.obstacles else ():
+            met = {self._meet(geom, fixed) for fixed in self.obstacles}
+            grounded[geom] = any(met)
+            if len(met) > 1:
+                geom.node.note("These geoms touch all of the ground and the terrain, not only some of it")
+        if any(touches != bool((geom.mask[0] | geom.mask[1]) & 1) for geom, touches in grounded.items()):
+            for geom, touches in grounded.items():
+                geom.mask = (geom.mask[0] << 1 | touches, geom.mask[1] << 1)
 
     def _dress(self, link: str, geoms: list[Geom]) -> None:
         touching = [geom for geom in geoms if geom.touches and link != WORLD]

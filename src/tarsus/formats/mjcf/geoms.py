@@ -51,7 +51,7 @@ class Geom:
         self.group = int(node.number("group", 0))
         self.color = _color(node, assets)
         self.surface = _surface(node)
-        self.mask = (int(node.amount("contype", 1)), int(node.amount("conaffinity", 1)))
+        self.mask = (int(node.number("contype", 1)) % 2**32, int(node.number("conaffinity", 1)) % 2**32)
         self.touches = any(self.mask) and settings.has("contact")
         node.accept("mass", "density", "shellinertia")
 
