@@ -9,7 +9,7 @@ import pytest
 from corpus import G1, TALOS, needs_corpus
 
 from tarsus.control.tuning import tuned_servos
-from tarsus.control.walking import build_walkers, equip, walk, walk_duration
+from tarsus.control.walking import build_walking, equip, walk, walk_duration
 from tarsus.control.walking.anatomy import find_humanoid
 from tarsus.control.wiring import Wiring, Wish
 from tarsus.engine import table
@@ -44,7 +44,7 @@ def prepared(urdf, **gait):
     wiring = Wiring(readings, {joint: row for row, joint in enumerate(servos)})
     wishes = table(Wish, len(servos))
     wishes.position = [setup.start_positions()[joint] for joint in servos]
-    return setup, build_walkers(scene.replace(robots={"robot": setup}), {"robot": wiring}), wishes
+    return setup, build_walking(scene.replace(robots={"robot": setup}), "robot", wiring, DT), wishes
 
 
 @dataclass
@@ -82,18 +82,18 @@ def find_humanoid_of(urdf):
 
 @cache
 def replay(urdf, length, sideways, turn):
-    setup, walkers, wishes = prepared(
+    setup, walking, wishes = prepared(
         urdf, steps=6, step_length=length, step_sideways=sideways, step_turn=turn
     )
     model = pin.buildModelFromUrdf(str(urdf), pin.JointModelFreeFlyer())
     rows = [list(setup.drives).index(joint) for joint in model.names[2:]]
-    root = walkers.bodies[walkers.robots.planned[0]]
+    root = walking.bodies[walking.walker.planned[0]]
     q, torque = [], []
     for count in range(round(walk_duration(setup.controller) / DT)):
-        walk(count * DT, np.zeros(4), wishes, walkers)
+        walk(count * DT, np.zeros(4), wishes, walking)
         q.append([*pin.SE3ToXYZQUAT(pin.SE3(root.rotation, root.position)), *wishes.position[rows]])
         torque.append(wishes.torque[rows])
-    prints = np.column_stack([walkers.footprints.position, walkers.footprints.yaw])
+    prints = np.column_stack([walking.footprints.position, walking.footprints.yaw])
     return Replay(setup, model, np.array(q), np.array(torque), prints)
 
 
@@ -147,6 +147,6 @@ def test_the_joints_move_smoothly_from_the_start_pose_to_rest(gait):
 
 
 def test_an_hours_walk_takes_little_memory():
-    setup, walkers, _ = prepared(G1, steps=6000)
+    setup, walking, _ = prepared(G1, steps=6000)
     assert walk_duration(setup.controller) > 3600
-    assert sum(rows.nbytes for rows in walkers) < 400_000
+    assert sum(rows.nbytes for rows in walking) < 400_000

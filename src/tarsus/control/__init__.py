@@ -1,9 +1,10 @@
-"""Trajectories, walking and servo tuning. A controller sees a robot only through its model and sensors."""
+"""Trajectories, gaits and servo tuning. A controller sees a robot only through its model and sensors."""
 
 from tarsus.control.build import Control, connect, steps_between
 from tarsus.control.completion import complete
 from tarsus.control.steering import Steering, steer
 from tarsus.control.ticks import Ticker, tick
+from tarsus.control.trotting import is_quadruped
 from tarsus.control.walking import is_humanoid, suggest_pads
 from tarsus.control.wiring import Wiring
 
@@ -15,6 +16,7 @@ __all__ = [
     "complete",
     "connect",
     "is_humanoid",
+    "is_quadruped",
     "steer",
     "steps_between",
     "suggest_pads",

@@ -11,11 +11,12 @@ from tarsus.control.bus import Bus, Order
 from tarsus.control.steering import DIRECT, SMOOTH, TRAJECTORY, Cubic, Knot, Setpoint, Steering, Stream
 from tarsus.control.ticks import Program, Ticker, load
 from tarsus.control.trajectory import cubics
-from tarsus.control.walking import build_walkers, walk
+from tarsus.control.trotting import build_trotting, trot
+from tarsus.control.walking import build_walking, walk
 from tarsus.control.wiring import Wiring, Wish
 from tarsus.engine import Compiled, Table, table, table_of
 from tarsus.engine.noise import noise_key
-from tarsus.model import Array, RobotSetup, Scene, Trajectory, Walk
+from tarsus.model import Array, RobotSetup, Scene, Trajectory, Trot, Walk
 
 Entry = dict[str, Any]
 
@@ -55,13 +56,11 @@ def connect(scene: Scene, compiled: Compiled, taken_over: Collection[str], perio
         controller = None if name in taken_over else setup.controller
         own = _setpoints(setup, compiled.skeletons[name].joints, controller)
         stream: Entry = {"joints": (len(setpoints), len(setpoints) + len(own)), "ticker": -1, "period": 1}
-        if isinstance(controller, Walk):
-            stream |= {
-                "kind": SMOOTH,
-                "ticker": len(programs),
-                "period": steps_between(controller.rate, scene.step),
-            }
-            programs.append(Program(walk, build_walkers(scene, {name: wirings[name]})))
+        if isinstance(controller, Walk | Trot):
+            steps = steps_between(controller.rate, scene.step)
+            stream |= {"kind": SMOOTH, "ticker": len(programs), "period": steps}
+            tick, build = (walk, build_walking) if isinstance(controller, Walk) else (trot, build_trotting)
+            programs.append(Program(tick, build(scene, name, wirings[name], steps * scene.step)))
         elif isinstance(controller, Trajectory):
             stream |= trajectories.add(controller)
         else:
@@ -76,7 +75,7 @@ def connect(scene: Scene, compiled: Compiled, taken_over: Collection[str], perio
 
 
 def _setpoints(
-    setup: RobotSetup, bodies: Mapping[str, range], controller: Walk | Trajectory | None
+    setup: RobotSetup, bodies: Mapping[str, range], controller: Walk | Trot | Trajectory | None
 ) -> list[Entry]:
     columns = controller.file.joints if isinstance(controller, Trajectory) else ()
     positions, drives = setup.start_positions(), setup.joint_drives()

@@ -1,10 +1,10 @@
 """Fills in what a scene leaves to be chosen: the step, servo gains, a controller's needs, the duration."""
 
+from tarsus.control import trotting, walking
 from tarsus.control.trajectory import start_state
 from tarsus.control.tuning import tuned_servos
-from tarsus.control.walking import equip, walk_duration
 from tarsus.engine import DEFAULT_STEP, step_for_beams
-from tarsus.model import Drive, RobotSetup, Scene, Servo, Trajectory, Walk, resolve_drives
+from tarsus.model import Drive, RobotSetup, Scene, Servo, Trajectory, Trot, Walk, resolve_drives
 from tarsus.model.assembly import assembled
 from tarsus.model.placing import with_objects
 
@@ -46,7 +46,9 @@ def _with_drives(setup: RobotSetup, drives: dict[str, Drive]) -> RobotSetup:
 def _for_controller(scene: Scene, name: str) -> RobotSetup:
     setup = scene.robots[name]
     if isinstance(setup.controller, Walk):
-        return equip(scene, name)
+        return walking.equip(scene, name)
+    if isinstance(setup.controller, Trot):
+        return trotting.equip(scene, name)
     if isinstance(setup.controller, Trajectory):
         return _starting_on(setup, setup.controller)
     return setup
@@ -78,7 +80,9 @@ def _with_gains(scene: Scene, name: str) -> RobotSetup:
 def _time_needed(setup: RobotSetup) -> float:
     match setup.controller:
         case Walk() as walk:
-            return walk_duration(walk)
+            return walking.walk_duration(walk)
+        case Trot() as trot:
+            return trotting.trot_duration(trot)
         case Trajectory(loop=False, file=table):
             return max(float(table.time[-1]), 0.0)
     return 0.0

@@ -3,7 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tarsus.engine import Row
+from tarsus.control.curves import clamp
+from tarsus.engine import Row, inline
+from tarsus.engine.vectors import Vec3, matrix_from_quaternion
+from tarsus.model import Array
+
+_SLIDING_SPEED = 0.05  # rad/s: dry friction is fed forward in full only above it
 
 
 class Wish(Row):
@@ -20,3 +25,29 @@ class Wiring:
 
     readings: Mapping[str, int]  # the first column of "joints/knee/position", "sensors/imu/orientation", ...
     joints: Mapping[str, int]  # the row of each drivable joint
+
+    def encoder(self, joint: str) -> tuple[int, ...]:
+        """The columns of a joint's position and velocity, or −1."""
+        return tuple(self.readings.get(f"joints/{joint}/{part}", -1) for part in ("position", "velocity"))
+
+    def imu(self, name: str) -> tuple[int, ...]:
+        """The first columns of its orientation and its angular velocity."""
+        return tuple(self.readings[f"sensors/{name}/{part}"] for part in ("orientation", "angular_velocity"))
+
+
+@inline
+def vector_at(readings: Array, column: int) -> Vec3:
+    return (readings[column], readings[column + 1], readings[column + 2])
+
+
+@inline
+def up_in_sensor(readings: Array, column: int) -> Vec3:
+    """From an IMU's orientation, whose heading is not used."""
+    x, y, z = vector_at(readings, column + 1)
+    return matrix_from_quaternion((readings[column], x, y, z))[2]
+
+
+@inline
+def joint_losses(damping: float, friction: float, speed: float) -> float:
+    """The torque to feed forward for them."""
+    return damping * speed + friction * clamp(speed / _SLIDING_SPEED, 1.0)

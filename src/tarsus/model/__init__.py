@@ -1,7 +1,7 @@
 """Frozen, typed descriptions in SI units: robots, their hardware, and the scene. No Numba, no files."""
 
 from tarsus.model.checks import check_references
-from tarsus.model.controllers import JointTable, Trajectory, Walk
+from tarsus.model.controllers import Foothold, JointTable, Trajectory, Trot, Walk
 from tarsus.model.drives import Drive
 from tarsus.model.geometry import Array, Box, Capsule, Cylinder, Mesh, Pose, Shape, Sphere, Vector
 from tarsus.model.local_control import Servo
@@ -24,6 +24,7 @@ __all__ = [
     "Drive",
     "Encoder",
     "Fidelity",
+    "Foothold",
     "ForceTorque",
     "Imu",
     "Inertia",
@@ -44,6 +45,7 @@ __all__ = [
     "Terrain",
     "Trajectory",
     "Triangles",
+    "Trot",
     "Vector",
     "Walk",
     "check_references",

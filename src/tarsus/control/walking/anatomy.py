@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tarsus.control.walking.chain import Chain
+from tarsus.control.chain import Chain
 from tarsus.control.walking.soles import Sole, find_sole
 from tarsus.elasticity import equivalent_pad
 from tarsus.errors import TarsusError, suggest
@@ -32,6 +32,8 @@ class Leg:
     knee: int
     straight: float  # the knee's position when the leg is longest
     bend: float  # ±1: the way in which it bends from there
+    ends: tuple[int, int]  # the joints that pitch the hip and the ankle
+    stretch: float  # between them, on a straight knee
 
     @property
     def foot(self) -> str:
@@ -195,8 +197,8 @@ def _leg(joints: list[Joint], poses: Mapping[str, Pose], sole: Sole) -> Leg:
     return Leg(tuple(joints), foot_from_sole, sole.half_size, sole.levers, sole.links, *_knee(joints, poses))
 
 
-def _knee(joints: list[Joint], poses: Mapping[str, Pose]) -> tuple[int, float, float]:
-    """The pitch joint nearest to the leg's middle, its straight position, and its sense of bending."""
+def _knee(joints: list[Joint], poses: Mapping[str, Pose]) -> tuple[int, float, float, tuple[int, int], float]:
+    """The last fields of a `Leg`. The knee is the pitch joint nearest to the leg's middle."""
     origins = np.array([poses[joint.child].position for joint in joints])
     axes = np.array([poses[joint.child].rotate(joint.axis) for joint in joints])
     pitching = np.flatnonzero(np.abs(axes[:, 1]) > 0.5)
@@ -211,4 +213,11 @@ def _knee(joints: list[Joint], poses: Mapping[str, Pose]) -> tuple[int, float, f
     room = {1.0: joints[knee].upper - straight, -1.0: straight - joints[knee].lower}
     like_a_human = math.copysign(1.0, axes[knee, 1])
     fits = room[like_a_human] >= min(1.0, room[-like_a_human])
-    return knee, straight, like_a_human if fits else -like_a_human
+    stretch = float(np.linalg.norm(origins[knee] - hip) + np.linalg.norm(ankle - origins[knee]))
+    return (
+        knee,
+        straight,
+        like_a_human if fits else -like_a_human,
+        (int(pitching[0]), int(pitching[-1])),
+        stretch,
+    )

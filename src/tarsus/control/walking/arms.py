@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tarsus.control.chain import Chain
 from tarsus.control.walking.anatomy import Humanoid
-from tarsus.control.walking.chain import Chain
 from tarsus.model import Array, Joint, Pose
 
 _ARM_JOINTS = 4  # shoulder and elbow

@@ -1,117 +1,127 @@
 """Packs the walking robots of a completed scene into tables."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from tarsus.control.equipment import imu_of, refusal
 from tarsus.control.walking.anatomy import Humanoid, humanoid_in
 from tarsus.control.walking.arms import arm_swing
-from tarsus.control.walking.equipment import force_sensor_of, imu_of
+from tarsus.control.walking.course import Course, plan_course
+from tarsus.control.walking.equipment import force_sensor_of
 from tarsus.control.walking.figure import Figure, build_figure
-from tarsus.control.walking.footsteps import SETTLE_TIME, first_side, plan_footsteps
+from tarsus.control.walking.footsteps import SETTLE_TIME, narrowest_stance, start_footprints, start_soles
 from tarsus.control.walking.gains import stabilizer_gains
-from tarsus.control.walking.posture import Posture, standing_pose
+from tarsus.control.walking.heights import fit_heights
+from tarsus.control.walking.posture import EASY_BEND, Posture, standing_pose
+from tarsus.control.walking.survey import Survey
 from tarsus.control.walking.tables import (
-    HORIZON,
     RING,
     SAMPLES_PER_TIME_CONSTANT,
     Body,
     Footprint,
+    Manner,
     Sample,
+    Stride,
     Walker,
-    Walkers,
+    Walking,
 )
 from tarsus.control.wiring import Wiring
 from tarsus.engine import table, table_of
-from tarsus.model import Array, Encoder, Pose, RobotSetup, Scene, Walk
+from tarsus.model import Encoder, Pose, RobotSetup, Scene, Walk
 from tarsus.model.geometry import as_vector
 
 _FIGURES = ("previewed", "planned", "sensed", "commanded")
+_STRAIGHTEST = 0.25  # rad at the knee
 
 
-def build_walkers(scene: Scene, wirings: Mapping[str, Wiring]) -> Walkers:
-    """One row of `robots` for each entry of `wirings`, in its order."""
-    robots: list[dict[str, Any]] = []
-    bodies: list[dict[str, Any]] = []
-    prints = np.zeros((0, 4))
-    for index, (name, wiring) in enumerate(wirings.items()):
-        row, figure, own_prints = _walker(scene, name, wiring)
-        for role in _FIGURES:
-            row[role] = len(bodies)
-            bodies += figure.rows
-        robots.append(row | {"footprints": len(prints), "samples": index * RING})
-        prints = np.vstack([prints, own_prints])
-    footprints = table(Footprint, len(prints))
-    footprints.position, footprints.yaw = prints[:, :3], prints[:, 3]
-    samples = table(Sample, len(robots) * RING)
-    return Walkers(table_of(Walker, robots), table_of(Body, bodies), footprints, samples)
-
-
-def _walker(scene: Scene, name: str, wiring: Wiring) -> tuple[dict[str, Any], Figure, Array]:
+def build_walking(scene: Scene, name: str, wiring: Wiring, period: float) -> Walking:
+    """`period` is the time between two ticks."""
     setup = scene.robots[name]
     walk = setup.controller
     assert isinstance(walk, Walk) and walk.crouch is not None and scene.step is not None
     humanoid = humanoid_in(scene, name, walk.feet)
-    held = humanoid.above_legs(setup.start_positions())
-    posture = standing_pose(humanoid, walk.crouch, held)
-    start, start_prints = _start(setup, humanoid)
+    posture = standing_pose(humanoid, walk.crouch, humanoid.above_legs(setup.start_positions()))
+    pendulum = _pendulum(scene, humanoid, posture)
+    course = _course(scene, name, humanoid, posture, pendulum["frequency"])
     force_sensors = [sensor for leg in humanoid.legs if (sensor := force_sensor_of(setup, leg))]
     servos = {joint for joint, drive in setup.joint_drives().items() if drive.servo is not None}
-    swing = arm_swing(humanoid, posture.positions, abs(walk.step_length or 0.0)) if walk.swing_arms else {}
+    swing = arm_swing(humanoid, posture.positions, _longest_step(walk, course)) if walk.swing_arms else {}
     swing = {joint: rate for joint, rate in swing.items() if joint in servos}
     wiring = Wiring(wiring.readings, {joint: row for joint, row in wiring.joints.items() if joint in servos})
     figure = build_figure(
         humanoid, setup, wiring, [link for _, link in force_sensors], posture.positions, swing
     )
-    period = max(round(1 / (walk.rate * scene.step)), 1) * scene.step
-    root_offset = Pose.from_rpy(rpy=(0.0, 0.0, start_prints[:, 3].mean())).rotate(
-        -posture.middle - posture.center
-    )
-    row = {
+    walker = {
         "period": period,
         "lag": 1.5 * period + scene.step,
-        "root_offsets": root_offset,
-        **start,
-        **_timing(walk),
-        **_pendulum(scene, humanoid, posture),
+        **pendulum,
+        **_start(setup, humanoid, posture, course),
+        **_timing(walk, course),
         **_layout(humanoid, figure),
         **_sensors(setup, humanoid, figure, wiring, force_sensors),
         **stabilizer_gains(scene, setup, humanoid, posture.positions, period),
     }
-    return row, figure, plan_footsteps(humanoid, walk, start_prints)
+    footprints = table(Footprint, len(course.prints))
+    footprints.position, footprints.yaw = course.prints[:, :3], course.prints[:, 3]
+    footprints.manner = course.manner_rows
+    bodies, manners = table_of(Body, figure.rows * len(_FIGURES)), table_of(Manner, course.manners)
+    return Walking(
+        table_of(Walker, [walker]), bodies, footprints, manners, table(Stride, 2), table(Sample, RING)
+    )
 
 
-def _start(setup: RobotSetup, humanoid: Humanoid) -> tuple[dict[str, Any], Array]:
-    """The root's pose once the robot is on the ground, and the footprints under it."""
+def _course(scene: Scene, name: str, humanoid: Humanoid, posture: Posture, frequency: float) -> Course:
+    setup = scene.robots[name]
+    walk = setup.controller
+    assert isinstance(walk, Walk) and walk.step_time is not None
+    survey = Survey(scene, name, walk, humanoid)
+    course = plan_course(humanoid, walk, start_footprints(setup, humanoid, survey), survey)
+    if walk.footholds and (fault := fit_heights(humanoid, posture, course, frequency, walk.step_time)):
+        x, y, z, _ = course.prints[fault.step + 2]
+        rise, lift = z - course.prints[fault.step + 1, 2], course.manner(fault.step + 2)["lift"]
+        message = (
+            f"Step {fault.step + 1}, to x = {x:.2f}, y = {y:.2f}, z = {z:.2f}, {fault.cause}. "
+            f"The foot lifts by {lift:.2f} m, and lands {abs(rise):.2f} m {'below' if rise < 0 else 'above'} "
+            "the other. Give other footholds, a shorter step_length or gentler terrain."
+        )
+        raise refusal(scene, name, message, "footholds", fault.step)
+    return course
+
+
+def _longest_step(walk: Walk, course: Course) -> float:
+    steps = np.diff(course.prints[:, 0] + 1j * course.prints[:, 1]) * np.exp(-1j * course.prints[1:, 3])
+    return float(np.abs(steps.real).max()) if walk.footholds else abs(walk.step_length or 0.0)
+
+
+def _start(setup: RobotSetup, humanoid: Humanoid, posture: Posture, course: Course) -> dict[str, Any]:
+    """The root's pose once the robot is on the ground."""
     x, y, *_ = setup.position or (0.0, 0.0)
-    world_from_root = Pose.from_rpy((x, y, 0.0), setup.rpy)
-    poses = setup.model.link_poses(setup.start_positions())
-    soles = [world_from_root @ poses[leg.foot] @ leg.foot_from_sole for leg in humanoid.legs]
-    yaws = np.unwrap([math.atan2(sole.rotation[1][0], sole.rotation[0][0]) for sole in soles])
-    upright = Pose.from_rpy(rpy=(0.0, 0.0, yaws.mean())) @ humanoid.upright_from_root
-    turn = np.array((world_from_root @ upright.inverse()).rotation)
+    heading = Pose.from_rpy(rpy=(0.0, 0.0, course.prints[:2, 3].mean()))
+    turn = np.array(
+        (Pose.from_rpy(rpy=setup.rpy) @ (heading @ humanoid.upright_from_root).inverse()).rotation
+    )
     sine = 0.5 * (turn - turn.T)[[2, 0, 1], [1, 2, 0]]
     angle = math.atan2(np.linalg.norm(sine), 0.5 * (np.trace(turn) - 1))
-    row = {
-        "start_position": (x, y, -min(sole.position[2] for sole in soles)),
+    lowest = min(sole.position[2] for sole in start_soles(setup, humanoid))
+    return {
+        "start_position": (x, y, course.prints[0, 2] - lowest),
+        "heading": course.prints[:2, 3].mean(),
         "start_turn": sine / max(np.sinc(angle / math.pi), 1e-9),
+        "root_offsets": heading.rotate(-posture.middle - posture.center),
     }
-    return row, np.array([(*sole.position[:2], 0.0, yaw) for sole, yaw in zip(soles, yaws, strict=True)])
 
 
-def _timing(walk: Walk) -> dict[str, Any]:
-    assert walk.step_time is not None
+def _timing(walk: Walk, course: Course) -> dict[str, Any]:
     return {
         "steps": walk.steps,
-        "first_side": first_side(walk),
-        "first_lift": SETTLE_TIME + walk.step_time,
+        "first_side": course.first_side,
+        "toe": course.toe,
         "settle_time": SETTLE_TIME,
         "step_time": walk.step_time,
-        "swing_time": (1 - walk.double_support) * walk.step_time,
-        "step_height": walk.step_height,
         "stabilize": walk.stabilize,
+        "recover": walk.stabilize and bool(walk.recover),
     }
 
 
@@ -124,15 +134,19 @@ def _pendulum(scene: Scene, humanoid: Humanoid, posture: Posture) -> dict[str, A
         "above": as_vector(np.multiply(scene.gravity, posture.center[2] / scene.gravity[2])),
         "root_gain": posture.root_gain,
         "sample_time": 1 / (SAMPLES_PER_TIME_CONSTANT * frequency),
-        "next_sample": -3 * HORIZON - 3,
     }
 
 
 def _layout(humanoid: Humanoid, figure: Figure) -> dict[str, Any]:
     return {
         "bodies": len(figure.rows),
+        **{role: index * len(figure.rows) for index, role in enumerate(_FIGURES)},
+        "narrowest": narrowest_stance(humanoid),
         "hips": figure.hips,
         "soles": figure.soles,
+        "leg_ends": [[figure.homes[leg.joints[end].child][0] for end in leg.ends] for leg in humanoid.legs],
+        "longest": humanoid.legs[0].stretch * math.cos(0.5 * _STRAIGHTEST),
+        "easy": humanoid.legs[0].stretch * math.cos(0.5 * EASY_BEND),
         "half_sole": np.min([leg.half_size for leg in humanoid.legs], axis=0),
         "leg_length": humanoid.leg_length,
         "upright_from_root": humanoid.upright_from_root.rotation,
@@ -146,7 +160,7 @@ def _sensors(
     wiring: Wiring,
     force_sensors: list[tuple[str, str]],
 ) -> dict[str, Any]:
-    imu = imu_of(setup, humanoid) or ""
+    imu = imu_of(setup) or ""
     mounted = {
         name: sensor for name, sensor in setup.sampled_sensors.items() if not isinstance(sensor, Encoder)
     }
@@ -155,9 +169,7 @@ def _sensors(
     return {
         "imu_body": imu_body,
         "body_from_imu": (body_from_link @ mounted[imu].link_from_part).rotation,
-        "imu_columns": [
-            wiring.readings[f"sensors/{imu}/{part}"] for part in ("orientation", "angular_velocity")
-        ],
+        "imu_columns": wiring.imu(imu),
         "sensor_bodies": [figure.homes[link][0] for _, link in force_sensors],
         "sensor_offsets": [mount.position for mount in mounts],
         "body_from_sensors": [mount.rotation for mount in mounts],

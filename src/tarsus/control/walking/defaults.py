@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from tarsus.control.equipment import check_rate, rounded
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.control.walking.posture import Crouch, best_crouch, standing_pose
 from tarsus.model import Scene, Walk
@@ -15,7 +16,6 @@ _STEP_LENGTHS = (0.25, 0.15, 0.08)  # the first that the legs reach without stra
 _STEP_HEIGHTS = (0.05, 0.03)  # likewise
 _STEP_TIME = 2.5  # in time constants of the pendulum, √(length / g)
 _LARGEST_TURN = math.pi / 4
-_FEWEST_TICKS = 40  # per step
 _SIZES = ("step_turn", "step_sideways", "step_length", "step_height")
 
 
@@ -24,16 +24,11 @@ def chosen_gait(scene: Scene, name: str, humanoid: Humanoid, walk: Walk, pose: M
     place, length, gravity = ("robots", name, "controller"), humanoid.leg_length, -scene.gravity[2]
     held = humanoid.above_legs(humanoid.robot.positions(pose))
     typical = standing_pose(humanoid, _TYPICAL_CROUCH * length, held)
-    step_time = walk.step_time or _rounded(_STEP_TIME * math.sqrt(typical.pendulum_length / gravity))
-    if max(1 / walk.rate, scene.step or 0.0) > step_time / _FEWEST_TICKS:
-        raise scene.source.error(
-            (*place, "rate"),
-            f"A footstep of {step_time:g} s needs a tick at least every {step_time / _FEWEST_TICKS:.2g} s. "
-            "Raise the rate or the step_time, or shorten the scene's step.",
-        )
+    step_time = walk.step_time or rounded(_STEP_TIME * math.sqrt(typical.pendulum_length / gravity))
+    check_rate(scene, name, walk.rate, step_time, "step_time")
 
     def options(given: float | None, shares: tuple[float, ...]) -> list[float]:
-        return [_rounded(share * length) for share in shares] if given is None else [given]
+        return [rounded(share * length) for share in shares] if given is None else [given]
 
     crouches = np.array(options(walk.crouch, tuple(_CROUCHES)))
 
@@ -67,7 +62,7 @@ def _out_of_reach(
     for key in given:
         if crouch_for(walk.replace(**{key: 0.0})):
             start = float(np.clip(getattr(walk, key), -2.0, 2.0))
-            smaller = (_rounded(start * 0.8**power) for power in range(1, 20))
+            smaller = (rounded(start * 0.8**power) for power in range(1, 20))
             fit = next((size for size in smaller if crouch_for(walk.replace(**{key: size}))), 0.0)
             return key, f"{too_far} Try {key}: {fit:g}."
     if given and crouch_for(walk.replace(**dict.fromkeys(given, 0.0))):
@@ -76,7 +71,3 @@ def _out_of_reach(
         "The legs cannot make even small steps with bent knees and flat feet. "
         "Leave the crouch out, and check the leg joints' limits and that the soles lie under the ankles."
     )
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.2g}")

@@ -2,14 +2,13 @@
 
 from tarsus.control.walking.kinematics import axis_of, turn_between
 from tarsus.control.walking.tables import Body, Walker
+from tarsus.control.wiring import joint_losses
 from tarsus.engine import Table, inline, kernel
 from tarsus.engine.vectors import ZERO, Vec3, add, cross, dot, rotate, scale, sub, unrotate
 
-_SLIDING_SPEED = 0.05  # rad/s: dry friction is fed forward in full only above it
-
 
 @kernel
-def find_loads(walker: Walker, bodies: Table[Body], first: int, interval: float) -> None:
+def find_loads(walker: Walker, bodies: Table[Body], first: int, interval: float, gravity: Vec3) -> None:
     """The wrench through each joint if the figure hung by its root, one interval before its present pose.
 
     The root's own wrench is then what the ground has to supply. An interval of zero is a start from rest.
@@ -21,7 +20,7 @@ def find_loads(walker: Walker, bodies: Table[Body], first: int, interval: float)
         velocity = scale(sub(body.center, body.last_center), rate)
         spin = scale(turn_between(body.last_rotation, body.rotation), rate)
         momentum = rotate(body.rotation, rotate(body.inertia_in_body, unrotate(body.rotation, spin)))
-        body.force = scale(sub(scale(sub(velocity, body.velocity), rate), walker.gravity), body.mass)
+        body.force = scale(sub(scale(sub(velocity, body.velocity), rate), gravity), body.mass)
         own_moment = scale(sub(momentum, body.angular_momentum), rate)
         body.moment = add(own_moment, cross(sub(body.center, origin), body.force))
         body.speed = (body.q - body.last_q) * rate
@@ -52,8 +51,7 @@ def moment_about(body: Body, root: Body, point: Vec3) -> Vec3:
 @inline
 def joint_torque(body: Body, root: Body) -> float:
     """What the drive has to give, with the joint's own losses."""
-    sliding = min(max(body.speed / _SLIDING_SPEED, -1.0), 1.0)
-    losses = body.damping * body.speed + body.friction * sliding
+    losses = joint_losses(body.damping, body.friction, body.speed)
     return dot(axis_of(body), moment_about(body, root, body.position)) + losses
 
 

@@ -4,15 +4,18 @@ import math
 
 import numpy as np
 
+from tarsus.control.equipment import check_world, imu_of, with_sensors, with_servos
 from tarsus.control.walking.anatomy import Humanoid, Leg, find_humanoid, humanoid_in
 from tarsus.control.walking.arms import relaxed_arms
 from tarsus.control.walking.defaults import chosen_gait
+from tarsus.control.walking.footholds import Placer
+from tarsus.control.walking.footsteps import start_footprints
 from tarsus.control.walking.posture import standing_pose
-from tarsus.errors import TarsusError
-from tarsus.model import Drive, ForceTorque, Imu, Pad, Pose, Robot, RobotSetup, Scene, Servo, Walk
+from tarsus.control.walking.survey import Survey
+from tarsus.model import ForceTorque, Imu, Pad, Pose, Robot, RobotSetup, Scene, Walk
 from tarsus.model.geometry import Vector, as_vector
-from tarsus.model.sensors import Sensor
 
+_LEVEL_START = 0.02  # in leg lengths, from the lowest to the highest ground under the feet
 _PAD_SINK = 0.002  # in leg lengths, under the whole weight on one foot
 _PAD_RELAXATION = 0.01  # s: B / C
 
@@ -23,11 +26,10 @@ def equip(scene: Scene, name: str) -> RobotSetup:
     walk = setup.controller
     assert isinstance(walk, Walk)
     humanoid = humanoid_in(scene, name, walk.feet)
-    _check_world(scene, name)
-    driven = setup.per_joint(setup.drives)
-    servos = {j.name: Drive(servo=Servo()) for j in setup.model.drivable_joints if j.name not in driven}
-    setup = setup.replace(drives=setup.drives | servos, sensors=_sensors(setup, humanoid))
-    _check_servos(scene, name, setup, humanoid)
+    check_world(scene, name)
+    walk = walk.replace(steps=len(walk.footholds)) if walk.footholds else walk
+    setup = with_servos(scene, name, (joint for leg in humanoid.legs for joint in leg.joints))
+    setup = with_sensors(setup, _missing_sensors(setup, humanoid), "_walk")
     given = setup.per_joint(setup.joints)
     pose = given | relaxed_arms(humanoid, given)
     walk = chosen_gait(scene, name, humanoid, walk, pose)
@@ -36,7 +38,25 @@ def equip(scene: Scene, name: str) -> RobotSetup:
     if "rpy" not in setup.model_fields_set and humanoid.upright_from_root.rotation[2][2] != 1:
         setup = setup.replace(rpy=_rpy(humanoid.upright_from_root))
     added = {joint: position for joint, position in pose.items() if joint not in given}
-    return setup.replace(joints=setup.joints | added, controller=walk)
+    setup = setup.replace(joints=setup.joints | added)
+    return setup.replace(controller=_with_footholds(scene, name, setup, humanoid, walk))
+
+
+def _with_footholds(scene: Scene, name: str, setup: RobotSetup, humanoid: Humanoid, walk: Walk) -> Walk:
+    survey = Survey(scene, name, walk, humanoid)
+    start = start_footprints(setup, humanoid, survey)
+    if survey.sees_terrain:
+        places = start[:, 0] + 1j * start[:, 1]
+        uneven = start[0, 2] - survey.under(places, start[:, 3]).min()
+        if (
+            uneven > _LEVEL_START * humanoid.leg_length
+            or np.isinf(survey.footing(places, start[:, 3]).unevenness).any()
+        ):
+            message = "A walk has to start with both feet on level ground. Move the robot, or the terrain."
+            raise scene.source.error(("robots", name, "position"), message)
+    footholds = Placer(scene, name, walk, humanoid, survey).footholds(start)
+    recover = footholds is None if walk.recover is None else walk.recover
+    return walk.replace(footholds=footholds, recover=recover)
 
 
 def suggest_pads(robot: Robot) -> dict[str, Pad]:
@@ -58,16 +78,6 @@ def suggest_pads(robot: Robot) -> dict[str, Pad]:
     return pads
 
 
-def imu_of(setup: RobotSetup, humanoid: Humanoid) -> str | None:
-    """The IMU with the fewest joints between it and the root."""
-    depths = {
-        name: sum(joint.type != "fixed" for joint in setup.model.joints_to(sensor.link))
-        for name, sensor in setup.sensors.items()
-        if isinstance(sensor, Imu)
-    }
-    return min(depths, key=depths.__getitem__, default=None)
-
-
 def force_sensor_of(setup: RobotSetup, leg: Leg) -> tuple[str, str] | None:
     """The name and the link of the force/torque sensor nearest to a sole that carries all of its load."""
     robot = setup.model
@@ -81,42 +91,14 @@ def force_sensor_of(setup: RobotSetup, leg: Leg) -> tuple[str, str] | None:
     return max(found, key=lambda entry: in_leg.index(entry[1]), default=None)
 
 
-def _sensors(setup: RobotSetup, humanoid: Humanoid) -> dict[str, Sensor]:
+def _missing_sensors(setup: RobotSetup, humanoid: Humanoid) -> dict[str, Imu | ForceTorque]:
     missing: dict[str, Imu | ForceTorque] = {}
-    if imu_of(setup, humanoid) is None:
+    if imu_of(setup) is None:
         missing["imu"] = Imu(type="imu", link=setup.model.rigid_root(humanoid.legs[0].joints[0].parent))
     for side, leg in zip(("left", "right"), humanoid.legs, strict=True):
         if force_sensor_of(setup, leg) is None:
             missing[f"{side}_ankle"] = ForceTorque(type="force_torque", joint=leg.joints[-1].name)
-    sensors = dict(setup.sensors)
-    for name, sensor in missing.items():
-        while name in sensors:
-            name += "_walk"
-        sensors[name] = sensor
-    return sensors
-
-
-def _check_world(scene: Scene, name: str) -> None:
-    if not scene.robots[name].floats:
-        raise _error(scene, name, 'A robot with a fixed base cannot walk. Give it "base: floating".')
-    if scene.gravity[2] >= 0 or scene.ground is None:
-        raise _error(scene, name, "Walking needs the ground, and gravity with a negative z. Restore them.")
-
-
-def _check_servos(scene: Scene, name: str, setup: RobotSetup, humanoid: Humanoid) -> None:
-    drives = setup.joint_drives()
-    for joint in (joint.name for leg in humanoid.legs for joint in leg.joints):
-        if beam := setup.model.joint[joint].beam:
-            message = f'This controller needs rigid legs, and the beam "{beam}" bends in one.'
-            raise _error(scene, name, f"{message} Remove the beam, or command the robot another way.")
-        servo = drives[joint].servo if joint in drives else None
-        if servo is None or servo.kp == 0:
-            cure = f"Under drives, give it one: {joint}: {{servo: {{}}}}."
-            raise _error(scene, name, f'The leg joint "{joint}" has no position servo. {cure}')
-
-
-def _error(scene: Scene, name: str, message: str) -> TarsusError:
-    return scene.source.error(("robots", name, "controller", "type"), message)
+    return missing
 
 
 def _rpy(pose: Pose) -> Vector:

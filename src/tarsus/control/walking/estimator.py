@@ -1,28 +1,24 @@
 """How far the robot is from the plan, by its encoders and its IMU. Loaded feet are taken to hold still."""
 
+from tarsus.control.curves import between
 from tarsus.control.walking.dynamics import mean_velocity
-from tarsus.control.walking.gait import Gait, between
+from tarsus.control.walking.gait import Gait
 from tarsus.control.walking.kinematics import axis_of, center_of_mass, place
 from tarsus.control.walking.tables import Body, Walker
+from tarsus.control.wiring import up_in_sensor, vector_at
 from tarsus.engine import Table, inline, kernel
 from tarsus.engine.vectors import (
     UP,
     ZERO,
-    Vec3,
     add,
     add_scaled,
     compose,
     cross,
-    matrix_from_quaternion,
+    dot,
     rotate,
     sub,
 )
 from tarsus.model import Array
-
-
-@inline
-def vector_at(readings: Array, column: int) -> Vec3:
-    return (readings[column], readings[column + 1], readings[column + 2])
 
 
 @kernel
@@ -33,22 +29,20 @@ def estimate(walker: Walker, bodies: Table[Body], gait: Gait, readings: Array) -
     center = center_of_mass(walker, bodies, sensed)
     imu = bodies[sensed + walker.imu_body]
     figure_from_imu = compose(imu.rotation, walker.body_from_imu)
-    at = walker.imu_columns[0]
-    world_from_imu = matrix_from_quaternion(
-        (readings[at], readings[at + 1], readings[at + 2], readings[at + 3])
-    )
-    lean = cross(rotate(figure_from_imu, world_from_imu[2]), UP)
+    up = rotate(figure_from_imu, up_in_sensor(readings, walker.imu_columns[0]))
+    lean = cross(up, UP)
     root_spin = sub(rotate(figure_from_imu, vector_at(readings, walker.imu_columns[1])), imu.spin)
+    walker.heading += dot(root_spin, up) * walker.period
 
     left, right = bodies[sensed + walker.soles[0]], bodies[sensed + walker.soles[1]]
     arm = sub(center, between(left.position, right.position, gait.shares[1]))
     velocity = sub(
         mean_velocity(walker, bodies, sensed), between(left.velocity, right.velocity, gait.shares[1])
     )
+    span = sub(right.position, left.position)
     left, right = bodies[planned + walker.soles[0]], bodies[planned + walker.soles[1]]
-    planned_arm = sub(
-        center_of_mass(walker, bodies, planned), between(left.position, right.position, gait.shares[1])
-    )
+    walker.span_error = sub(add(span, cross(walker.lean, span)), sub(right.position, left.position))
+    planned_arm = sub(walker.center, between(left.position, right.position, gait.shares[1]))
     planned_velocity = mean_velocity(walker, bodies, planned)
 
     error = add_scaled(sub(add(arm, cross(lean, arm)), planned_arm), planned_velocity, walker.lag)

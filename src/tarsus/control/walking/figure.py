@@ -109,7 +109,6 @@ def _mounted(parent: int, parent_from_joint: Pose) -> dict[str, Any]:
 
 
 def _turning(joint: Joint, wiring: Wiring, start: float, posture: float, swing: float) -> dict[str, Any]:
-    columns = (wiring.readings.get(f"joints/{joint.name}/{part}", -1) for part in ("position", "velocity"))
     return {
         "turns": True,
         "damping": joint.damping,
@@ -119,7 +118,7 @@ def _turning(joint: Joint, wiring: Wiring, start: float, posture: float, swing: 
         "solved": posture,
         "swing": swing,
         "wish": wiring.joints.get(joint.name, -1),
-        "encoder": tuple(columns),
+        "encoder": wiring.encoder(joint.name),
     }
 
 

@@ -39,6 +39,19 @@ def about_z(angle: float) -> Mat3:
     return ((cosine, -sine, 0.0), (sine, cosine, 0.0), (0.0, 0.0, 1.0))
 
 
+@kernel
+def yawed(vector: Vec3, angle: float) -> Vec3:
+    return rotate(about_z(angle), vector)
+
+
+@kernel
+def rotation_of(rpy: Vec3) -> Mat3:
+    if rpy[0] == 0.0 and rpy[1] == 0.0:
+        return about_z(rpy[2])
+    (cx, sx), (cy, sy) = cos_and_sin(rpy[0]), cos_and_sin(rpy[1])
+    return compose(about_z(rpy[2]), ((cy, sy * sx, sy * cx), (0.0, cx, -sx), (-sy, cy * sx, cy * cx)))
+
+
 @inline
 def turn_between(start: Mat3, end: Mat3) -> Vec3:
     """The axis times the sine of the rotation from one attitude to another."""

@@ -1,23 +1,27 @@
-"""The walking pattern: the path of the centre of mass, and the whole body's pose along it.
+"""The walking pattern: the whole body's pose along the path of the pendulum.
 
-With c̈ = ω² (c − aim), the one path that stays bounded is the aim averaged with weights exp(−ω |Δt|) over
-past and future. That ignores the limbs' angular momentum. So a second figure walks one horizon ahead on that
-path, and the shift of the ZMP that it meets is taken off the aim before the average is made again.
+The pendulum ignores the limbs' angular momentum. So a second figure walks the plan one horizon ahead, and the
+shift of the ZMP that it meets is taken off the aim. The capture point has to foresee that: it gets the coming
+shifts, averaged with weights exp(−ω Δt).
 """
 
 import math
 
+from tarsus.control.curves import between, ease
 from tarsus.control.walking.dynamics import find_loads, moment_about
-from tarsus.control.walking.gait import Gait, between, ease, gait_at
+from tarsus.control.walking.gait import Gait, gait_of, sole_pose
 from tarsus.control.walking.kinematics import about_z, center_of_mass, place, reach
+from tarsus.control.walking.pendulum import coast, steer_pendulum
+from tarsus.control.walking.strides import advance, plan_time, start_strides
 from tarsus.control.walking.tables import (
     HORIZON,
     RING,
     SAMPLES_PER_TIME_CONSTANT,
     Body,
     Sample,
+    Stride,
     Walker,
-    Walkers,
+    Walking,
 )
 from tarsus.engine import Table, inline, kernel
 from tarsus.engine.vectors import (
@@ -29,88 +33,96 @@ from tarsus.engine.vectors import (
     compose,
     cross,
     matrix_from_quaternion,
+    norm,
     quaternion_from_turn,
     scale,
     sub,
 )
 
 _DECAY = math.exp(-1.0 / SAMPLES_PER_TIME_CONSTANT)
+_SLACK = 0.005  # in leg lengths
 _WARM_UP = 12  # passes that bring a figure to its first pose
 
 
 @kernel
-def follow_pattern(walkers: Walkers, walker: Walker, gait: Gait, time: float) -> None:
+def go_on(walking: Walking, walker: Walker, stride: Stride, interval: float) -> Gait:
+    """An interval of zero is the start."""
+    if interval > 0.0:
+        advance(walking, walker, stride, interval)
+        coast(stride, interval)
+    else:
+        start_strides(walking, walker, stride)
+    return gait_of(walking, stride)
+
+
+@kernel
+def follow_pattern(walking: Walking, walker: Walker, stride: Stride, gait: Gait, time: float) -> None:
     """Pose the planned figure, and find the loads that its motion takes."""
-    starting = walker.next_sample < 0
-    knot = int(time / walker.sample_time)
-    while walker.next_sample <= knot + 2:
-        _preview(walkers, walker, walker.next_sample)
-        walker.next_sample += 1
-    center = _spline(walker, walkers.samples, knot, time / walker.sample_time - knot)
-    offsets = _pose(walker, walkers.bodies, walker.planned, gait, center, walker.root_offsets[1], starting)
+    bodies, starting = walking.bodies, walker.next_sample == 0
+    gravity = add(walker.gravity, stride.shove)
+    steer_pendulum(walker, stride, gait, walker.period, _correction(walking, walker, stride))
+    offsets = _pose(walker, bodies, walker.planned, gait, stride.center, walker.root_offsets[1], starting)
     walker.root_offsets = (walker.root_offsets[0], offsets)
-    if time < walker.settle_time:
-        _leave_start_pose(walker, walkers.bodies, 1.0 - ease(time / walker.settle_time))
-    find_loads(walker, walkers.bodies, walker.planned, 0.0 if starting else walker.period)
-
-
-@kernel
-def _preview(walkers: Walkers, walker: Walker, index: int) -> None:
-    """Find the control point at `index`, and all that it needs up to two horizons later."""
-    samples, bodies = walkers.samples, walkers.bodies
-    ahead = index + HORIZON + 1
-    gait = gait_at(walker, walkers.footprints, (ahead + HORIZON) * walker.sample_time)
-    aim = add(between(gait.soles[0], gait.soles[1], gait.shares[1]), walker.above)
-    sample = _at(walker, samples, ahead + HORIZON)
-    sample.aim = sample.corrected_aim = aim
-    if ahead >= 0:
-        gait = gait_at(walker, walkers.footprints, ahead * walker.sample_time)
-        center = _average(walker, samples, ahead, walker.previewed)
-        offsets = _pose(walker, bodies, walker.previewed, gait, center, walker.root_offsets[0], ahead == 0)
-        walker.root_offsets = (offsets, walker.root_offsets[1])
-        find_loads(walker, bodies, walker.previewed, walker.sample_time if ahead > 0 else 0.0)
-        sample = _at(walker, samples, ahead - 1)
-        sample.corrected_aim = sub(sample.aim, _zmp_error(walker, bodies[walker.previewed], center))
-    _at(walker, samples, index).center = _average(walker, samples, index, walker.planned)
+    walker.settled = time >= walker.settle_time
+    if not walker.settled:
+        _leave_start_pose(walker, bodies, 1.0 - ease(time / walker.settle_time))
+    find_loads(walker, bodies, walker.planned, 0.0 if starting else walker.period, gravity)
 
 
 @inline
-def _zmp_error(walker: Walker, root: Body, center: Vec3) -> Vec3:
-    """The whole body's ZMP less the pendulum's."""
+def _correction(walking: Walking, walker: Walker, stride: Stride) -> tuple[Vec3, Vec3]:
+    """Of the aim and of the capture point. Off the plan there is none."""
+    if not stride.on_plan and walker.next_sample > 0:
+        return ZERO, ZERO
+    walker.plan_time = max(walker.plan_time, plan_time(stride))
+    knot = int(walker.plan_time / walker.sample_time)
+    while walker.next_sample <= knot + HORIZON + 2:
+        _preview(walking, walker, walker.next_sample)
+        walker.next_sample += 1
+    share = walker.plan_time / walker.sample_time - knot
+    before, after = _at(walking.samples, knot), _at(walking.samples, knot + 1)
+    return between(before.aim, after.aim, share), between(before.capture, after.capture, share)
+
+
+@kernel
+def _preview(walking: Walking, walker: Walker, index: int) -> None:
+    """Take the previewed figure to a sample. That completes the sample one horizon earlier."""
+    samples, bodies, stride = walking.samples, walking.bodies, walking.strides[0]
+    interval, center = walker.sample_time if index > 0 else 0.0, stride.center
+    gait = go_on(walking, walker, stride, interval)
+    steer_pendulum(walker, stride, gait, interval, (ZERO, ZERO))
+    offsets = _pose(walker, bodies, walker.previewed, gait, stride.center, walker.root_offsets[0], index == 0)
+    walker.root_offsets = (offsets, walker.root_offsets[1])
+    find_loads(walker, bodies, walker.previewed, interval, walker.gravity)
+    height = center[2] - between(gait.soles[0], gait.soles[1], gait.shares[1])[2]
+    _at(samples, index - 1).aim = scale(
+        _zmp_error(walker, bodies[walker.previewed], stride.center, height), -1.0
+    )
+    if index > HORIZON:
+        _at(samples, index - HORIZON - 1).capture = _foresee(samples, index - HORIZON - 1)
+
+
+@inline
+def _zmp_error(walker: Walker, root: Body, center: Vec3, height: float) -> Vec3:
+    """The whole body's ZMP less the pendulum's, for a centre of mass at some height above it."""
     shift = scale(cross(UP, moment_about(root, root, center)), 1.0 / root.force[2])
-    acceleration = add_scaled(walker.gravity, root.force, 1.0 / walker.mass)
-    longer = 1.0 / walker.frequency**2 + walker.above[2] / walker.gravity[2]
-    return add_scaled(shift, (acceleration[0], acceleration[1], 0.0), longer)
+    force = add_scaled(root.force, walker.gravity, walker.mass)
+    longer = 1.0 / (walker.mass * walker.frequency**2) - height / root.force[2]
+    return add_scaled(shift, (force[0], force[1], 0.0), longer)
 
 
 @inline
-def _at(walker: Walker, samples: Table[Sample], index: int) -> Sample:
-    return samples[walker.samples + (index & (RING - 1))]
+def _at(samples: Table[Sample], index: int) -> Sample:
+    return samples[index & (RING - 1)]
 
 
-@kernel
-def _average(walker: Walker, samples: Table[Sample], index: int, figure: int) -> Vec3:
-    """Of the aims for the previewed figure, and of the corrected aims for the planned one."""
-    total, weights, weight = ZERO, 0.0, 0.5
-    for distance in range(HORIZON + 1):
-        past, future = _at(walker, samples, index - distance), _at(walker, samples, index + distance)
-        if figure == walker.planned:
-            total = add_scaled(total, add(past.corrected_aim, future.corrected_aim), weight)
-        else:
-            total = add_scaled(total, add(past.aim, future.aim), weight)
-        weights += 2.0 * weight
-        weight = _DECAY * (weight if distance else 1.0)
+@inline
+def _foresee(samples: Table[Sample], index: int) -> Vec3:
+    total, weights, weight = scale(_at(samples, index).aim, 0.5), 0.5, 1.0
+    for distance in range(1, HORIZON + 1):
+        weight *= _DECAY
+        total, weights = add_scaled(total, _at(samples, index + distance).aim, weight), weights + weight
     return scale(total, 1.0 / weights)
-
-
-@inline
-def _spline(walker: Walker, samples: Table[Sample], knot: int, s: float) -> Vec3:
-    """A cubic B-spline, whose acceleration is continuous."""
-    r = 1.0 - s
-    point = scale(_at(walker, samples, knot - 1).center, r * r * r)
-    point = add_scaled(point, _at(walker, samples, knot).center, 4.0 + s * s * (3.0 * s - 6.0))
-    point = add_scaled(point, _at(walker, samples, knot + 1).center, 4.0 + r * r * (3.0 * r - 6.0))
-    return scale(add_scaled(point, _at(walker, samples, knot + 2).center, s * s * s), 1.0 / 6.0)
 
 
 @kernel
@@ -128,7 +140,7 @@ def _pose(
     The root's offset from the centre of mass is extrapolated from the last two, which are updated.
     """
     root = bodies[first]
-    heading = about_z(0.5 * (gait.yaws[0] + gait.yaws[1]))
+    heading = about_z(0.5 * (gait.attitudes[0][2] + gait.attitudes[1][2]))
     apart = sub(gait.soles[0], gait.soles[1])
     lead = apart[0] * heading[0][0] + apart[1] * heading[1][0]
     for index in range(first + 1, first + walker.bodies):
@@ -138,18 +150,44 @@ def _pose(
     root.rotation = compose(heading, walker.upright_from_root)
     for _ in range(_WARM_UP if starting else 1):
         offset = between(offsets[1], offsets[0], 2.0)
+        moved = sub(add(center, offset), root.position)
         root.position = add(center, offset)
         place(bodies, first, 1, walker.hips[0])
         for side in range(2):
-            reach(walker, bodies, first, side, gait.soles[side], about_z(gait.yaws[side]))
+            sole, rotation = sole_pose(walker, gait, side)
+            if not starting:
+                sole = _in_reach(walker, bodies, first, side, sole, moved)
+            reach(walker, bodies, first, side, sole, rotation)
         place(bodies, first, walker.hips[0], walker.bodies)
-        offset = add_scaled(offset, sub(center, center_of_mass(walker, bodies, first)), walker.root_gain)
+        walker.center = center_of_mass(walker, bodies, first)
+        offset = add_scaled(offset, sub(center, walker.center), walker.root_gain)
         offsets = (offset, offset if starting else offsets[0])
     for index in range(first + walker.hips[0], first + walker.soles[1]):
         body = bodies[index]
         body.trend = 0.0 if starting else body.q - body.solved
         body.solved = body.q
     return offsets
+
+
+@inline
+def _in_reach(walker: Walker, bodies: Table[Body], first: int, side: int, sole: Vec3, moved: Vec3) -> Vec3:
+    """A sole's place, raised gently if the knee would otherwise whip straight. The root has just `moved`.
+
+    The previewed figure walks undisturbed, and shows how long the legs have to be for that.
+    """
+    hip, ankle = bodies[first + walker.leg_ends[side][0]], bodies[first + walker.leg_ends[side][1]]
+    to_ankle = sub(ankle.position, bodies[first + walker.soles[side]].position)
+    leg = sub(add(hip.position, moved), add(sole, to_ankle))
+    length = norm(leg)
+    if first == walker.previewed:
+        walker.easy = max(walker.easy, length + _SLACK * walker.leg_length)
+    if length <= walker.easy or not walker.settled:
+        return sole
+    room = max(walker.longest - walker.easy, _SLACK * walker.leg_length)
+    allowed = walker.easy + room * math.tanh((length - walker.easy) / room)
+    return add_scaled(
+        sole, UP, leg[2] - math.sqrt(max(allowed**2 - leg[0] ** 2 - leg[1] ** 2, 0.25 * allowed**2))
+    )
 
 
 @kernel
@@ -163,4 +201,4 @@ def _leave_start_pose(walker: Walker, bodies: Table[Body], share: float) -> None
     turn = matrix_from_quaternion(quaternion_from_turn(scale(walker.start_turn, share)))
     root.rotation = compose(turn, root.rotation)
     place(bodies, first, 1, walker.bodies)
-    center_of_mass(walker, bodies, first)
+    walker.center = center_of_mass(walker, bodies, first)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tarsus.control.chain import rotations_about
 from tarsus.control.walking.anatomy import LEG_JOINTS, Humanoid, Leg
-from tarsus.control.walking.chain import rotations_about
 from tarsus.control.walking.footsteps import first_side, plan_footsteps, stance_width
 from tarsus.model import Array, Walk
 
 _UP = np.array([0.0, 0.0, 1.0])
 _LEAST_BEND = 0.35  # rad that a knee must stay away from straight, where it would whip
-_EASY_BEND = 0.65  # rad that it had better stay away
+EASY_BEND = 0.65  # rad that it had better stay away
 _LIMIT_MARGIN = 0.02  # rad that are left to the stabiliser
 _MOST_STRAIN = 0.8  # share of a knee's torque limit for carrying the weight
 _TOLERANCE = 1e-3
@@ -82,10 +82,23 @@ def best_crouch(
             return None
         levers = _knee_levers(chain.place(q)[2][..., 3:, leg.knee], poses, side, typical.center[2])
         strained |= humanoid.robot.mass * gravity * levers > _MOST_STRAIN * leg.joints[leg.knee].max_torque
-        easy &= np.abs(q[..., leg.knee] - leg.straight).min(axis=-1) >= _EASY_BEND
+        easy &= np.abs(q[..., leg.knee] - leg.straight).min(axis=-1) >= EASY_BEND
         crouches, easy, strained = crouches[reached], easy[reached], strained[reached]
     deepest = max(crouches[~strained], default=crouches[0])
     return Crouch(float(min([*crouches[easy], deepest])), bool(strained.all()))
+
+
+def out_of_reach(humanoid: Humanoid, posture: Posture, positions: Array, rotations: Array) -> Array:
+    """Whether either leg misses its sole's pose. Poses are (..., 2, 3) and (..., 2, 3, 3), upright."""
+    misses = []
+    for side, leg in enumerate(humanoid.legs):
+        chain, limits = (
+            humanoid.chain(leg, posture.positions),
+            humanoid.leg_limits(leg, _LEAST_BEND, _LIMIT_MARGIN),
+        )
+        position, rotation = positions[..., side, :], rotations[..., side, :, :]
+        misses.append(chain.reach(position, rotation, _bent(leg), limits, _weights(humanoid))[1])
+    return np.asarray(np.max(misses, axis=0) > _TOLERANCE)
 
 
 def _knee_levers(sole_velocities: Array, poses: Array, side: int, height: float) -> Array:

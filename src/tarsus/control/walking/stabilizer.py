@@ -1,9 +1,10 @@
 """Balance: the wrenches that the feet should get from the ground, and how the feet yield to get them."""
 
+from tarsus.control.curves import between, clamp
 from tarsus.control.walking.dynamics import moment_about, press
-from tarsus.control.walking.estimator import vector_at
-from tarsus.control.walking.gait import Gait, between
+from tarsus.control.walking.gait import Gait, within_support
 from tarsus.control.walking.tables import Body, Walker
+from tarsus.control.wiring import vector_at
 from tarsus.engine import Table, inline, kernel
 from tarsus.engine.vectors import (
     UP,
@@ -12,7 +13,6 @@ from tarsus.engine.vectors import (
     add_scaled,
     compose,
     cross,
-    dot,
     each_times,
     rotate,
     scale,
@@ -21,23 +21,13 @@ from tarsus.engine.vectors import (
 )
 from tarsus.model import Array
 
-_USABLE_SOLE = 0.85  # the centre of pressure is kept off the edges
 _LARGEST_TILT = 0.2  # rad
 _LARGEST_LIFT = 0.03  # leg lengths
 
 
-@inline
-def _clamp(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
-
-
 @kernel
 def share_load(walker: Walker, bodies: Table[Body], gait: Gait) -> None:
-    """Press the planned figure's soles with the wrench that its motion takes, shifted to regain balance.
-
-    A shift along the line between two loaded feet moves weight from one to the other. The rest moves each
-    foot's centre of pressure, as far as its sole allows.
-    """
+    """Press the planned figure's soles with the wrench that its motion takes, shifted to regain balance."""
     first = walker.planned
     root = bodies[first]
     left, right = bodies[first + walker.soles[0]], bodies[first + walker.soles[1]]
@@ -46,13 +36,8 @@ def share_load(walker: Walker, bodies: Table[Body], gait: Gait) -> None:
     planned = scale(cross(UP, moment), 1.0 / weight)
     wanted = add_scaled(planned, walker.capture_error, walker.balance_gain)
     apart = sub(right.position, left.position)
-    both = 4.0 * gait.shares[0] * gait.shares[1]
-    moved = both * _clamp(dot(wanted, apart) / dot(apart, apart), min(gait.shares[0], gait.shares[1]))
-    rest = unrotate(left.rotation, add_scaled(wanted, apart, -moved))
-    half_length, half_width = walker.half_sole
-    on_sole = (_clamp(rest[0], _USABLE_SOLE * half_length), _clamp(rest[1], _USABLE_SOLE * half_width), 0.0)
-    pressure = rotate(left.rotation, on_sole)
-    shift = sub(add_scaled(pressure, apart, moved), planned)
+    moved, pressure, possible = within_support(walker, gait, wanted)
+    shift = sub(possible, planned)
     force = add_scaled(root.force, shift, -walker.mass * walker.frequency**2)
     moment = add(cross(pressure, (0.0, 0.0, weight)), (0.0, 0.0, moment[2] - moved * cross(apart, force)[2]))
     for side in range(2):
@@ -68,11 +53,9 @@ def yield_feet(walker: Walker, bodies: Table[Body], gait: Gait, readings: Array)
     the air gives up what it has yielded, and comes level however the body leans.
     """
     errors = walker.load_errors
-    errors = (
-        _smoothed(walker, errors[0], _excess_load(walker, bodies, readings, 0)),
-        _smoothed(walker, errors[1], _excess_load(walker, bodies, readings, 1)),
-    )
-    walker.load_errors = errors
+    left, right = _excess_load(walker, bodies, readings, 0), _excess_load(walker, bodies, readings, 1)
+    walker.loads = (left[2], right[2])
+    walker.load_errors = (_smoothed(walker, errors[0], left), _smoothed(walker, errors[1], right))
     stepping = min(4.0 * max(gait.airborne[0], gait.airborne[1]), 1.0)
     held = scale(walker.swing_lean, 1.0 - walker.period * walker.stance_return * (1.0 - stepping))
     walker.swing_lean = between(held, walker.lean, walker.period * walker.swing_return * stepping)
@@ -112,12 +95,12 @@ def _yielded(walker: Walker, bodies: Table[Body], gait: Gait, side: int) -> Vec3
     rate = add_scaled(rate, each_times(add(now, (lean[0], lean[1], 0.0)), airborne), -walker.swing_return)
     roll, pitch, lift = add_scaled(now, add_scaled(rate, now, -walker.stance_return), walker.period)
     highest = _LARGEST_LIFT * walker.leg_length
-    return (_clamp(roll, _LARGEST_TILT), _clamp(pitch, _LARGEST_TILT), _clamp(lift, highest))
+    return (clamp(roll, _LARGEST_TILT), clamp(pitch, _LARGEST_TILT), clamp(lift, highest))
 
 
 @inline
 def sole_lift(walker: Walker, gait: Gait, side: int) -> float:
     """A sole's rise: to yield, to land on time although the body leans, and to make up for its pads."""
     drop = 0.5 * cross(walker.swing_lean, sub(gait.soles[1 - side], gait.soles[side]))[2]
-    lift = _clamp(walker.corrections[side][2] + drop, _LARGEST_LIFT * walker.leg_length)
+    lift = clamp(walker.corrections[side][2] + drop, _LARGEST_LIFT * walker.leg_length)
     return lift - walker.sink * (gait.shares[side] - 0.5)

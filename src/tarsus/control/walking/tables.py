@@ -1,4 +1,4 @@
-"""The constants and the memory of all walking robots, as the kernels see them. A pair is (left, right)."""
+"""The constants and the memory of a walking robot, as the kernels see them. A pair is (left, right)."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,9 @@ from tarsus.engine import Row, Table
 from tarsus.engine.vectors import Mat3, Vec3
 
 SAMPLES_PER_TIME_CONSTANT = 16
-HORIZON = 112  # samples that the pattern looks ahead and back: seven time constants
-RING = 512  # samples kept per robot: more than three horizons
+HORIZON = 112  # samples that the preview is ahead: seven time constants
+RING = 128  # samples kept: more than a horizon
+CATCHING = 0  # the manner of a stride off the plan
 
 
 class Body(Row):
@@ -51,14 +52,66 @@ class Body(Row):
 class Footprint(Row):
     position: Vec3
     yaw: float
+    manner: int  # row
+
+
+class Manner(Row):
+    """How a foot gets to a footprint, and stands there. Footprints that are alike share one."""
+
+    tilt: tuple[float, float]  # roll and pitch
+    drop: float  # of the centre of mass, so that the legs reach the footprints around
+    swing_time: float
+    shift_time: float  # onto the foot, once it has landed
+    lift: float  # at mid-swing
+    tiptoe: tuple[float, float]  # the foot's pitch about its toe at lift-off, and more at mid-swing
+    travel: tuple[float, float]  # the part of the swing in which the foot moves along
+    climb: tuple[float, float]  # and that in which it changes its level
+
+
+class Stride(Row):
+    """The step under way, and the pendulum that walks it."""
+
+    step: int  # planned ones that are done
+    side: int  # of the foot that moves
+    on_plan: bool
+    rests: bool  # no foot moves: the weight comes to rest between them
+    rows: tuple[int, int, int]  # the footprints that `start`, `stance` and `end` stand for
+    manner: int
+    start: Vec3
+    stance: Vec3
+    end: Vec3
+    aims: tuple[Vec3, Vec3]  # over the start and the stance
+    shares: tuple[float, float]  # of the weight on the moving foot, before and after the shift
+    outlook: Vec3  # the capture point at touch-down
+    due: float  # the time at which the plan begins the shift
+    planned_times: tuple[float, float]  # of the shift and the swing
+    shift_time: float
+    swing_time: float
+    shifted: float  # progress: below 0 while it waits, and above 1 while it rests
+    swung: float
+    moved: float  # the foot's own progress, which ends when it meets the ground early
+    touched: bool
+    freedom: float  # the share of its speed that the foot has left since then
+    pace: float  # the rate of `swung`, which follows a change of the swing time smoothly
+    wanted_detour: Vec3  # from `end` to where the foot is to land
+    detour: tuple[Vec3, Vec3, Vec3]  # as far as it is made, with its velocity and acceleration
+    turns: Vec3  # how far the start, the stance and the end are turned from their footprints
+    slip: float  # how far the robot has turned by slipping, by the gyroscope
+    astray: Vec3  # how far the stance really is from its footprint, by the encoders
+    measured: bool  # this stride has added to those two
+    sag: float
+
+    center: Vec3
+    velocity: Vec3
+    acceleration: Vec3
+    shove: Vec3  # the part of it that follows a push, and that the ground does not supply
 
 
 class Sample(Row):
-    """One instant of the preview."""
+    """One instant of the preview: corrections for the shift of the ZMP that the limbs' swing causes."""
 
-    aim: Vec3  # where the centre of mass would rest over the planned ZMP
-    corrected_aim: Vec3  # less the shift of the ZMP that the limbs' swing causes
-    center: Vec3  # a control point of the centre of mass's spline
+    aim: Vec3
+    capture: Vec3
 
 
 class Walker(Row):
@@ -72,15 +125,12 @@ class Walker(Row):
 
     steps: int
     first_side: int
-    first_lift: float  # time
     settle_time: float
     step_time: float
-    swing_time: float
-    step_height: float
-    footprints: int  # first row
-    samples: int  # first row
     sample_time: float
     next_sample: int
+    plan_time: float
+    settled: bool  # the start pose is left behind
 
     bodies: int  # per figure; the next four are the figures' first rows
     previewed: int
@@ -89,11 +139,19 @@ class Walker(Row):
     commanded: int
     hips: tuple[int, int]  # within a figure; a leg's bodies run from its hip to its sole
     soles: tuple[int, int]
+    leg_ends: tuple[tuple[int, int], tuple[int, int]]  # the bodies that pitch at the hip and at the ankle
+    longest: float  # between them
+    easy: float  # up to which a leg does just as it is asked: at least what the plan needs
+    toe: float  # ahead of a sole's centre
     half_sole: tuple[float, float]  # length, width
     leg_length: float
     upright_from_root: Mat3
     start_position: Vec3  # of the root
     start_turn: Vec3  # the root's rotation away from upright
+
+    recover: bool
+    catch: float  # the capture point's shift at touch-down over that of the foot
+    narrowest: float  # stance
 
     stabilize: bool
     imu_body: int
@@ -113,15 +171,21 @@ class Walker(Row):
     swing_return: float  # 1/s: how fast a foot in the air comes level
 
     root_offsets: tuple[tuple[Vec3, Vec3], tuple[Vec3, Vec3]]  # previewed, planned: the last two
+    center: Vec3  # of the planned figure's mass
     capture_error: Vec3
+    heading: float  # as planned at the last step, and turned by the gyroscope since
     lean: Vec3  # the root's rotation away from the plan
     swing_lean: Vec3  # follows it while a foot is in the air
+    loads: tuple[float, float]  # normal forces beyond the planned ones
+    span_error: Vec3  # how much farther the right sole is from the left than planned
     load_errors: tuple[Vec3, Vec3]  # roll moment, pitch moment, normal force
     corrections: tuple[Vec3, Vec3]  # roll, pitch, lift
 
 
-class Walkers(NamedTuple):
-    robots: Table[Walker]
+class Walking(NamedTuple):
+    walker: Table[Walker]  # one row
     bodies: Table[Body]
     footprints: Table[Footprint]
+    manners: Table[Manner]
+    strides: Table[Stride]  # of the previewed and of the planned figure
     samples: Table[Sample]

@@ -1,12 +1,15 @@
 """One tick of the walking controller."""
 
+from tarsus.control.curves import ease
 from tarsus.control.walking.dynamics import joint_torque
 from tarsus.control.walking.estimator import estimate
-from tarsus.control.walking.gait import Gait, ease, gait_at
+from tarsus.control.walking.footing import feel_ground
+from tarsus.control.walking.gait import Gait
 from tarsus.control.walking.kinematics import reach
-from tarsus.control.walking.pattern import follow_pattern
+from tarsus.control.walking.pattern import follow_pattern, go_on
+from tarsus.control.walking.recovery import recover
 from tarsus.control.walking.stabilizer import share_load, sole_lift, yield_feet
-from tarsus.control.walking.tables import Body, Walker, Walkers
+from tarsus.control.walking.tables import Body, Walker, Walking
 from tarsus.control.wiring import Wish
 from tarsus.engine import Table, entry, kernel
 from tarsus.engine.vectors import UP, add_scaled, compose, matrix_from_quaternion, quaternion_from_turn
@@ -14,17 +17,20 @@ from tarsus.model import Array
 
 
 @entry
-def walk(time: float, readings: Array, wishes: Table[Wish], walkers: Walkers) -> None:
-    """Set the positions and feed-forward torques of one robot's joints. Call it once a period from time 0."""
-    walker, bodies = walkers.robots[0], walkers.bodies
-    gait = gait_at(walker, walkers.footprints, time)
-    follow_pattern(walkers, walker, gait, time)
+def walk(time: float, readings: Array, wishes: Table[Wish], walking: Walking) -> None:
+    """Set the positions and feed-forward torques of the joints. Call it once a period from time 0."""
+    walker, bodies, stride = walking.walker[0], walking.bodies, walking.strides[1]
+    gait = go_on(walking, walker, stride, walker.period if walker.next_sample > 0 else 0.0)
+    follow_pattern(walking, walker, stride, gait, time)
     if walker.stabilize:
         estimate(walker, bodies, gait, readings)
     share_load(walker, bodies, gait)
     if walker.stabilize:
         yield_feet(walker, bodies, gait, readings)
+        feel_ground(walker, stride, gait)
     _correct_legs(walker, bodies, gait, ease(2.0 * time / walker.settle_time - 1.0))
+    if walker.recover and walker.settled:
+        recover(walking, walker, stride, gait)
     for index in range(1, walker.bodies):
         planned = bodies[walker.planned + index]
         if planned.wish >= 0:

@@ -1,0 +1,46 @@
+"""Limits, and the curves along which gaits move their feet. Progress runs from 0 to 1."""
+
+from tarsus.engine import inline
+from tarsus.engine.vectors import Vec3, add_scaled, norm, scale, sub
+
+
+@inline
+def clamp(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@inline
+def limited(vector: Vec3, length: float) -> Vec3:
+    return scale(vector, min(length / max(norm(vector), 1e-30), 1.0))
+
+
+@inline
+def flat(vector: Vec3) -> Vec3:
+    """Its horizontal part."""
+    return (vector[0], vector[1], 0.0)
+
+
+@inline
+def between(start: Vec3, end: Vec3, share: float) -> Vec3:
+    return add_scaled(start, sub(end, start), share)
+
+
+@inline
+def smoothstep(progress: float) -> float:
+    """From 0 to 1, with no velocity at either end."""
+    s = min(max(progress, 0.0), 1.0)
+    return s * s * (3.0 - 2.0 * s)
+
+
+@inline
+def ease(progress: float) -> float:
+    """From 0 to 1, with no velocity or acceleration at either end."""
+    s = min(max(progress, 0.0), 1.0)
+    return s * s * s * (10.0 + s * (6.0 * s - 15.0))
+
+
+@inline
+def bump(progress: float) -> float:
+    """From 0 to 1 and back, likewise."""
+    arch = 4.0 * progress * (1.0 - progress)
+    return arch * arch * arch

@@ -1,0 +1,81 @@
+"""What every gait needs of a scene: a world to stand on, servos in the legs and an IMU."""
+
+from collections.abc import Iterable, Mapping
+
+from tarsus.errors import TarsusError
+from tarsus.model import Drive, ForceTorque, Imu, Joint, RobotSetup, Scene, Servo
+
+_FEWEST_TICKS = 40  # per footstep
+
+
+def check_world(scene: Scene, name: str) -> None:
+    gait = _type(scene, name)
+    if not scene.robots[name].floats:
+        raise refusal(scene, name, f'A robot with a fixed base cannot {gait}. Give it "base: floating".')
+    if scene.gravity[2] >= 0 or (scene.ground is None and not scene.terrain):
+        message = f"A {gait} needs the ground or terrain, and gravity with a negative z. Restore them."
+        raise refusal(scene, name, message)
+
+
+def with_servos(scene: Scene, name: str, legs: Iterable[Joint]) -> RobotSetup:
+    """Joints that the scene does not mention get a servo. Those of the legs must have one."""
+    setup = scene.robots[name]
+    driven = setup.per_joint(setup.drives)
+    servos = {j.name: Drive(servo=Servo()) for j in setup.model.drivable_joints if j.name not in driven}
+    setup = setup.replace(drives=setup.drives | servos)
+    drives = setup.joint_drives()
+    for joint in legs:
+        if joint.beam:
+            message = f'This controller needs rigid legs, and the beam "{joint.beam}" bends in one.'
+            raise refusal(scene, name, f"{message} Remove the beam, or command the robot another way.")
+        servo = drives[joint.name].servo if joint.name in drives else None
+        if servo is None or servo.kp == 0:
+            cure = f"Under drives, give it one: {joint.name}: {{servo: {{}}}}."
+            raise refusal(scene, name, f'The leg joint "{joint.name}" has no position servo. {cure}')
+    return setup
+
+
+def imu_of(setup: RobotSetup) -> str | None:
+    """The IMU with the fewest joints between it and the root."""
+    depths = {
+        name: sum(joint.type != "fixed" for joint in setup.model.joints_to(sensor.link))
+        for name, sensor in setup.sensors.items()
+        if isinstance(sensor, Imu)
+    }
+    return min(depths, key=depths.__getitem__, default=None)
+
+
+def with_sensors(setup: RobotSetup, missing: Mapping[str, Imu | ForceTorque], suffix: str) -> RobotSetup:
+    """A name that is taken gets the suffix."""
+    sensors = dict(setup.sensors)
+    for name, sensor in missing.items():
+        while name in sensors:
+            name += suffix
+        sensors[name] = sensor
+    return setup.replace(sensors=sensors)
+
+
+def check_rate(scene: Scene, name: str, rate: float, step_time: float, timing: str) -> None:
+    if max(1 / rate, scene.step or 0.0) > step_time / _FEWEST_TICKS:
+        raise refusal(
+            scene,
+            name,
+            f"A footstep of {step_time:g} s needs a tick at least every {step_time / _FEWEST_TICKS:.2g} s. "
+            f"Raise the rate or the {timing}, or shorten the scene's step.",
+            "rate",
+        )
+
+
+def refusal(scene: Scene, name: str, message: str, *key: str | int) -> TarsusError:
+    """An error at a key of a robot's controller; left out, at its type."""
+    return scene.source.error(("robots", name, "controller", *(key or ("type",))), message)
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _type(scene: Scene, name: str) -> str:
+    controller = scene.robots[name].controller
+    assert controller is not None
+    return controller.type

@@ -1,0 +1,136 @@
+"""Finds the legs of a quadruped from the shape of its model; no name is read.
+
+The root link's x axis is taken to point forward and its z axis up.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tarsus.control.chain import Chain
+from tarsus.control.equipment import refusal
+from tarsus.elasticity import equivalent_pad
+from tarsus.errors import TarsusError, suggest
+from tarsus.model import Array, Joint, Pad, Pose, Robot, Scene
+from tarsus.model.geometry import as_vector
+
+LEG_JOINTS = 3
+_BALL = 0.4  # a shape that is smaller than this share of the shank is a foot, not the shank itself
+_TIP = 0.95  # points this far along the shank are its tip
+
+
+@dataclass(frozen=True, eq=False)
+class Leg:
+    chain: Chain  # from the root link to the foot's centre
+    outline: Array  # (n, 3): the foot is the hull of these points around its centre, in the shank's axes,
+    padding: float  # grown by this radius
+
+    @property
+    def joints(self) -> tuple[Joint, ...]:
+        return self.chain.joints
+
+    @property
+    def hip(self) -> Array:
+        """The second joint, with the first at zero."""
+        return np.asarray(self.chain.offsets[0] + self.chain.rotations[0] @ self.chain.offsets[1])
+
+    def radius(self, q: Array) -> float:
+        """The height of the foot's centre when it stands."""
+        return float(self.padding - (self.outline @ self.chain.place(q)[1][2]).min())
+
+
+def is_quadruped(robot: Robot) -> bool:
+    try:
+        find_legs(robot, None, (), {})
+    except TarsusError:
+        return False
+    return True
+
+
+def legs_in(scene: Scene, name: str, feet: Sequence[str] | None) -> list[Leg]:
+    setup = scene.robots[name]
+    pads = [equivalent_pad(pad) for _, pad in setup.link_pads()]
+    try:
+        return find_legs(setup.model, feet, pads, setup.start_positions())
+    except TarsusError as error:
+        raise refusal(scene, name, error.message, "feet") from None
+
+
+def find_legs(
+    robot: Robot, feet: Sequence[str] | None, pads: Sequence[Pad], held: Mapping[str, float]
+) -> list[Leg]:
+    """Front left, front right, hind left, hind right."""
+    limbs = _named_limbs(robot, feet) if feet else _short_limbs(robot)
+    legs = [_leg(robot, joints, pads, held) for joints in limbs]
+    hips = np.array([leg.hip[:2] for leg in legs])
+    corners = ((hips < hips.mean(axis=0) - 1e-6) @ (2, 1)).tolist()
+    if sorted(corners) != [0, 1, 2, 3]:
+        raise TarsusError(
+            "The four legs are not at the four corners of the body. "
+            "The root link's x axis must point forward, and its z axis up."
+        )
+    return [legs[corners.index(corner)] for corner in range(4)]
+
+
+def _limbs(robot: Robot, ends: Sequence[str]) -> list[list[Joint]]:
+    """The moving joints on the way to each link that are on the way to none of the others."""
+    ways = [[joint for joint in robot.joints_to(end) if joint.type != "fixed"] for end in ends]
+    uses = Counter(joint.name for way in ways for joint in way)
+    return [[joint for joint in way if uses[joint.name] == 1] for way in ways]
+
+
+def _is_leg(joints: Sequence[Joint]) -> bool:
+    turning = all(joint.type in ("revolute", "continuous") and joint.mimic is None for joint in joints)
+    return turning and len(joints) == LEG_JOINTS
+
+
+def _named_limbs(robot: Robot, feet: Sequence[str]) -> list[list[Joint]]:
+    for foot in feet:
+        if foot not in robot.link:
+            raise TarsusError(f'The robot has no link "{foot}". {suggest(foot, robot.link)}')
+    limbs = _limbs(robot, feet)
+    for foot, joints in zip(feet, limbs, strict=True):
+        if not _is_leg(joints):
+            raise TarsusError(
+                f'The leg that ends in "{foot}" has {len(joints)} joints of its own, and trotting needs '
+                "three revolute ones that mimic no other. Name a link beyond each of the four knees."
+            )
+    return limbs
+
+
+def _short_limbs(robot: Robot) -> list[list[Joint]]:
+    moving = [joint for joint in robot.joints if joint.type != "fixed"]
+    inner = {above.name for joint in moving for above in robot.joints_to(joint.parent)}
+    limbs = _limbs(robot, [joint.child for joint in moving if joint.name not in inner])
+    legs = [joints for joints in limbs if _is_leg(joints)]
+    if len(legs) == 4:
+        return legs
+    counts = sorted(Counter(map(len, limbs)).items())
+    found = ", ".join(f"{count} of {joints} joint{'s' * (joints != 1)}" for joints, count in counts)
+    raise TarsusError(
+        f"Trotting needs four legs of three revolute joints. This robot's limbs: {found or 'none'}. "
+        'If it has such legs, name their last links under "feet". A humanoid takes "type: walk".'
+    )
+
+
+def _leg(robot: Robot, joints: Sequence[Joint], pads: Sequence[Pad], held: Mapping[str, float]) -> Leg:
+    """Its foot is its pads, or else the collision shape that reaches farthest from the knee."""
+    shank, poses = joints[-1].child, robot.link_poses(held)
+    frames = {link: poses[shank].inverse() @ poses[link] for link in robot.links_beyond(shank)}
+    padded = [frames[pad.link].apply(pad.node_positions()) for pad in pads if pad.link in frames]
+    shapes = [(link, *shape.corners()) for link in frames for shape in robot.link[link].collisions]
+    parts = [(frames[link].apply(points), radius) for link, points, radius in shapes if len(points)]
+    if padded:
+        parts = [(np.vstack(padded), 0.0)]
+    if not parts:
+        raise TarsusError(
+            f'The leg of "{shank}" has nothing to stand on. Give it a pad, or a collision shape.'
+        )
+    points, radius = max(parts, key=lambda part: np.linalg.norm(part[0], axis=1).max() + part[1])
+    distances = np.linalg.norm(points, axis=1)
+    if np.ptp(distances) > _BALL * distances.max():
+        points = points[distances > _TIP * distances.max()]
+    center = 0.5 * (points.min(axis=0) + points.max(axis=0))
+    return Leg(Chain.through(robot, joints, Pose(), Pose(as_vector(center)), held), points - center, radius)

@@ -1,0 +1,52 @@
+"""The body's lean and velocity, by the IMU and the encoders. Loaded feet are taken to roll without slip."""
+
+from tarsus.control.curves import between, clamp, flat
+from tarsus.control.trotting.kinematics import place
+from tarsus.control.trotting.tables import Trotter, Trotting
+from tarsus.control.wiring import up_in_sensor, vector_at
+from tarsus.engine import inline, kernel
+from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, dot, rotate, scale, sub, unrotate
+from tarsus.model import Array
+
+_FILTER = 10.0  # in units of the pendulum's frequency
+_FARTHEST = 0.3  # pendulum lengths, or rad: the path is given up for what the robot is behind by more
+
+
+@kernel
+def estimate(trotting: Trotting, trotter: Trotter, command: Vec3, readings: Array) -> None:
+    """`command` are the speeds that the path has now."""
+    up = rotate(trotter.root_from_imu, up_in_sensor(readings, trotter.imu_columns[0]))
+    spin = rotate(trotter.root_from_imu, vector_at(readings, trotter.imu_columns[1]))
+    velocity, loads = ZERO, 0.0
+    for index in range(4):
+        load = trotting.legs[index].load ** 2
+        if load > 0.0:
+            velocity = add_scaled(
+                velocity, _velocity_over(trotting, trotter, index, up, spin, readings), load
+            )
+            loads += load
+    smoothing = min(_FILTER * trotter.frequency * trotter.tick, 1.0)
+    trotter.lean = between(trotter.lean, cross(up, UP), smoothing)
+    velocity = scale(add(velocity, cross(trotter.lean, velocity)), 1.0 / loads)
+    trotter.velocity = between(trotter.velocity, flat(velocity), smoothing)
+    x, y, heading = add_scaled(
+        trotter.behind, sub(command, (velocity[0], velocity[1], dot(spin, up))), trotter.tick
+    )
+    farthest = _FARTHEST * trotter.length
+    trotter.behind = (clamp(x, farthest), clamp(y, farthest), clamp(heading, _FARTHEST))
+
+
+@inline
+def _velocity_over(
+    trotting: Trotting, trotter: Trotter, index: int, up: Vec3, spin: Vec3, readings: Array
+) -> Vec3:
+    """Of the centre of mass over one foot."""
+    first, second, third = (
+        trotting.joints[3 * index].encoder,
+        trotting.joints[3 * index + 1].encoder,
+        trotting.joints[3 * index + 2].encoder,
+    )
+    speeds = (readings[first[1]], readings[second[1]], readings[third[1]])
+    foot, axes, levers = place(trotting, index, (readings[first[0]], readings[second[0]], readings[third[0]]))
+    rolling = cross(add(spin, unrotate(axes, speeds)), scale(up, trotting.legs[index].radius))
+    return sub(rolling, add(unrotate(levers, speeds), cross(spin, sub(foot, trotter.center))))

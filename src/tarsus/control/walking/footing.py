@@ -1,0 +1,27 @@
+"""What the feet find: ground that comes early, and where a step has really led."""
+
+from tarsus.control.curves import flat
+from tarsus.control.walking.gait import Gait
+from tarsus.control.walking.kinematics import yawed
+from tarsus.control.walking.tables import Stride, Walker
+from tarsus.engine import kernel
+from tarsus.engine.vectors import add_scaled
+
+_EARLY = 0.002  # in leg lengths above the planned ground
+_TOUCH = 0.1  # of the weight
+_LEAST_SLIP = 0.008  # rad in a step: less is put down to the gyroscope's bias, or to joints that give
+
+
+@kernel
+def feel_ground(walker: Walker, stride: Stride, gait: Gait) -> None:
+    """A foot that meets the ground on its way down stays there. Once it stands, its step is measured."""
+    early = stride.swung > 0.5 and gait.soles[stride.side][2] - stride.end[2] > _EARLY * walker.leg_length
+    if early and walker.loads[stride.side] > -_TOUCH * walker.mass * walker.gravity[2]:
+        stride.touched = True
+    if stride.shifted > 0.5 and not stride.measured:
+        heading = 0.5 * (gait.attitudes[0][2] + gait.attitudes[1][2])
+        if abs(walker.heading - heading) > _LEAST_SLIP:
+            stride.slip += walker.heading - heading
+        error = yawed(flat(walker.span_error), stride.slip)
+        stride.astray = add_scaled(stride.astray, error, 1.0 - 2.0 * stride.side)
+        walker.heading, stride.measured = heading, True
