@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +86,17 @@ def _groups(paths: list[Path]) -> Iterator[tuple[Path | None, Path | None, list[
 
 
 def _experiments_in(folder: Path) -> list[Path]:
-    """A folder without an experiment file stands for those with one, up to two levels below it."""
+    """A folder without an experiment file stands for those with one, up to two levels below it.
+
+    If there are none, and it has no tables either, it stands for the folders in it that have some.
+    """
     if os.path.lexists(folder / SETUP_FILE):
         return [folder]
     files = (file for depth in (1, 2) for file in folder.glob("[!.]*/" * depth + SETUP_FILE))
-    return sorted(file.parent for file in files) or [folder]
+    if described := sorted(file.parent for file in files):
+        return described
+    inner = [] if logs_in(folder) else sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+    return [path for path in inner if logs_in(path)] or [folder]
 
 
 def _extract(
@@ -106,9 +113,8 @@ def _extract(
         raise TarsusError(message, where)
     file = logs.force_file.resolve()
     name = setup.name or (folder.resolve().name if folder else file.stem)
-    name = next(
-        one for count in range(len(taken) + 1) if (one := name + f" ({count + 1})" * bool(count)) not in taken
-    )
+    names = (f"{name} ({number})" for number in count(2))
+    name = next(one for one in chain([name], names) if one not in taken)
     setup = setup.replace(synthetic=setup.synthetic or logs.synthetic)
     return extract(name, takes, setup), [*read, setup_file] if setup_file else read
 

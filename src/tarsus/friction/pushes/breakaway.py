@@ -88,6 +88,7 @@ class Push:
         """One for each slip that the cameras saw begin; with none, the one that the force shows."""
         contact, to_force = self._contact, self._known.clock.force_time
         own = [slip for slip in slips if contact.start - _DOUBT <= to_force(slip.start) < contact.end]
+        own = [slip for slip in own if self._is_pushed(to_force(slip.start))]
         found, earliest = [], contact.start
         for slip in own:
             start, away, end = map(to_force, (slip.start, slip.away, slip.end))
@@ -100,6 +101,11 @@ class Push:
                 found.append(self._from_force(min(end, contact.release)))
             earliest = max(min(end, contact.end) - _DOUBT / 2, (start + end) / 2)
         return found or [self._from_force(contact.release)]
+
+    def _is_pushed(self, time: float) -> bool:
+        """If not, a hand moved the object just before or after the contact."""
+        size, peak = length(self._push), between(self._time, self._contact.peak, self._contact.peak).start
+        return bool(size[between(self._time, time - _DOUBT, time + _DOUBT)].max() > 0.25 * size[peak])
 
     def _from_force(self, end: float) -> Breakaway:
         contact = self._contact
@@ -116,8 +122,7 @@ class Push:
 
     def _measure(self, basis: str, since: float, peak: int, end: float, poses: Array | None) -> Breakaway:
         """The object has stuck `since`. `poses` are its own before, early in the slip, and after."""
-        begun = self._time[peak]
-        rows, friction = self._sliding(peak, end, basis)
+        rows, friction, is_steady = self._sliding(peak, end, basis)
         onset, force = self._before_inertia(since, peak, float(length(friction).mean()))
         fault = self._fault(basis, onset, peak, end, poses)
         before, early, after = np.zeros((3, 4)) if poses is None else poses
@@ -132,7 +137,7 @@ class Push:
             force=force,
             pull=float(length(self._along[onset])),
             sliding_force=_mean_along(friction, self._along[onset])
-            if end > begun and fault != NEVER_SLIPS
+            if is_steady and fault != NEVER_SLIPS
             else np.nan,
             sliding_span=(self._time[rows][0], self._time[rows][-1]),
             early_move=early - before,
@@ -158,25 +163,26 @@ class Push:
         last = path.pose_at(end, 0.02)
         return np.array([first, path.pose_at(beyond[0], 0.02) if beyond.size else last, last])
 
-    def _sliding(self, peak: int, end: float, basis: str) -> tuple[slice, Array]:
+    def _sliding(self, peak: int, end: float, basis: str) -> tuple[slice, Array, bool]:
         """Rows of the slip, and friction over the load in them: the force, less what speeds the object up.
 
         A jerk is taken from the force's peak to its trough, where the object has the probe's speed.
+        One without a trough is not steady enough to tell.
         """
         known, begun = self._known, self._time[peak]
         rows = between(self._time, begun + _TRIM * (end - begun), end - _TRIM * (end - begun))
         time, inertia = self._time[rows], np.zeros(2)
+        is_steady = end - begun >= _JERK / 2
         if known.object is not None and basis == FROM_MOTION:
             after = self._ratio[between(self._time, begun, end + _DOUBT / 2)]
             if end - begun < _JERK and after[-1] > after.min() + 0.05 * (after[0] - after.min()):
-                rows = slice(peak, peak + int(after.argmin()) + 1)
+                rows, is_steady = slice(peak, peak + int(after.argmin()) + 1), True
             elif np.ptp(time) > 4 * known.object.blur:
                 ends = known.clock.camera_time(time[[0, -1]])
                 first, last = sampled(known.object.time, known.object.velocity, ends)
                 inertia = known.mass * (last - first) / np.ptp(time)
-        return rows, (self._along[rows] - inertia) / np.maximum(
-            self._load[rows, None], _LEAST_LOAD * self._weight
-        )
+        load = np.maximum(self._load[rows, None], _LEAST_LOAD * self._weight)
+        return rows, (self._along[rows] - inertia) / load, is_steady
 
     def _before_inertia(self, since: float, peak: int, sliding: float) -> tuple[int, float]:
         """The row of the onset, and the force over the load there."""

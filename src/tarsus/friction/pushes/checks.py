@@ -44,7 +44,8 @@ def check_breakaways(found: Sequence[Breakaway], take: Take, setup: Setup) -> li
         message = "This log has no push: the force never stands out from its noise for long."
         raise TarsusError(f"{message} Check that it is the right file, with the right columns.", source)
     notes = _check_plane(found, take)
-    if all(one.fault == NEVER_SLIPS for one in found):
+    faults = [one.fault for one in found]
+    if all(faults) and faults.count(NEVER_SLIPS) >= len(faults) / 2:
         most = max(one.pull for one in found)
         raise TarsusError(
             f"The object never slips, though it is pushed with up to {most:.3g} N. Push until it slides for "

@@ -1,7 +1,7 @@
 """Lines the cameras' clock up with the force's, from events that both logs show."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from tarsus.model import Array
 
 _STEP = 0.02  # s, of the first search
 _CALENDAR = 1e8  # s: a later time counts from a date
+_CANDIDATES, _APART = 6, 0.5  # that it hands on, and the seconds between them
+_SLACK = 0.3  # s, that the first search may be off
 _MAX_DRIFT = 0.01
 _AGREEMENT = 0.2  # s, between an event and the fitted clock
 
@@ -30,6 +32,7 @@ class Clock:
     origin: float = 0.0
     basis: str = "assumed"  # or given, slips, retreats
     events: Array = field(default_factory=lambda: np.zeros((0, 2)))  # the force's time, and the cameras'
+    rival: float | None = None  # another offset that fits as many events
 
     def camera_time(self, time: Any) -> Any:
         return time + self.offset + self.drift * (time - self.origin)
@@ -40,6 +43,10 @@ class Clock:
     @property
     def errors(self) -> Array:
         return self.events[:, 1] - self.camera_time(self.events[:, 0])
+
+    @property
+    def agreed(self) -> int:
+        return int((np.abs(self.errors) < _AGREEMENT).sum())
 
 
 def check_overlap(take: Take, setup: Setup) -> None:
@@ -61,15 +68,15 @@ def check_overlap(take: Take, setup: Setup) -> None:
             )
 
 
-def rough_clock(
+def rough_clocks(
     take: Take, time: Array, force: Array, contacts: list[Contact], mover: Path, slips: list[Slip] | None
-) -> Clock:
-    """The shift under which force and motion coincide best, in time and in direction.
+) -> list[Clock]:
+    """The shifts under which force and motion coincide in time and in direction, the best first.
 
     `mover` is the object with its `slips`, or else the probe. Pushes at a steady beat match under many
     shifts, and their directions tell those apart.
     """
-    from scipy.signal import correlate
+    from scipy.signal import correlate, find_peaks
 
     step = max(_STEP, np.ptp(time) / MAX_SAMPLES, np.ptp(mover.time) / MAX_SAMPLES)
     ticks, frames = (np.arange(log[0], log[-1] + step / 2, step) for log in (time, mover.time))
@@ -87,8 +94,21 @@ def rough_clock(
     score = np.sqrt(sum(correlate(a, b) ** 2 for a in heading.T for b in force.T))
     if slips is not None:
         moving = _during(frames, ((slip.start, slip.end) for slip in slips))
-        score += correlate(moving, length(force) - 0.25)
-    return Clock(frames[0] - ticks[-1] + step * int(score.argmax()), 0.0, time[0])
+        score += correlate(
+            moving, 0.25 * (touching - 1) + _during(ticks, ((c.peak, c.release) for c in contacts))
+        )
+    peaks = find_peaks(np.pad(score, 1, constant_values=-np.inf), distance=max(_APART / step, 1))[0] - 1
+    best = peaks[np.argsort(-score[peaks])][:_CANDIDATES]
+    return [Clock(frames[0] - ticks[-1] + step * shift, 0.0, time[0]) for shift in best.tolist()]
+
+
+def best_of(clocks: Iterable[Clock | None]) -> Clock | None:
+    """The first of those that line up most events. It names another that does as well."""
+    ranked = sorted(filter(None, clocks), key=lambda clock: -clock.agreed)
+    for other in ranked[1:]:
+        if other.agreed == ranked[0].agreed > 1 and abs(other.offset - ranked[0].offset) > _APART:
+            return replace(ranked[0], rival=other.offset)
+    return ranked[0] if ranked else None
 
 
 def _during(time: Array, spans: Iterable[tuple[float, float]]) -> Array:
@@ -102,14 +122,12 @@ def clock_from_slips(rough: Clock, contacts: list[Contact], slips: list[Slip]) -
     """The force stops rising when the object starts to move."""
     starts = np.array([slip.start for slip in slips])
 
-    def first_slip(contact: Contact, clock: Clock) -> float | None:
-        slack = np.clip(0.5 * (contact.peak - contact.start), _AGREEMENT, 0.5)
-        index = np.searchsorted(starts, clock.camera_time(contact.start) - slack)
-        if index == len(slips) or starts[index] > clock.camera_time(contact.end) + slack:
-            return None
-        return slips[index].start if slips[index].is_seen else None
+    def nearest(contact: Contact, clock: Clock) -> float | None:
+        slip = slips[np.abs(starts - clock.camera_time(contact.peak)).argmin()]
+        is_near = contact.start - _SLACK < clock.force_time(slip.start) < contact.end + _SLACK
+        return slip.start if is_near and slip.is_seen else None
 
-    return _refined(rough, "slips", {contact: contact.peak for contact in contacts}, first_slip)
+    return _refined(rough, "slips", {contact: contact.peak for contact in contacts}, nearest)
 
 
 def clock_from_retreats(rough: Clock, contacts: list[Contact], probe: Path) -> Clock | None:
@@ -149,13 +167,20 @@ def _fitted(events: Array, origin: float, basis: str) -> Clock:
 
 
 def check_agreement(clock: Clock, contacts: list[Contact], slips: list[Slip], source: str) -> None:
-    """Most pushes or else most slips must have found their partner, since some of each may have none."""
-    agreed = int((np.abs(clock.errors) < _AGREEMENT).sum())
-    possible = min(len(contacts), sum(slip.is_seen for slip in slips))
-    if agreed <= len(clock.events) / 2 or agreed < possible / 4:
+    """Where the logs overlap, most pushes or else most slips have a partner. Some of each may have none."""
+    agreed, peaks = clock.agreed, np.array([contact.peak for contact in contacts])
+    starts = clock.force_time(np.array([slip.start for slip in slips if slip.is_seen]))
+    shared = min(_among(peaks, starts), _among(starts, peaks))
+    if agreed <= max(len(clock.events), shared) / 2 or agreed < min(len(peaks), len(starts)) / 4:
         raise TarsusError(
             f"The logs do not seem to overlap in time: the best shift lines up only {agreed} of "
             f"{len(contacts)} pushes with the object's moves. Check that they are of one experiment, that "
             "their times have the right unit, and that the probe is free at the start; or give clock_offset.",
             source,
         )
+
+
+def _among(times: Array, others: Array) -> int:
+    if not others.size:
+        return 0
+    return int(((times > others.min() - _AGREEMENT) & (times < others.max() + _AGREEMENT)).sum())

@@ -39,10 +39,8 @@ def extract(name: str, takes: Sequence[Take], setup: Setup) -> Experiment:
     radius = setup.radius or estimate or RADIUS
     basis = "given" if setup.radius else "estimated" if estimate else "assumed"
     onsets = _table(name, setup, readings, radius)
-    if (
-        basis == "assumed"
-        and np.nanmean([straightened(1, one.move, radius) for one in found]) > _NOTED_CORRECTION
-    ):
+    corrections = [straightened(1, one.move, radius) for one in found if not one.fault]
+    if basis == "assumed" and corrections and np.mean(corrections) > _NOTED_CORRECTION:
         notes.append(
             "The pushes turn the object, and μ is corrected as for a 3-inch square. Give its radius."
         )
@@ -101,6 +99,10 @@ def _notes(readings: list[Reading]) -> list[str]:
     if any(reading.is_reversed for reading in readings):
         notes.append(
             "The force opposed the object's motion, so its sign was changed. Set force_on to fix it."
+        )
+    if rivals := [reading.known.clock.rival for reading in readings if reading.known.clock.rival is not None]:
+        notes.append(
+            f"A clock offset of {rivals[0]:+.3f} s lines up as many pushes. If it is right, give it."
         )
     if any(reading.known.object is None for reading in readings):
         notes.append("The object is not tracked, so it is taken to keep its grain's angle and not to turn.")

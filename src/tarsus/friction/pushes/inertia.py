@@ -4,7 +4,7 @@ import numpy as np
 
 from tarsus.model import Array
 
-_RAMP = (0.35, 0.75)  # the shares of its rise between which a force is taken to be a straight ramp
+_RAMP = (0.55, 0.85)  # the shares of its rise between which a force is taken to be a straight ramp
 _MAX_GAIN = 3.0  # over the peak's distance below the ramp; an undamped swing has 1 to 1.75
 
 
@@ -23,4 +23,4 @@ def overshoot(excess: Array, step: float, blur: float, momentum: float) -> float
         return 0.0
     rate, reached = np.polyfit((rows - len(excess) + 1) * step, excess[rows], 1)
     undamped = peak - np.sqrt(max(peak**2 - max(rate, 0) * momentum, 0))
-    return float(np.clip(_MAX_GAIN * (reached - peak - rate * (blur + step)), 0, undamped))
+    return float(np.clip(_MAX_GAIN * (reached - peak - 2 * rate * max(blur, step)), 0, undamped))

@@ -50,7 +50,7 @@ class _Reader:
         force, contacts = without_bias(time, self._raw)
         weight = 0.0
         if self._turns and contacts:
-            weight, carried = self._tip_weight(self._rough_clock(force, contacts))
+            weight, carried = self._tip_weight(self._rough_clocks(force, contacts)[0])
             if weight:
                 force, contacts = without_bias(time, self._raw - carried)
         clock = self._clock(force, contacts)
@@ -68,27 +68,28 @@ class _Reader:
         found = [one for contact in contacts for one in Push(known, contact).breakaways(self._slips)]
         return Reading(take.number, known, found, abs(weight), not setup.force_on and sign != usual)
 
-    def _rough_clock(self, force: Array, contacts: list[Contact]) -> Clock:
+    def _rough_clocks(self, force: Array, contacts: list[Contact]) -> list[Clock]:
         if isinstance(self._setup.clock_offset, float):
-            return Clock(self._setup.clock_offset, basis="given")
+            return [Clock(self._setup.clock_offset, basis="given")]
         mover = self._object if self._slips else self._probe
-        if mover is None:
-            return Clock()
-        return clocks.rough_clock(self._take, self._time, force, contacts, mover, self._slips or None)
+        found = mover and clocks.rough_clocks(
+            self._take, self._time, force, contacts, mover, self._slips or None
+        )
+        return found or [Clock()]
 
     def _clock(self, force: Array, contacts: list[Contact]) -> Clock:
         if isinstance(self._setup.clock_offset, float):
             return Clock(self._setup.clock_offset, basis="given")
-        source = self._take.force.source
-        if contacts and any(slip.is_seen for slip in self._slips):
-            rough = self._rough_clock(force, contacts)
-            clock = clocks.clock_from_slips(rough, contacts, self._slips) or rough
-            clocks.check_agreement(clock, contacts, self._slips, source)
+        source, slips, probe = self._take.force.source, self._slips, self._probe
+        if contacts and any(slip.is_seen for slip in slips):
+            rough = self._rough_clocks(force, contacts)
+            clock = clocks.best_of(clocks.clock_from_slips(one, contacts, slips) for one in rough) or rough[0]
+            clocks.check_agreement(clock, contacts, slips, source)
             return clock
         released = [contact for contact in contacts if contact.end < self._time[-1]]
-        if released and self._probe is not None:
-            found = clocks.clock_from_retreats(self._rough_clock(force, contacts), released, self._probe)
-            if found is not None:
+        if released and probe is not None:
+            rough = self._rough_clocks(force, contacts)
+            if found := clocks.best_of(clocks.clock_from_retreats(one, released, probe) for one in rough):
                 clocks.check_agreement(found, released, [], source)
                 return found
         path = self._object or self._probe
