@@ -91,7 +91,8 @@ def test_each_jerk_of_stick_and_slip_is_an_onset(tmp_path):
 
 def test_the_blocks_inertia_is_taken_off_the_peak(tmp_path):
     lab = Lab(sliding=1.0, damping=0, noise=0.1)
-    onsets, _ = extract(lab, tmp_path)
+    onsets, about = extract(lab, tmp_path)
+    assert about["clock"]["offset"] == pytest.approx(lab.offset, abs=0.005)  # though the peaks come late
     peaks = np.linalg.norm(lab.push, axis=1).reshape(6, -1).max(axis=1) / (MASS * 9.81)
     assert (peaks > 1.07 * lab.mu).all()
     assert_true_to(lab, onsets)

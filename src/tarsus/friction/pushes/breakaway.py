@@ -172,7 +172,7 @@ class Push:
         known, begun = self._known, self._time[peak]
         rows = between(self._time, begun + _TRIM * (end - begun), end - _TRIM * (end - begun))
         time, inertia = self._time[rows], np.zeros(2)
-        is_steady = end - begun >= _JERK / 2
+        is_steady = end - begun >= _JERK * (1 if basis == FROM_MOTION else 0.5)
         if known.object is not None and basis == FROM_MOTION:
             after = self._ratio[between(self._time, begun, end + _DOUBT / 2)]
             if end - begun < _JERK and after[-1] > after.min() + 0.05 * (after[0] - after.min()):
@@ -180,7 +180,7 @@ class Push:
             elif np.ptp(time) > 4 * known.object.blur:
                 ends = known.clock.camera_time(time[[0, -1]])
                 first, last = sampled(known.object.time, known.object.velocity, ends)
-                inertia = known.mass * (last - first) / np.ptp(time)
+                inertia, is_steady = known.mass * (last - first) / np.ptp(time), True
         load = np.maximum(self._load[rows, None], _LEAST_LOAD * self._weight)
         return rows, (self._along[rows] - inertia) / load, is_steady
 

@@ -40,6 +40,9 @@ class Clock:
     def force_time(self, camera_time: Any) -> Any:
         return self.origin + (camera_time - self.offset - self.origin) / (1 + self.drift)
 
+    def shifted(self, seconds: float) -> "Clock":
+        return replace(self, offset=self.offset + seconds, events=self.events + np.array([0, seconds]))
+
     @property
     def errors(self) -> Array:
         return self.events[:, 1] - self.camera_time(self.events[:, 0])

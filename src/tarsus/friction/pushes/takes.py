@@ -9,6 +9,7 @@ from tarsus.friction.pushes import clocks
 from tarsus.friction.pushes.breakaway import Breakaway, Evidence, Push
 from tarsus.friction.pushes.clocks import Clock
 from tarsus.friction.pushes.contacts import Contact, tip_weight, without_bias
+from tarsus.friction.pushes.inertia import clock_shift
 from tarsus.friction.pushes.logs import ForceLog, Take
 from tarsus.friction.pushes.plate import UP, Path, loads_of, object_path, probe_path, world_from_sensor
 from tarsus.friction.pushes.setup import Setup
@@ -62,6 +63,9 @@ class _Reader:
             force, contacts, clock, usual
         )
         loads = loads_of(take, setup, time, clock.camera_time(time), sign * force)
+        if clock.basis == "slips" and self._object is not None:
+            clock = clock.shifted(clock_shift(loads, self._object, self._slips, clock, setup.mass or 0))
+            loads = loads_of(take, setup, time, clock.camera_time(time), sign * force)
         known = Evidence(
             loads, take.force.time, clock, setup.mass or 0, self._object, self._probe, self._turns
         )
