@@ -10,7 +10,7 @@ from tarsus.model import Array
 
 _RAMP = (0.55, 0.85)  # the shares of its rise between which a force is taken to be a straight ramp
 _MAX_GAIN = 3.0  # over the peak's distance below the ramp; an undamped swing has 1 to 1.75
-_SHIFTS = np.linspace(-0.2, 0.2, 201)  # s
+_SHIFTS = np.linspace(-0.02, 0.2, 111)  # s: a peak comes after its onset
 _BLUR = 0.025  # s, of force and acceleration alike
 _SWING = 0.6  # s: how much of a slip is compared
 
@@ -51,12 +51,11 @@ def clock_shift(loads: Loads, path: Path, slips: list[Slip], clock: Clock, mass:
         if slip.is_seen and len(time) * step > 4 * blur:
             force = sampled(loads.time, total, time - _SHIFTS[:, None])
             along, load = force[..., :2], -force[..., 2]
-            if (length(along - loads.weight[0, :2]) > 0.01 * load)[len(_SHIFTS) // 2].all() and (
+            if (length(along - loads.weight[0, :2]) > 0.01 * load)[np.abs(_SHIFTS).argmin()].all() and (
                 load > 0
             ).all():
                 swings += len(time) * np.var(length(along) / load, axis=1)
                 unexplained += len(time) * np.var(length(along - inertia[rows]) / load, axis=1)
-    best = int(unexplained.argmin())
-    return (
-        float(_SHIFTS[best]) if 0 < best < len(_SHIFTS) - 1 and unexplained[best] < swings[best] / 2 else 0.0
-    )
+    inner = unexplained[1:-1]
+    fits = _SHIFTS[1:-1][(inner < unexplained[:-2]) & (inner <= unexplained[2:]) & (inner < swings[1:-1] / 2)]
+    return float(min(fits, key=abs, default=0.0))  # a steady swing fits a period further too
