@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,8 @@ def read_onsets(path: str | os.PathLike[str]) -> Onsets:
     """Columns that are left out stand for one experiment with a block on a plate, their grains aligned."""
     table = read_table(Path(path), _NAMES["direction"], sparse=True)
     _check_version(table)
+    if re.fullmatch(r"(?i)(totals?|sum|mean|average):?", last := table.columns[0].cells[-1]):
+        raise table.error(table.columns[0], -1, f'"{last}" is no onset. Remove this row.')
     set_aside = _texts(table, "set_aside", "")
     kept = set_aside == ""
     count = np.arange(1.0, len(kept) + 1)
@@ -94,7 +97,9 @@ def _check_version(table: Table) -> None:
 
 def _texts(table: Table, name: str, default: str) -> np.ndarray:
     column = table.only(_NAMES[name])
-    cells = column.cells if column else [""] * len(table.lines)
+    cells = (
+        [unicodedata.normalize("NFC", cell) for cell in column.cells] if column else [""] * len(table.lines)
+    )
     return np.array([re.sub(r"^'(?=\s*[=+\-@#'])", "", cell) or default for cell in cells])
 
 

@@ -23,6 +23,8 @@ def required(table: Table, names: Sequence[str]) -> Column:
         found = ", ".join(column.title for column in table.columns[:12])
         message = f'There is no column "{names[0]}", only: {found}. Add it.'
         raise TarsusError(message, f"{table.path}:{table.header_line}")
+    if not column.has_numbers:
+        raise table.error(column, None, "This column has no numbers. Fill it in.")
     return column
 
 

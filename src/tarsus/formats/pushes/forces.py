@@ -29,8 +29,10 @@ _WRAP = 2**32
 
 def read_forces(table: Table, rate: float | None) -> dict[int | None, ForceLog]:
     """By push, if the file numbers them. A row with empty cells is a sample that was lost."""
-    columns = [required(table, AXES["x"]), required(table, AXES["y"]), table.only(AXES["z"])]
-    force = np.column_stack([_newtons(table, column) for column in columns])
+    columns = [required(table, AXES["x"]), required(table, AXES["y"])]
+    columns += [required(table, AXES["z"])] if table.find(AXES["z"]) else []
+    force = np.zeros((len(table.lines), 3))
+    force[:, : len(columns)] = np.column_stack([_newtons(table, column) for column in columns])
     column, time = _times(table, rate)
     logs = {}
     for number, rows in pushes(table):
@@ -59,9 +61,7 @@ def _number(table: Table, name: str) -> float | None:
     return number
 
 
-def _newtons(table: Table, column: Column | None) -> Array:
-    if column is None:
-        return np.zeros(len(table.lines))
+def _newtons(table: Table, column: Column) -> Array:
     counts = _number(table, "Counts per Unit Force")
     if counts is None and (table.only(_SEQUENCE) or column.unit.lower() == "counts"):
         message = 'This force is in counts. Keep the line "Counts per Unit Force: ..." above the header.'

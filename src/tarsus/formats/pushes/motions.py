@@ -46,6 +46,9 @@ def read_motions(table: Table) -> dict[str, Pieces]:
 def read_poses(table: Table, forces: Mapping[int | None, ForceLog]) -> Pieces:
     """The object before and after each push, as two frames at the ends of its force log."""
     (before, first), (after, last) = (_poses(table, "", when) for when in ("before", "after"))
+    if (first is None) != (last is None):
+        message = "The object's yaw is given at one end of a push only. Give yaw_before and yaw_after."
+        raise TarsusError(message, f"{table.path}:{table.header_line}")
     pieces: Pieces = {}
     for number, rows in pushes(table):
         if len(rows) > 1:

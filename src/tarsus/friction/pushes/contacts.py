@@ -52,7 +52,7 @@ def _touches(size: Array, noise: float, step: float) -> list[tuple[int, int]]:
         return []
     threshold = max(floor, _TOUCH * np.quantile(size[size > floor], 0.75))
     found = runs(size > threshold, _SHORTEST_REST / step)
-    found = [(a, b) for a, b in found if (b - a) * step >= _SHORTEST_TOUCH]
+    found = [(a, b) for a, b in found if b - a >= max(_SHORTEST_TOUCH / step, 3)]
     spans = []
     for index, (start, stop) in enumerate(found):
         high = size[start:stop] > min(2 * threshold, 0.9 * size[start:stop].max())
