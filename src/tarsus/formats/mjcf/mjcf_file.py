@@ -90,6 +90,7 @@ class MjcfFile:
         keys["materials"] = {
             link: material_name(one) for link, one in self._surfaces.items() if link in group
         }
+        keys["self_collision"] = len(keys["materials"]) > 1
         for closure in keys["closures"].values():
             if keyframe is not None and _spans_more_axes(start.tree, closure):
                 del closure["other_position"]
