@@ -12,6 +12,7 @@ import numpy as np
 import tarsus
 from benchmarks import biped, g1
 from benchmarks.beams import beams
+from benchmarks.cameras import cameras
 from benchmarks.friction_learning import friction_measured, friction_rig, friction_scatter, friction_training
 from benchmarks.friction_step import friction_step
 from benchmarks.measure import Result, command, fastest, replay
@@ -104,6 +105,7 @@ def main() -> int:
     groups = {group.__name__: group for group in (standing, robots, types, walks, start, beams, strider)}
     groups |= {"scans": scans, "rig": rig, "friction_step": friction_step}
     groups |= {g.__name__: g for g in (friction_training, friction_scatter, friction_measured, friction_rig)}
+    groups |= {"cameras": cameras}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)

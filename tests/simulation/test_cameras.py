@@ -2,6 +2,7 @@ import io
 import json
 import math
 import pickle
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import scenes
 import trimesh
 from PIL import Image
 
+import tarsus
 from tarsus import Recording, Simulator, TarsusError, TarsusWarning, terrain_height
 
 ALL = ["depth", "segmentation", "color"]
@@ -128,6 +130,15 @@ def test_a_camera_sees_its_robots_visual_meshes_but_not_its_housing(tmp_path):
     (tmp_path / "ring.stl").unlink()
     with pytest.warns(TarsusWarning, match="cameras see the collision shapes"):
         assert depths(visual) == pytest.approx([3, 0.95, 0.95])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_shape_without_a_file_is_seen_as_its_hull():
+    body = '<body name="egg" pos="0 0 1"><freejoint/><geom type="ellipsoid" size=".5 .4 .3"/></body>'
+    model = scenes.write(f"<mujoco><worldbody>{body}</worldbody></mujoco>", ".xml")
+    with warnings.catch_warnings(action="ignore"):
+        simulator = Simulator(tarsus.load(model, {"sensors.eye": DOWN}))
+    assert simulator.read("sensors/eye/depth").min() == pytest.approx(0.7, abs=0.01)
 
 
 def test_noise_grows_with_distance_and_follows_the_seed():

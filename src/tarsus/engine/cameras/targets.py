@@ -11,7 +11,7 @@ from tarsus.engine.draft import pose_fields
 from tarsus.engine.geometry import GeometryBuilder
 from tarsus.engine.rows import Table, table_of
 from tarsus.errors import TarsusError, TarsusWarning, located
-from tarsus.formats import read_mesh
+from tarsus.formats.meshes import MESH_SUFFIXES, read_mesh
 from tarsus.model import Array, Link, Mesh, Pose, Scene, Shape, Triangles, Vector
 from tarsus.model.cameras import Imager
 from tarsus.model.geometry import Geometry
@@ -109,11 +109,16 @@ class Scenery:
         return []
 
     def _form(self, geometry: Geometry, is_visual: bool) -> Form | None:
-        key = (geometry, is_visual and isinstance(geometry, Mesh))
+        """A mesh that has no file of its own, such as an ellipsoid, is its hull."""
+        has_file = isinstance(geometry, Mesh) and geometry.path.lower().endswith(MESH_SUFFIXES)
+        mesh = (
+            geometry
+            if isinstance(geometry, Mesh) and is_visual and (has_file or geometry.hull is None)
+            else None
+        )
+        key = (geometry, mesh is not None)
         if key not in self._forms:
-            self._forms[key] = (
-                self._read(geometry) if key[1] and isinstance(geometry, Mesh) else self._solid(geometry)
-            )
+            self._forms[key] = self._read(mesh) if mesh else self._solid(geometry)
         return self._forms[key]
 
     def _solid(self, geometry: Geometry) -> Form | None:
