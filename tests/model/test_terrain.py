@@ -36,7 +36,6 @@ def mesh_of(part):
         (STAIRS, 0.18),
         (STAIRS | {"steps": 1}, 0.03),
         (STAIRS | {"descends": True, "landing": 1}, 0.57),
-        (FIELD, 2 * (0.15 + 0.02)),
     ],
 )
 def test_a_part_is_one_closed_surface_that_faces_outward(part, volume):
@@ -79,7 +78,15 @@ def test_rough_ground_has_its_amplitude_wavelength_and_seed():
     assert heights(resolution=1 / 64) == pytest.approx(heights(), abs=0.002)
     assert np.abs(heights(seed=1) - heights()).max() > 0.02
     assert heights(border=0.5)[[0, -1]] == pytest.approx(0, abs=1e-12)
-    assert mesh_of(ROUGH).is_volume
+
+
+@pytest.mark.parametrize("part", [FIELD, ROUGH])
+def test_a_grid_faces_up_and_its_walls_face_out_and_end_below_it(part):
+    mesh = mesh_of(part)
+    rim = mesh.edges_sorted[trimesh.grouping.group_rows(mesh.edges_sorted, require_count=1)]
+    assert mesh.is_winding_consistent and (mesh.vertices[rim, 2] < 0).all()
+    walls = mesh.face_normals[:, 2] <= 0
+    assert ((mesh.face_normals * mesh.triangles_center)[walls].sum(axis=1) >= 0.5).all()
 
 
 @pytest.mark.parametrize(

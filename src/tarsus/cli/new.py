@@ -23,6 +23,8 @@ def new(
     from tarsus.formats import atomic_path, load
 
     scene, path = load(robot), out or Path(Path(robot).name.split(".")[0] + ".yaml")
+    if not scene.robots:
+        raise TarsusError("This scene has only objects. Give a robot's file.", robot)
     if str(path) == "-":
         print(scene_text(scene, None), end="")
         return

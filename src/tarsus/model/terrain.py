@@ -14,7 +14,7 @@ from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 from tarsus.model.geometry import Array, Pose, Shape
 from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Size, Solid, SphereKeys
 from tarsus.model.terrain_drop import Piece, onto_capsules
-from tarsus.model.terrain_meshes import Triangles, closed_grid, extruded, faceted
+from tarsus.model.terrain_meshes import Triangles, walled_grid, extruded, faceted
 from tarsus.model.units import NOT_NEGATIVE, Angle, Length, Number
 
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ class HeightField(_Meshed):
 
     def triangles(self) -> Triangles:
         rows = self.file.values / (self.file.white or 1.0) if self.file else np.array(self.heights)
-        return closed_grid(rows[::-1].T * (self.height or 1.0), self.size)
+        return walled_grid(rows[::-1].T * (self.height or 1.0), self.size)
 
 
 class Rough(_Meshed):
@@ -228,7 +228,7 @@ class Rough(_Meshed):
             along_y = number * math.sin(math.tau * turn) * y
             heights += np.outer(np.cos(along_x), np.cos(along_y)) - np.outer(np.sin(along_x), np.sin(along_y))
         heights = (heights - heights.min()) * (self.amplitude / (np.ptp(heights) or 1.0))
-        return closed_grid(heights * np.outer(self._fading(x), self._fading(y)), self.size)
+        return walled_grid(heights * np.outer(self._fading(x), self._fading(y)), self.size)
 
     def _fading(self, places: Array) -> Array:
         inward = (
@@ -264,7 +264,7 @@ Terrain = Annotated[
 
 
 def surface_bounds(part: Terrain) -> tuple[Array, Array]:
-    """The lowest and the highest corner of a box around a part, without the walls that close a grid."""
+    """The lowest and the highest corner of a box around a part, without the walls around a grid."""
     form = part.form()
     if isinstance(form, Shape):
         return Piece.of_shape(form).bounds()

@@ -121,21 +121,23 @@ def extruded(outline: Array, width: float) -> Triangles:
     return Triangles(vertices, np.concatenate([walls, fan, fan[:, ::-1] + count]))
 
 
-def closed_grid(heights: Array, size: tuple[float, float]) -> Triangles:
-    """Heights, indexed by x and y and centred on the origin, with walls around them and a floor below."""
+def walled_grid(heights: Array, size: tuple[float, float]) -> Triangles:
+    """Heights, indexed by x and y and centred on the origin, with walls that reach down around them.
+
+    It has no floor: that would take long triangles, which slow every search among the others.
+    """
     axes = (np.linspace(-side / 2, side / 2, count) for side, count in zip(size, heights.shape, strict=True))
     top = np.stack([*np.meshgrid(*axes, indexing="ij"), heights], axis=-1).reshape(-1, 3)
     index = np.arange(len(top)).reshape(heights.shape)
     rim = np.concatenate([index[:-1, 0], index[-1, :-1], index[:0:-1, -1], index[0, :0:-1]])
-    floor = np.vstack([top[rim], np.zeros(3)])
-    floor[:, 2] = min(float(heights.min()), 0.0) - _SKIRT * max(size)
+    bottom = top[rim]
+    bottom[:, 2] = min(float(heights.min()), 0.0) - _SKIRT * max(size)
     foot = len(top) + np.arange(len(rim))
     faces = [
         _quads(index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]),
         _quads(foot, np.roll(foot, -1), np.roll(rim, -1), rim),
-        np.column_stack([np.full(len(rim), foot[-1] + 1), np.roll(foot, -1), foot]),
     ]
-    return Triangles(np.concatenate([top, floor]), np.concatenate(faces))
+    return Triangles(np.concatenate([top, bottom]), np.concatenate(faces))
 
 
 def _quads(a: Indices, b: Indices, c: Indices, d: Indices) -> Indices:

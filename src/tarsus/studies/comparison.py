@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any, get_args
 
 import numpy as np
@@ -17,6 +17,7 @@ from tarsus.control import complete
 from tarsus.errors import SimulationError, TarsusError
 from tarsus.formats import load
 from tarsus.model import Array, Fidelity, Scene, check_references
+from tarsus.model.placing import real_robots
 from tarsus.model.scene import Record
 from tarsus.simulation.inventory import inventory
 from tarsus.simulation.simulator import Simulator
@@ -27,6 +28,7 @@ from tarsus.studies.thinning import extreme_rows
 TYPES: tuple[Fidelity, ...] = get_args(Fidelity)
 STRETCHES = 1200  # of a curve
 
+_COMPARED_OBJECTS = 8  # in a scene without robots
 _STEPS_IN_TURN = 2000
 _ELASTIC, _FEM = {"type3", "type5"}, {"type4", "type5"}
 
@@ -69,8 +71,10 @@ class Comparison:
         self.scene = complete(scene.replace(fidelity=None))
         assert self.scene.duration and self.scene.step
         self.steps = max(1, round(self.scene.duration / self.scene.step))
-        has_ground = scene.ground is not None
-        self.gauges = {name: Gauge(name, setup, has_ground) for name, setup in self.scene.robots.items()}
+        compared = real_robots(self.scene) or dict(islice(self.scene.robots.items(), _COMPARED_OBJECTS))
+        self.gauges = {
+            name: Gauge(name, setup, bool(scene.fixed_materials)) for name, setup in compared.items()
+        }
         channels = [name for gauge in self.gauges.values() for name in gauge.channels]
         lean = scene.replace(record=Record(channels=(*channels,) or ("solver/sweeps",)))
         self.trials = {kind: _start(lean, kind) for kind in self.types}
@@ -111,7 +115,7 @@ class Comparison:
             "duration": self.scene.duration,
             "step": self.scene.step,
             "reference": next(reversed(self.finishers), None),
-            "weights": {name: setup.model.mass * gravity for name, setup in self.scene.robots.items()},
+            "weights": {name: gauge.setup.model.mass * gravity for name, gauge in self.gauges.items()},
             "types": {kind: self._figures(kind) | {"same_as": twins.get(kind)} for kind in self.types},
             "notes": [
                 f"{kind} is the same as {twin}: {_why_same(twin, kind)}." for kind, twin in twins.items()

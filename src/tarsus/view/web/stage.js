@@ -53,8 +53,8 @@ class Stage {
     this.robots = animation.robots.filter((robot) => robot.bodies.length);
     for (const robot of this.robots) robot.radius = boundingSphere(this.outline(robot, animation.time[0])).radius;
     const framed = this.robots.some((robot) => robot.framed) ? this.robots.filter((robot) => robot.framed) : this.robots;
-    const isCrowd = framed.length > CROWD;
-    this.focusOn(framed, isCrowd ? { ...framed[0], floats: false } : framed[0], animation.time[0]);
+    const crowd = { ...framed[0], floats: false, radius: 0.3 * Math.sqrt(framed.length) * framed[0].radius };
+    this.focusOn(framed, framed.length > CROWD ? crowd : framed[0], animation.time[0]);
     this.listen(gl.canvas);
   }
 
