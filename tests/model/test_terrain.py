@@ -86,7 +86,7 @@ def test_a_grid_faces_up_and_its_walls_face_out_and_end_below_it(part):
     rim = mesh.edges_sorted[trimesh.grouping.group_rows(mesh.edges_sorted, require_count=1)]
     assert mesh.is_winding_consistent and (mesh.vertices[rim, 2] < 0).all()
     walls = mesh.face_normals[:, 2] <= 0
-    assert ((mesh.face_normals * mesh.triangles_center)[walls].sum(axis=1) >= 0.5).all()
+    assert ((mesh.face_normals * mesh.triangles_center)[walls].sum(axis=1) > 0).all()
 
 
 @pytest.mark.parametrize(

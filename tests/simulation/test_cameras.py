@@ -108,7 +108,7 @@ def test_every_kind_of_shape_agrees_with_mujoco(tmp_path, limit):
     ranges, names = zip(*theirs, strict=True)
     assert [frames.labels[number] for number in frame["segmentation"].ravel()] == list(names)
     assert len(set(names)) == 11
-    limit("range against mj_ray [m]", np.abs(frame["range"].ravel() - ranges).max(), 1e-5)
+    limit("range against mj_ray [m]", np.abs(frame["range"].ravel() - ranges).max(), 2e-6)
 
 
 def test_a_camera_sees_its_robots_visual_meshes_but_not_its_housing(tmp_path):

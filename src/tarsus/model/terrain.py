@@ -14,7 +14,7 @@ from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 from tarsus.model.geometry import Array, Pose, Shape
 from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Size, Solid, SphereKeys
 from tarsus.model.terrain_drop import Piece, onto_capsules
-from tarsus.model.terrain_meshes import Triangles, walled_grid, extruded, faceted
+from tarsus.model.terrain_meshes import Triangles, extruded, faceted, walled_grid
 from tarsus.model.units import NOT_NEGATIVE, Angle, Length, Number
 
 if TYPE_CHECKING:
