@@ -86,7 +86,7 @@ def test_a_whole_number_needs_an_integer_parameter(tmp_path):
     study = load_study(study_file(tmp_path, parameters={"seed": {"min": 0, "max": 3, "integer": True}}))
     values = [study.parameters["seed"].at(share / 8) for share in (0, 1, 3, 5, 7, 8)]
     assert values == [0, 0, 1, 2, 3, 3]
-    assert prepare(study).evaluator({"seed": 2.0}).failure is None
+    assert prepare(study).evaluator(study.overrides({"seed": 2.0}))["measures"]["height"] > 0
 
 
 def test_a_scene_value_out_of_bounds_starts_midway(tmp_path):
@@ -114,8 +114,10 @@ def test_every_reduction_matches_the_parabola(tmp_path):
     }
     expected |= {"height": 200, "drop": -0.45, "energy": 10}
     fixed = {"gravity": [0, 0, -10], "duration": 0.8, "step": 1e-4}
-    outcome = prepare(load_study(study_file(tmp_path, set=fixed, measures=measures))).evaluator({"up": 3})
-    assert outcome.measures == pytest.approx(expected, abs=1e-4)
+    outcome = prepare(load_study(study_file(tmp_path, set=fixed, measures=measures))).evaluator(
+        fixed | {UP: 3}
+    )
+    assert outcome["measures"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_copy_changes_one_user_of_an_alias_and_keeps_comments(tmp_path):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tarsus.studies.workers import Crash, Workers
+from tarsus.studies.workers import Failure, Workers
 
 
 def test_a_death_costs_only_its_own_job(tmp_path):
@@ -13,7 +13,7 @@ def test_a_death_costs_only_its_own_job(tmp_path):
     jobs = ["1 + 1", "__import__('os')._exit(7)", "print('noise') or 3", dies_once, "4"]
     with Workers(eval, 2) as workers:
         results = dict(workers.results(jobs))
-    assert results == {0: 2, 1: Crash("Its worker process ended with status 7."), 2: 3, 3: "again", 4: 4}
+    assert results == {0: 2, 1: Failure("Its worker process ended with status 7."), 2: 3, 3: "again", 4: 4}
 
 
 def test_workers_are_kept_between_calls_and_end_with_the_block():

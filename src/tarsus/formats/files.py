@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tarsus.errors import TarsusError, suggest
+from tarsus.formats.file_memory import remembered
 
 MEGABYTE = 1_000_000
 
@@ -19,6 +20,7 @@ _MARKS = (
 )
 
 
+@remembered
 def read_bytes(path: Path, max_size: int) -> bytes:
     try:
         status = path.stat()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tarsus.errors import located, suggest
+from tarsus.formats.file_memory import remembered
 from tarsus.formats.mjcf import MjcfFile
 from tarsus.model import Source
 from tarsus.model.section import KeyPath
@@ -80,7 +81,7 @@ class MjcfScenes:
 
     def _file(self, path: Path) -> MjcfFile:
         if path not in self._files:
-            self._files[path] = MjcfFile(path)
+            self._files[path] = remembered(MjcfFile)(path)
         return self._files[path]
 
     def _robot(self, path: Path, name: str, keyframe: str | None) -> Keys:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tarsus.errors import TarsusError
+from tarsus.formats.file_memory import remembered
 from tarsus.formats.files import MEGABYTE, read_text
 from tarsus.formats.mjcf import MjcfFile, is_mjcf
 from tarsus.formats.urdf import read_urdf
@@ -34,6 +35,7 @@ def read_robot(path: str | os.PathLike[str]) -> Robot:
     return read_urdf_file(Path(path)).robot
 
 
+@remembered
 def read_urdf_file(path: Path) -> RobotFile:
     robot, world_from_root = _set_free(read_urdf(_urdf_root(path), path))
     repairs = integrable_inertias(robot)[1]

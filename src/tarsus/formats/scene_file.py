@@ -14,6 +14,7 @@ from tarsus.errors import TarsusError, TarsusWarning, located, suggest
 from tarsus.formats.beam_expansion import fit_keys, with_beams
 from tarsus.formats.beam_file import read_beam_fit
 from tarsus.formats.efficiency_tables import read_efficiency_tables
+from tarsus.formats.file_memory import remembered
 from tarsus.formats.files import MEGABYTE, nearest_file, read_text
 from tarsus.formats.friction_laws import find_friction_files, with_baked_friction
 from tarsus.formats.joint_tables import read_joint_table
@@ -88,6 +89,7 @@ def _bundled(suffix: str) -> list[str]:
     return sorted(path.stem for path in EXAMPLES.glob(f"*{suffix}"))
 
 
+@remembered
 def _find(source: str) -> Path:
     if found := Locator(Path()).file(source):
         return Path(source) if found == Path(source).absolute() else found
@@ -108,6 +110,7 @@ def overridden_keys(path: Path, overrides: Mapping[str, Any]) -> Layer:
     return data, source
 
 
+@remembered
 def _extended_keys(path: Path, extending: tuple[Path, ...]) -> Layer:
     data, lines = scene_contents(path)
     source, chain = Source(str(path), lines), (*extending, path.resolve())
@@ -150,11 +153,16 @@ def check_version(data: dict[str, Any], source: Source, kind: str, newest: int) 
         raise source.error(("version",), message)
 
 
+@remembered
+def _file_in(folder: Path, reference: str) -> Path | None:
+    return Locator(folder).file(reference)
+
+
 class NamedFiles:
     """Reads the robots and the tables that a scene names, each once."""
 
     def __init__(self, folder: Path, source: Source) -> None:
-        self.locator = Locator(folder)
+        self.folder = folder
         self.source = source
         self.found: dict[KeyPath, Path] = {}
         self.robots: dict[Path, RobotFile] = {}
@@ -203,7 +211,7 @@ class NamedFiles:
                 ):
                     path = self._locate(str(part["file"]), (section, name, "file"), ".stl")
                     if (path, section, kind) not in self.world_files:
-                        self.world_files[path, section, kind] = read(path)
+                        self.world_files[path, section, kind] = remembered(read)(path)
                     part["file"] = self.world_files[path, section, kind][0]
 
     def _read_model(self, data: dict[str, Any], setup: dict[str, Any], key: KeyPath) -> None:
@@ -234,7 +242,7 @@ class NamedFiles:
         if isinstance(controller.get("file"), str | Path) and isinstance(robot, Robot):
             path = self._locate(str(controller["file"]), key, ".csv")
             if (path, robot.path) not in self.tables:
-                self.tables[path, robot.path] = read_joint_table(path, robot)
+                self.tables[path, robot.path] = remembered(read_joint_table)(path, robot)
             controller["file"] = self.tables[path, robot.path]
 
     def _read_pads(self, pads: Any, key: KeyPath) -> None:
@@ -257,12 +265,13 @@ class NamedFiles:
     def _locate(self, reference: str, key: KeyPath, suffix: str) -> Path:
         overridden = any(key[:length] in self.source.overrides for length in range(len(key) + 1))
         base = None if overridden else self.source.inherited.get(key)
-        locator = Locator(Path(base).parent) if base else self.locator
-        found = (overridden and Locator(Path()).file(reference)) or locator.file(reference)
+        folder = Path(base).parent if base else self.folder
+        found = (overridden and _file_in(Path(), reference)) or _file_in(folder, reference)
         if found or reference in _bundled(suffix):
             return self.found.setdefault(key, found or EXAMPLES / f"{reference}{suffix}")
         if "://" in reference or "$(" in reference:
             cure = "Only local files are read; a package must be near the scene or in ROS_PACKAGE_PATH."
         else:
-            cure = f"Paths start at {locator.folder}. {nearest_file(locator.folder / reference)}"
+            folder = Locator(folder).folder
+            cure = f"Paths start at {folder}. {nearest_file(folder / reference)}"
         raise self.source.error(key, f'There is no file "{reference}". {cure}')

@@ -1,17 +1,22 @@
-"""One candidate of a study: from its parameters' values to its measures, or to the reason that it failed."""
+"""One candidate of a study: from its changes to the scene to its measures, or to why it failed."""
 
 import math
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
 from tarsus.errors import TarsusError, TarsusWarning
-from tarsus.formats import load
+from tarsus.formats.scene_template import SceneTemplate
 from tarsus.model import Array
-from tarsus.model.study import Study
 from tarsus.simulation.simulator import Simulator
 from tarsus.studies.measures import Meter
+from tarsus.studies.runner import Failure, Journal, one_line
 
 Values = dict[str, float]
+Overrides = Mapping[str, Any]
+Readings = dict[str, Any]  # an outcome as plain data
 
 
 @dataclass(frozen=True)
@@ -21,40 +26,39 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     failure: str | None = None
 
+    @classmethod
+    def of(cls, result: Readings | Failure) -> Self:
+        if isinstance(result, Failure):
+            return cls(failure=result.reason)
+        return cls(result["measures"], result["curves"], tuple(result["warnings"]))
+
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Can be pickled. Its outcome depends on nothing but the values and the scene's files."""
+    """A runner's job. It reads no file."""
 
-    study: Study
+    template: SceneTemplate
     meters: dict[str, Meter]
+    keeps_curves: bool = True
 
-    def __call__(self, values: Values) -> Outcome:
-        with warnings.catch_warnings(record=True) as caught:
+    def __call__(self, overrides: Overrides) -> Readings:
+        with warnings.catch_warnings(record=True) as caught, self.template.files.sealed():
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", TarsusWarning)
-            try:
-                readings = self._read(values)
-            except TarsusError as error:
-                return Outcome(failure=_one_line(str(error)))
-            except Exception as error:  # an odd design may trip any library, and must not end the study
-                return Outcome(failure=_one_line(f"{type(error).__name__}: {error}"))
-        measures = {name: value for name, (value, _) in readings.items()}
-        for name, value in measures.items():
+            scene = self.template.vary(overrides)
+            channels = tuple(name for meter in self.meters.values() for name in meter.channels)
+            recording = Simulator(scene.replace(record=scene.record.replace(channels=channels))).run()
+            readings = {name: meter.read(recording) for name, meter in self.meters.items()}
+        for name, (value, _) in readings.items():
             if not math.isfinite(value):
-                return Outcome(failure=f'The measure "{name}" is not a finite number.')
-        curves = {name: curve for name, (_, curve) in readings.items()}
-        return Outcome(measures, curves, tuple(dict.fromkeys(_one_line(str(w.message)) for w in caught)))
+                raise TarsusError(f'The measure "{name}" is not a finite number.')
+        return {
+            "measures": {name: value for name, (value, _) in readings.items()},
+            "curves": {name: curve for name, (_, curve) in readings.items() if self.keeps_curves},
+            "warnings": list(dict.fromkeys(one_line(str(warning.message)) for warning in caught)),
+        }
 
-    def _read(self, values: Values) -> dict[str, tuple[float, Array]]:
-        scene = load(self.study.scene, self.study.overrides(values))
-        channels = tuple(meter.measure.channel for meter in self.meters.values())
-        recording = Simulator(scene.replace(record=scene.record.replace(channels=channels))).run()
-        return {name: meter.read(recording) for name, meter in self.meters.items()}
-
-
-def _one_line(text: str) -> str:
-    """Without the file's name, which is the same for all candidates."""
-    place, _, message = text.partition("\n  ")
-    key = place.partition(": ")[2]
-    return " ".join((f"{key}: {message}" if key and message else message or text).split())
+    def journal(self, path: Path) -> Journal:
+        """Of its results, without their curves."""
+        measures = {name: meter.measure.model_dump() for name, meter in self.meters.items()}
+        return Journal(path, [self.template.digest, measures], lambda result: result | {"curves": {}})

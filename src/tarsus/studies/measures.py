@@ -43,6 +43,11 @@ class Meter:
     unit: str  # of its value
     scale: float  # from SI to that
 
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """Globs of all that it reads."""
+        return (self.measure.channel,)
+
     def read(self, recording: Recording) -> tuple[float, Array]:
         """The value, and the thinned curves (2, points, channels) of times and SI values behind it."""
         measure, time = self.measure, recording.time

@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusError, TarsusWarning
+from tarsus.errors import TarsusWarning
 from tarsus.formats.study_file import load_study
 from tarsus.model.study import Amount, Study
 from tarsus.model.units import to_si
-from tarsus.studies.evaluation import Outcome, Values
+from tarsus.studies.evaluation import Outcome, Overrides, Readings, Values
 from tarsus.studies.measures import Meter
 from tarsus.studies.optimization_files import ResultFolder
 from tarsus.studies.preparation import prepare
+from tarsus.studies.runner import Runner
 from tarsus.studies.search import Search
-from tarsus.studies.workers import Crash, Workers, core_count
 
 Progress = Callable[[float], None]
 
@@ -88,26 +88,25 @@ class Optimization:
         self.stopped, self.seconds = "budget", 0.0
 
     def run(self, workers: int | None = None, progress: Progress | None = None) -> None:
-        if workers is not None and (not hasattr(workers, "__index__") or workers < 1):
-            raise TarsusError(f"{workers!r} is no count of processes. Give 1 or more.", "workers")
         began = time.perf_counter()
         try:
-            with Workers(self.prepared.evaluator, workers or core_count()) as pool:
+            with Runner(self.prepared.evaluator, workers) as pool:
                 self._search(pool, progress)
         except KeyboardInterrupt:
             self.stopped = "interrupted"
         self.candidates.sort(key=lambda candidate: candidate.number)
         self.seconds = time.perf_counter() - began
 
-    def _search(self, pool: Workers[Values, Outcome], progress: Progress | None) -> None:
+    def _search(self, pool: Runner[Overrides, Readings], progress: Progress | None) -> None:
         settings, parameters, start = self.settings, self.study.parameters, self.prepared.start
         shares = [parameter.share_of(start[name]) for name, parameter in parameters.items()]
         search = Search(shares, settings.spread, settings.population, settings.seed)
         while (done := len(self.candidates)) < settings.evaluations:
             designs = [start] * (done == 0) + [self._design(point) for point in search.ask().tolist()]
-            for index, outcome in pool.results(designs[: settings.evaluations - done]):
+            changes = [self.study.overrides(values) for values in designs[: settings.evaluations - done]]
+            for index, result in pool.results(changes):
                 number = done + index
-                self._add(number, math.ceil(number / search.population), designs[index], outcome)
+                self._add(number, math.ceil(number / search.population), designs[index], Outcome.of(result))
                 if progress is not None:
                     progress(len(self.candidates) / settings.evaluations)
             if len(self.candidates) == settings.evaluations:
@@ -122,9 +121,7 @@ class Optimization:
         parameters = self.study.parameters.items()
         return {name: parameter.at(share) for (name, parameter), share in zip(parameters, point, strict=True)}
 
-    def _add(self, number: int, generation: int, values: Values, outcome: Outcome | Crash) -> None:
-        if isinstance(outcome, Crash):
-            outcome = Outcome(failure=outcome.reason)
+    def _add(self, number: int, generation: int, values: Values, outcome: Outcome) -> None:
         violation = cost = math.inf
         if not outcome.failure:
             violation = sum(_excess(outcome.measures[name], *limits) for name, limits in self.limits.items())

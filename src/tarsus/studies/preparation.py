@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from tarsus.errors import TarsusError, TarsusWarning, located, suggest
-from tarsus.formats import load
 from tarsus.formats.overrides import next_key
 from tarsus.formats.scene_copy import scene_keys
+from tarsus.formats.scene_template import SceneTemplate
 from tarsus.formats.study_file import scene_paths
 from tarsus.model import Scene
 from tarsus.model.section import KeyPath
@@ -29,18 +29,27 @@ class Prepared:
 
 def prepare(study: Study) -> Prepared:
     """Also compiles the engine, so that workers find it on disk."""
+    start, template, simulator = prepare_scene(study)
+    with template.files.learning():
+        sample = simulator.run(0)
+    meters = {name: meter_for(study, name, sample) for name in study.measures}
+    return Prepared(start, simulator.scene, Evaluator(template, meters))
+
+
+def prepare_scene(study: Study) -> tuple[Values, SceneTemplate, Simulator]:
+    """The start design, the scene for workers, and a simulator of that design which records everything."""
     keys: dict[str, Any] = {}
+    template = SceneTemplate(study.scene)
     try:
         keys = scene_keys(Path(study.scene), study.set)
         start = {name: _start(study, name, keys) for name in study.parameters}
-        scene = load(study.scene, study.overrides(start))
-        _refuse_fractions(study)
-        simulator = Simulator(scene.replace(record=scene.record.replace(channels=("*",))))
+        scene = template.read(study.overrides(start))
+        _refuse_fractions(study, template)
+        with template.files.learning():  # a camera reads the meshes that it sees
+            simulator = Simulator(scene.replace(record=scene.record.replace(channels=("*",))))
     except TarsusError as error:
         raise _blamed(study, error, keys) from None
-    sample = simulator.run(0)
-    meters = {name: meter_for(study, name, sample) for name in study.measures}
-    return Prepared(start, simulator.scene, Evaluator(study, meters))
+    return start, template, simulator
 
 
 def _start(study: Study, name: str, keys: dict[str, Any]) -> float:
@@ -91,13 +100,13 @@ def _follow(keys: Any, path: str) -> tuple[Any, str]:
     return keys, ""
 
 
-def _refuse_fractions(study: Study) -> None:
+def _refuse_fractions(study: Study, template: SceneTemplate) -> None:
     """A start that is a whole number hides that the scene takes no others."""
     values = {name: parameter.at(0.5**0.5) for name, parameter in study.parameters.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            load(study.scene, study.overrides(values))
+            template.vary(study.overrides(values))
         except TarsusError as error:
             if "whole number" in error.message:
                 raise

@@ -1,0 +1,65 @@
+"""Keeps what readers returned, so that the same loading works again where the files are not."""
+
+import functools
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from tarsus.errors import TarsusError
+from tarsus.model import Robot
+
+T = TypeVar("T")
+Recall = Callable[[str, Callable[[], Any]], Any]
+
+_recall: ContextVar[Recall | None] = ContextVar("recall", default=None)
+
+
+def remembered(read: Callable[..., T]) -> Callable[..., T]:
+    """Marks a function that looks at the disk. Of nested ones, a memory keeps only the outermost."""
+
+    @functools.wraps(read, updated=())
+    def reader(*arguments: Any) -> T:
+        if (recall := _recall.get()) is None:
+            return read(*arguments)
+        named = [argument.path if isinstance(argument, Robot) else argument for argument in arguments]
+        found: T = recall(f"{read.__qualname__}{named!r}", lambda: read(*arguments))
+        return found
+
+    return reader
+
+
+class FileMemory:
+    """Each recall is a fresh copy, so no loading can change the next. It is never stored in a file."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, bytes] = {}
+
+    def learning(self) -> AbstractContextManager[None]:
+        """In this block, each file is read once at most."""
+        return _recalling(self._learnt)
+
+    def sealed(self) -> AbstractContextManager[None]:
+        """In this block, no file is read."""
+        return _recalling(self._known)
+
+    def _learnt(self, key: str, read: Callable[[], Any]) -> Any:
+        if key not in self._kept:
+            with _recalling(None):
+                self._kept[key] = pickle.dumps(read())
+        return pickle.loads(self._kept[key])
+
+    def _known(self, key: str, _: Callable[[], Any]) -> Any:
+        if key not in self._kept:
+            raise TarsusError("This needs a file that was not read at the start. Name it in the scene.")
+        return pickle.loads(self._kept[key])
+
+
+@contextmanager
+def _recalling(recall: Recall | None) -> Iterator[None]:
+    token = _recall.set(recall)
+    try:
+        yield
+    finally:
+        _recall.reset(token)
