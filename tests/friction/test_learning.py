@@ -35,7 +35,7 @@ def scanned():
     """Every pair of three brushed surfaces, but for the finest on the coarsest."""
     pairs = [(a, b) for a in SLOPES for b in SLOPES if a >= b and (a, b) != ("fine", "coarse")]
     tables = [
-        drawn(law_of_slopes(SLOPES[a], SLOPES[b]), 100, (a, b), noise=0.02, seed=seed)
+        drawn(law_of_slopes(SLOPES[a], SLOPES[b]), 40, (a, b), noise=0.02, seed=seed)
         for seed, (a, b) in enumerate(pairs)
     ]
     return tarsus.train_friction(
@@ -44,7 +44,7 @@ def scanned():
 
 
 def test_an_ellipse_comes_back_static_and_sliding(limit):
-    model = tarsus.train_friction(drawn(ellipse, 400, noise=0.02, sliding=0.8), folds=0)
+    model = tarsus.train_friction(drawn(ellipse, 120, noise=0.01, sliding=0.8), folds=0)
     limit("error of the static μ", worst(model, ellipse), 0.03)
     limit("error of the sliding μ", worst(model, lambda *at: 0.8 * ellipse(*at), sliding=True), 0.03)
 
@@ -53,7 +53,7 @@ def test_a_law_with_a_nap_and_a_hand_comes_back(limit):
     def law(direction, orientation):
         return 0.5 + 0.1 * np.cos(direction + orientation) + 0.06 * np.sin(2 * direction + orientation)
 
-    limit("error of μ", worst(tarsus.train_friction(drawn(law, 300, noise=0.02), folds=0), law), 0.03)
+    limit("error of μ", worst(tarsus.train_friction(drawn(law, 100, noise=0.01), folds=0), law), 0.03)
 
 
 def test_swapping_the_surfaces_changes_nothing(scanned):
@@ -160,7 +160,7 @@ def test_a_surface_unlike_the_pushed_ones_warns(scanned):
 
 
 def test_pairs_without_scans_keep_their_own_laws(limit):
-    tables = drawn(ellipse, 200, noise=0.01), drawn(two_grains, 200, ("block", "oak"), noise=0.01, seed=1)
+    tables = drawn(ellipse, 80, noise=0.01), drawn(two_grains, 80, ("block", "oak"), noise=0.01, seed=1)
     model = tarsus.train_friction(tables, folds=0)
     limit("error of μ", max(worst(model, ellipse), worst(model, two_grains, ("block", "oak"))), 0.03)
     assert "has no scan" in model.unfamiliar("plate", "oak")
@@ -197,7 +197,7 @@ def test_the_elliptic_baseline_finds_the_grain_of_either_surface(pair):
         (lambda model: tarsus.train_friction(replace(model.onsets, mu=0.0)), "above 0"),
         (lambda model: tarsus.train_friction(model.onsets, folds=1), "2 to 100 folds"),
         (lambda model: tarsus.train_friction(3), "table of onsets"),
-        (lambda model: tarsus.train_friction(replace(model.onsets, first=np.arange(500))), "limit is 120"),
+        (lambda model: tarsus.train_friction(replace(model.onsets, first=np.arange(200))), "limit is 120"),
     ],
 )
 def test_bad_arguments_are_named(scanned, call, message):

@@ -33,7 +33,7 @@ def with_scans(known: Materials, scans: Scans, encoder: Any = None, taken: Conta
     if not sources:
         return known
     coder = Encoder.from_arrays(known.encoder) if known.encoder else _encoder(encoder)
-    surfaces = {name: _surface(_scan(name, source), coder) for name, source in sources.items()}
+    surfaces = {name: _surface(scan_from(name, source), coder) for name, source in sources.items()}
     return replace(known, names=names, surfaces={**known.surfaces, **surfaces}, encoder=coder.arrays())
 
 
@@ -55,7 +55,7 @@ def _encoder(source: Any) -> Encoder:
     return read_encoder(source) if isinstance(source, str | PathLike) else getattr(source, "encoder", source)
 
 
-def _scan(name: str, source: Any) -> Scan:
+def scan_from(name: str, source: Any) -> Scan:
     if isinstance(source, Scan):
         return source
     options = dict(source) if isinstance(source, Mapping) else {"file": source}

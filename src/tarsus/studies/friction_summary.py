@@ -85,5 +85,9 @@ def _verdicts(model: FrictionModel) -> Iterator[str]:
             better = f"only {gain:.0%} better" if gain >= 0.01 else "no better"
             verdict = f"A new {score.held_out} is predicted {better} than by a constant μ."
             yield verdict if score.held_out == "pair" else f"{verdict} These onsets show no clear grain."
+    if model.known.surfaces and (
+        bare := [name for name in model.materials if name not in model.known.surfaces]
+    ):
+        yield f"Without a scan, nothing is predicted from a likeness to: {', '.join(bare)}."
     if model.sliding is None:
         yield "Too few onsets have a sliding μ, so the static one stands for it."

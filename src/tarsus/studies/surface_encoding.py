@@ -13,7 +13,7 @@ from tarsus.friction import surfaces
 from tarsus.friction.surfaces import BINS, Encoder, Scan, bundled_encoder, histogram
 from tarsus.friction.surfaces.training import generated_histograms
 from tarsus.model import Array
-from tarsus.studies.friction_scans import Scans, _scan, scans_in
+from tarsus.studies.friction_scans import Scans, scan_from, scans_in
 from tarsus.studies.rig_plan import whole_number
 
 _TILES = 4  # along each side of a scan
@@ -64,7 +64,7 @@ def train_encoder(scans: Scans | None = None, *, generated: int = 1200, seed: in
     sources = scans if isinstance(scans, Mapping) else {} if scans is None else scans_in(scans)
     if not sources and not generated:
         raise TarsusError("There is nothing to train on. Give scans, or some generated surfaces.")
-    tiles = {name: _histograms(_scan(name, source)) for name, source in sources.items()}
+    tiles = {name: _histograms(scan_from(name, source)) for name, source in sources.items()}
     own = np.reshape(list(tiles.values()), (-1, BINS, BINS))
     repeats = max(1, generated // max(len(own), 1))
     encoder = surfaces.train_encoder(

@@ -9,11 +9,11 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import counted, print_json
-from tarsus.cli.friction.train import _ABOUT_SCAN, _scans
+from tarsus.cli.friction.scan_option import ABOUT_SCAN, parse_scans
 
 
 def encoder(
-    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=_ABOUT_SCAN)] = None,
+    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=ABOUT_SCAN)] = None,
     generated: Annotated[int, typer.Option(metavar="N", help="Generated surfaces to train on too.")] = 1200,
     seed: Annotated[int, typer.Option(metavar="N", help="Of all that is random.")] = 0,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The encoder to write.")] = Path("encoder.npz"),
@@ -22,7 +22,7 @@ def encoder(
     """Train the autoencoder that turns a scan into three values. Without scans, it is the one that ships."""
     from tarsus.studies.surface_encoding import train_encoder
 
-    scans = _scans(scan or [])
+    scans = parse_scans(scan or [])
     options.refuse_to_overwrite(out, *(source["file"] for source in scans.values()))
     trained = train_encoder(scans, generated=generated, seed=seed)
     trained.save(out)

@@ -10,7 +10,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import counted, print_json, progress
-from tarsus.cli.friction.train import _scans
+from tarsus.cli.friction.scan_option import parse_scans
 from tarsus.errors import TarsusError
 
 _ABOUT_SURFACE = (
@@ -71,7 +71,7 @@ def synthesize(
 def _surfaces(kinds: list[str], maps: list[str]) -> dict[str, Any]:
     """A kind without a name is its own."""
     named: list[tuple[str, Any]] = [(_name_of(text), text.rpartition("=")[2]) for text in kinds]
-    named += [entry for text in maps for entry in _scans([text]).items()]
+    named += [entry for text in maps for entry in parse_scans([text]).items()]
     names = [name for name, _ in named]
     for name in names:
         if names.count(name) > 1:

@@ -1,6 +1,5 @@
 """`tarsus friction train`"""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,12 +9,8 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import print_json, progress
+from tarsus.cli.friction.scan_option import ABOUT_SCAN, parse_scans
 from tarsus.errors import TarsusError
-
-_ABOUT_SCAN = (
-    "A material's scan, or a folder of scans named after their materials; repeatable. Options may follow the "
-    'file, as in "oak=oak.png,grain=90 deg": green, crop, grain, pixel_size, height_scale.'
-)
 
 
 def train(
@@ -23,7 +18,7 @@ def train(
         list[Path] | None,
         typer.Argument(metavar="ONSETS...", help="Tables of onsets, as `tarsus friction extract` writes."),
     ] = None,
-    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=_ABOUT_SCAN)] = None,
+    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=ABOUT_SCAN)] = None,
     encoder: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Of the scans. Left out: the one that ships.")
     ] = None,
@@ -39,7 +34,7 @@ def train(
     """Learn μ and its scatter from slip onsets and scans, and cross-validate them."""
     from tarsus.studies.friction_learning import load_friction, train_friction
 
-    scans = _scans(scan or [])
+    scans = parse_scans(scan or [])
     files = [source["file"] for source in scans.values()]
     options.refuse_to_overwrite(out, *tables or (), *files, *[encoder] if encoder else ())
     if extend:
@@ -57,33 +52,6 @@ def train(
     else:
         _print_result(model.result())
         print(f"Wrote {out}. See it with: tarsus friction plot {out}")
-
-
-def _scans(texts: list[str]) -> dict[str, dict[str, Any]]:
-    from tarsus.studies.friction_scans import scans_in
-
-    scans: dict[str, dict[str, Any]] = {}
-    for text in texts:
-        source, *settings = re.split(r",\s*(?=[\w-]+=[^/\\]*$)", text)
-        chosen = {key.replace("-", "_"): value for key, value in (each.split("=", 1) for each in settings)}
-        name, _, file = source.partition("=")
-        if Path(source).is_dir():
-            files = scans_in(source)
-        else:
-            files = {name.strip(): Path(file)} if file and name.strip() else {Path(source).stem: Path(source)}
-        scans |= {material: _with_crop(chosen) | {"file": path} for material, path in files.items()}
-    return scans
-
-
-def _with_crop(chosen: dict[str, str]) -> dict[str, Any]:
-    if "crop" not in chosen:
-        return dict(chosen)
-    try:
-        numbers = chosen["crop"].replace(",", " ").split()
-        return {**chosen, "crop": tuple(map(int, numbers)) if len(numbers) == 4 else float(chosen["crop"])}
-    except ValueError:
-        cure = "Give a share of each side, such as 0.8, or left, top, width and height in pixels."
-        raise TarsusError(f'"{chosen["crop"]}" is no crop. {cure}', "--scan") from None
 
 
 def _print_result(result: Mapping[str, Any]) -> None:

@@ -108,14 +108,20 @@ class Evidence:
 
     def __call__(self, logarithms: Array) -> tuple[float, Array]:
         prior = self._prior(logarithms)
-        gradient = Prior(*map(np.zeros_like, prior))
-        cost = sum(part.cost(prior, gradient) for part in self._parts)
+        cost, gradient = self._at(prior)
         # The prior is small beside the covariance, so differences of it are cheap.
         changes = [
             sum(np.vdot(pull, new - old) for pull, new, old in zip(gradient, moved, prior, strict=True))
             for moved in map(self._prior, logarithms + _STEP * np.eye(len(logarithms)))
         ]
         return cost, np.array(changes) / _STEP
+
+    def cost(self, settings: Settings) -> float:
+        return self._at(Prior.of(settings, self._sample, self._rows))[0]
+
+    def _at(self, prior: Prior) -> tuple[float, Prior]:
+        gradient = Prior(*map(np.zeros_like, prior))
+        return sum(part.cost(prior, gradient) for part in self._parts), gradient
 
     def _prior(self, logarithms: Array) -> Prior:
         return Prior.of(Settings(*np.exp(logarithms)), self._sample, self._rows)

@@ -70,8 +70,8 @@ def _simplest(best: Settings, evidence: Evidence) -> Settings:
     """Without the patterns over the angles that chance would explain."""
     none = {name: _BELIEFS[name][2] for name in ("grain", "nap")}
     simpler = best._replace(**none), best._replace(nap=none["nap"]), best._replace(grain=none["grain"])
-    bearable = evidence(np.log(best))[0] + _CHANCE
-    return next((settings for settings in simpler if evidence(np.log(settings))[0] < bearable), best)
+    bearable = evidence.cost(best) + _CHANCE
+    return next((settings for settings in simpler if evidence.cost(settings) < bearable), best)
 
 
 class _Settled:
