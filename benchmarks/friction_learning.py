@@ -94,4 +94,4 @@ def _error(data: str, score: Score, at_most: float | None) -> Result:
         f"{score.coverage:.0%} of {score.points} in the band"
     )
     label = f"{data}, {score.value}: error by {score.held_out}"
-    return Result(label, score.learnt / score.constant, "× a constant's", at_most=at_most, detail=detail)
+    return Result(label, score.learnt / score.constant, "× constant", at_most=at_most, detail=detail)
