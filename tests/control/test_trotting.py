@@ -63,9 +63,10 @@ def test_it_trots_on_diagonal_pairs_at_the_speed_asked_for(name):
         sum(rec[f"robot/links/{link}/contact_force"][200:, 2] for link in setup.model.links_beyond(foot))
         for foot in setup.controller.feet
     ]
-    second_half = ((rec.time[200:] - 0.5) / setup.controller.period + 0.03) % 1 > 0.5
-    shares = np.array(loads)[:, second_half].sum(axis=1) / np.sum(loads, axis=1)
-    assert shares == pytest.approx((1, 0, 0, 1), abs=0.1)  # front left, front right, hind left, hind right
+    phase = (rec.time[200:] - 0.5) / setup.controller.period % 1
+    for middle, standing in ((0.22, [False, True, True, False]), (0.72, [True, False, False, True])):
+        touching = np.transpose(loads)[np.abs(phase - middle) < 0.12] > 0
+        assert np.unique(touching, axis=0).tolist() == [standing]  # front left and right, hind left and right
     for joint in setup.model.drivable_joints:
         assert np.abs(rec[f"robot/joints/{joint.name}/torque"][10:]).max() < 0.7 * joint.max_torque
 
