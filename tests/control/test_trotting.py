@@ -68,7 +68,7 @@ def test_it_trots_on_diagonal_pairs_at_the_speed_asked_for(name):
         touching = np.transpose(loads)[np.abs(phase - middle) < 0.12] > 0
         assert np.unique(touching, axis=0).tolist() == [standing]  # front left and right, hind left and right
     for joint in setup.model.drivable_joints:
-        assert np.abs(rec[f"robot/joints/{joint.name}/torque"][10:]).max() < 0.7 * joint.max_torque
+        assert np.abs(rec[f"robot/joints/{joint.name}/torque"][10:]).max() < 0.9 * joint.max_torque
 
 
 @pytest.mark.parametrize(

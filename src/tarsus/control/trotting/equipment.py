@@ -19,7 +19,7 @@ from tarsus.control.trotting.stance import Stance, positions_of, reaches, standi
 from tarsus.control.trotting.tables import DUTY, SETTLE_TIME
 from tarsus.model import Imu, RobotSetup, Scene, Trot
 
-_PERIOD = 2.2  # in time constants of the pendulum, √(length / g)
+_PERIOD = 1.9  # in time constants of the pendulum, √(length / g)
 _SPEED = 0.25  # in pendulum lengths per time constant
 _STEP_HEIGHT = 0.15  # in pendulum lengths
 _SIZES = ("step_height", "speed", "sideways_speed", "turn_rate")

@@ -11,14 +11,15 @@ from tarsus.control.chain import rotations_about
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.control.walking.footholds import first_to_move
 from tarsus.control.walking.footsteps import first_side, plan_footsteps
-from tarsus.control.walking.survey import UNEVENNESS, Survey
+from tarsus.control.walking.survey import UNEVENNESS, Places, Survey
 from tarsus.model import Array, Walk
 
 _CLEARANCE = 0.6  # over the terrain, as a share of the height that a step has on level ground
 _WIDER_HALFWAY = 0.02  # in leg lengths: room around the foot
 _DELAYS = (0.0, 0.12, 0.22, 0.32)  # shares of a swing in which the foot only rises, or only sinks
 _CLIMBS = (1.0, 0.75, 0.6, 0.45)  # shares of a swing in which it changes its level
-_SAMPLES = np.linspace(0.06, 0.94, 45)
+_LIFT_COST = 8.0  # of a lift, over that of travelling as far
+_SAMPLES = np.array([0.0, *np.linspace(0.06, 0.94, 45), 1.0])  # of a swing
 
 Part = tuple[float, float]
 
@@ -105,20 +106,21 @@ def _manner(walk: Walk, step_time: float) -> dict[str, Any]:
 
 
 def _clearing(course: Course, step: int, survey: Survey, leg_length: float) -> dict[str, Any]:
-    """Of some swings, each lifted until the whole sole clears the terrain, the one that accelerates least."""
+    """Of some swings, each lifted until the sole clears the terrain, the one that accelerates least."""
     usual, way = course.manner(step + 2), course.prints[step + 2, :3] - course.prints[step, :3]
-    swings = []
-    for travel, climb in _timings(way[2]):
-        swing = usual | {"travel": travel, "climb": climb}
-        swings.append(swing | {"lift": _least_lift(course, step, swing, survey, leg_length)})
-        if swings[0]["lift"] == usual["lift"]:
-            break
+
+    def lifted(swing: dict[str, Any], sole: Places) -> dict[str, Any]:
+        needed = _least_lift(course, step, swing, sole, survey, leg_length) + _CLEARANCE * usual["lift"]
+        return swing | {"lift": max(needed, usual["lift"])}
 
     def acceleration(swing: dict[str, Any]) -> float:
         along, up = np.hypot(*way[:2]) / np.ptp(swing["travel"]) ** 2, way[2] / np.ptp(swing["climb"]) ** 2
-        return float(5.77 * (along + abs(up)) + 48 * swing["lift"])
+        return float(along + abs(up) + _LIFT_COST * swing["lift"])
 
-    return min(swings, key=acceleration)
+    if lifted(usual, survey.sole) == usual:
+        return usual
+    swings = (usual | {"travel": travel, "climb": climb} for travel, climb in _timings(way[2]))
+    return lifted(min((lifted(swing, survey.corners) for swing in swings), key=acceleration), survey.sole)
 
 
 def _timings(rise: float) -> Iterator[tuple[Part, Part]]:
@@ -129,18 +131,18 @@ def _timings(rise: float) -> Iterator[tuple[Part, Part]]:
             yield ((delay, 1.0), (0.0, climb)) if rise > 0 else ((0.0, 1 - delay), (1 - climb, 1.0))
 
 
-def _least_lift(course: Course, step: int, swing: dict[str, Any], survey: Survey, leg_length: float) -> float:
+def _least_lift(
+    course: Course, step: int, swing: dict[str, Any], sole: Places, survey: Survey, leg_length: float
+) -> float:
+    """That keeps some points of the sole out of the terrain, but for what they are in it when they stand."""
     positions, rotations = course.swing(step, _SAMPLES, swing | {"lift": 0.0})
-    bump, travelled = _bump(_SAMPLES)[:, None], _ease(_SAMPLES, swing["travel"])[:, None, None]
-    sole = np.column_stack([survey.sole.real, survey.sole.imag, np.zeros(len(survey.sole))])
-    wider = sole * (
-        1
-        + 4 * travelled * (1 - travelled) * _WIDER_HALFWAY * leg_length / np.abs(sole).max(axis=0).clip(1e-9)
-    )
-    points = positions[:, None] + wider @ rotations.swapaxes(-1, -2)
-    sunk = survey.height(points[..., 0] + 1j * points[..., 1]) - points[..., 2]
-    needed = ((sunk - UNEVENNESS * leg_length * (1 - bump)) / bump).max()
-    return float(max(swing["lift"], needed + _CLEARANCE * swing["lift"]))
+    travelled = _ease(_SAMPLES, swing["travel"])[:, None]
+    room = 4 * travelled * (1 - travelled) * _WIDER_HALFWAY * leg_length
+    x, y = (along * (1 + room / np.abs(along).max()) for along in (sole.real, sole.imag))
+    points = positions[:, None] + np.stack([x, y, 0 * x], axis=-1) @ rotations.swapaxes(-1, -2)
+    sunk = (survey.height(points[..., 0] + 1j * points[..., 1]) - points[..., 2]).max(axis=1)
+    bridged, bump = max(UNEVENNESS * leg_length, 1.5 * sunk[0], 1.5 * sunk[-1]), _bump(_SAMPLES[1:-1])
+    return float(((sunk[1:-1] - bridged * (1 - bump)) / bump).max())
 
 
 def _ease(progress: Array, part: Part) -> Array:

@@ -11,8 +11,9 @@ from tarsus.control.walking.survey import UNEVENNESS, Footing, Survey
 from tarsus.model import Array, Foothold, Scene, Walk
 from tarsus.model.controllers import MAX_FOOTHOLDS
 
-_LONGEST = 0.45  # advance of a step, in leg lengths like the next four
+_LONGEST = 0.45  # advance of a step, in leg lengths like the next five
 _HIGHEST = 0.3  # rise or fall of a step
+_ROUGHEST = 0.015  # under a sole, where there is no better place
 _SPACING = 0.0025  # of the places that are tried
 _EASY_DISTANCE = 0.04  # from an edge
 _USUAL_WAY = 0.55  # of a swinging foot: a longer one takes more time
@@ -90,10 +91,13 @@ class Placer:
 
     def _best(self, extras: Array, footing: Footing, height: float, step: int, path: complex) -> int:
         """The place that is near to the usual one, flat, and far from those where a sole does not fit."""
-        flat = footing.unevenness <= UNEVENNESS * self._length
-        rise = np.abs(footing.height - height)
-        fits = flat & (rise <= _HIGHEST * self._length) & (np.hypot(footing.roll, footing.pitch) <= _STEEPEST)
-        if not fits.any():
+        gentle = np.abs(footing.height - height) <= _HIGHEST * self._length
+        gentle &= np.hypot(footing.roll, footing.pitch) <= _STEEPEST
+        for unevenness in (UNEVENNESS, _ROUGHEST):
+            flat = footing.unevenness <= unevenness * self._length
+            if (fits := flat & gentle).any():
+                break
+        else:
             cause = f"no flat place for a whole sole of {np.ptp(self._survey.sole.real):.2f} m"
             if flat.any():
                 steepest, highest = math.degrees(_STEEPEST), _HIGHEST * self._length

@@ -55,6 +55,10 @@ class Survey:
         along = np.linspace(heel - room, toe + room, _POINTS[0])
         return np.add.outer(along, 1j * (half_width + room) * np.linspace(-1, 1, _POINTS[1])).ravel()
 
+    @property
+    def corners(self) -> Places:
+        return self.sole[[0, _POINTS[1] - 1, -_POINTS[1], -1]]
+
     def height(self, places: Places) -> Array:
         return np.maximum(terrain_height(self._scene, places.real, places.imag), _ABYSS)
 

@@ -1,0 +1,10 @@
+# The biped is shoved from behind as it walks, and from the side once it stands. It steps to catch itself.
+# With `--set robots.robot.controller.recover=false` it falls. See docs/walking.md.
+extends: biped
+duration: 16
+robots:
+  robot:
+    controller: {steps: 12}
+    pushes:
+      - {link: torso, force: [330, 0, 0], start: 3.6, duration: 0.1}
+      - {link: torso, force: [0, 330, 0], start: 12.5, duration: 0.1}

@@ -1,0 +1,7 @@
+# The biped walks up a ramp of 15° and down again, with its soles pitched to it. See docs/walking.md.
+extends: biped
+terrain:
+  ramp: {type: slope, position: [0.6, 0], angle: 15 deg, length: 1.2, landing: 0.6, descends: true}
+robots:
+  robot:
+    controller: {steps: 17}
