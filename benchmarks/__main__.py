@@ -15,6 +15,7 @@ from benchmarks.beams import beams
 from benchmarks.cameras import cameras
 from benchmarks.friction_learning import friction_measured, friction_rig, friction_scatter, friction_training
 from benchmarks.friction_step import friction_step
+from benchmarks.gaits import shoves, terrains, trots
 from benchmarks.measure import Result, command, fastest, replay
 from benchmarks.peer import DT
 from benchmarks.strider import strider
@@ -106,6 +107,7 @@ def main() -> int:
     groups |= {"scans": scans, "rig": rig, "friction_step": friction_step}
     groups |= {g.__name__: g for g in (friction_training, friction_scatter, friction_measured, friction_rig)}
     groups |= {"cameras": cameras}
+    groups |= {g.__name__: g for g in (shoves, terrains, trots)}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)

@@ -4,7 +4,6 @@ from tarsus.control.build import Control, connect, steps_between
 from tarsus.control.completion import complete
 from tarsus.control.steering import Steering, steer
 from tarsus.control.ticks import Ticker, tick
-from tarsus.control.trotting import is_quadruped
 from tarsus.control.walking import is_humanoid, suggest_pads
 from tarsus.control.wiring import Wiring
 
@@ -16,7 +15,6 @@ __all__ = [
     "complete",
     "connect",
     "is_humanoid",
-    "is_quadruped",
     "steer",
     "steps_between",
     "suggest_pads",

@@ -4,9 +4,8 @@ Before the run: `anatomy` finds the legs, `stance` poses them, `equipment` fills
 `build` packs it. At each tick: `estimator` follows the body, `feet` moves the feet, `tick` commands.
 """
 
-from tarsus.control.trotting.anatomy import is_quadruped
 from tarsus.control.trotting.build import build_trotting
 from tarsus.control.trotting.equipment import equip, trot_duration
 from tarsus.control.trotting.tick import trot
 
-__all__ = ["build_trotting", "equip", "is_quadruped", "trot", "trot_duration"]
+__all__ = ["build_trotting", "equip", "trot", "trot_duration"]

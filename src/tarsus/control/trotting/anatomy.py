@@ -41,14 +41,6 @@ class Leg:
         return float(self.padding - (self.outline @ self.chain.place(q)[1][2]).min())
 
 
-def is_quadruped(robot: Robot) -> bool:
-    try:
-        find_legs(robot, None, (), {})
-    except TarsusError:
-        return False
-    return True
-
-
 def legs_in(scene: Scene, name: str, feet: Sequence[str] | None) -> list[Leg]:
     setup = scene.robots[name]
     pads = [equivalent_pad(pad) for _, pad in setup.link_pads()]

@@ -11,7 +11,6 @@ from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, scale,
 
 _CATCHING_UP = 0.1  # the rate at which the path is regained, in units of the pendulum's frequency
 _AIMING = 5.0  # likewise, at which a landing follows the velocity
-_CATCH = 0.8  # a landing's shift over that of the capture point
 _FARTHEST_CATCH = 0.4  # in pendulum lengths
 _LEVELLING = 0.6  # the share of the lean that a swinging foot makes up for; the rest rights the body
 _OVERLAP = DUTY - 0.5  # the share of a period in which the weight passes from one pair to the other
@@ -29,7 +28,9 @@ def move_foot(trotter: Trotter, leg: Leg, time: float, command: Vec3) -> None:
     leg.swings, speeds = swings, ZERO
     if 0.0 < time < trotter.duration:
         speeds = add_scaled(command, trotter.behind, _CATCHING_UP * trotter.frequency)
-    leg.anchor = add_scaled(leg.anchor, _velocity_at(trotter, leg.anchor, speeds), -trotter.tick)
+    leg.anchor = add_scaled(
+        leg.anchor, _velocity_at(trotter, leg.anchor, add(speeds, trotter.surplus)), -trotter.tick
+    )
     if swings:
         _swing(trotter, leg, phase / (1.0 - DUTY), speeds)
         return
@@ -58,7 +59,7 @@ def _velocity_at(trotter: Trotter, place: Vec3, speeds: Vec3) -> Vec3:
 @inline
 def _swing(trotter: Trotter, leg: Leg, swung: float, speeds: Vec3) -> None:
     """From one point on the ground to another, so that it leaves and lands at rest."""
-    catch = scale(sub(trotter.velocity, flat(speeds)), _CATCH / trotter.frequency)
+    catch = scale(sub(trotter.velocity, flat(speeds)), 1.0 / trotter.frequency)
     aiming = min(_AIMING * trotter.frequency * trotter.tick, 1.0) * (1.0 - ease(swung))
     leg.catch = between(leg.catch, limited(catch, _FARTHEST_CATCH * trotter.length), aiming)
     until_midstance = ((1.0 - swung) * (1.0 - DUTY) + 0.5 * DUTY) * trotter.period
