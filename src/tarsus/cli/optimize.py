@@ -12,14 +12,13 @@ from tarsus.cli.console import counted, print_json, progress
 
 
 def optimize(
-    study: Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")],
+    study: options.StudyArgument,
     evaluations: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="The most runs. Left out: as the study says.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Of the search.")] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Processes. Left out: one for each core.")
-    ] = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="For the results. Left out: STUDY_result.")
     ] = None,
@@ -29,12 +28,14 @@ def optimize(
     from tarsus.formats.study_file import load_study
     from tarsus.studies.optimization import Optimization, search_overrides
     from tarsus.studies.optimization_files import ResultFolder
+    from tarsus.studies.runner import check_place
     from tarsus.view.optimization_page import write_optimization_page
 
+    check_place(workers, cluster)
     optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
     folder = ResultFolder(out or Path(f"{Path(study).stem}_result"), optimization.study)
     with progress("optimising") as report:
-        optimization.run(workers, report)
+        optimization.run(workers, report, cluster, folder.journal)
     result = optimization.result()
     files = {"scene": result["best"] and folder.scene, "table": folder.table, "page": folder.page}
     try:
@@ -49,16 +50,19 @@ def optimize(
         print(f"Wrote {', '.join(str(path) for path in files.values() if path)}.")
     if result["stopped"] == "interrupted":
         raise typer.Exit(130)
-    if not result["feasible"]:
+    confirmation = result["confirmation"]
+    if not result["feasible"] or (confirmation and confirmation["best"]["status"] != "feasible"):
         raise typer.Exit(1)
 
 
 def _print_result(result: Mapping[str, Any]) -> None:
-    from tarsus.view.optimization_page import ENDINGS, design_rows
+    from tarsus.view.optimization_page import ENDINGS, design_rows, design_titles
 
     counts = ", ".join(f"{result[status]} {status}" for status in ("feasible", "infeasible", "failed"))
     runs = counted(result["evaluations"], "evaluation")
+    runs += f", {result['resumed']} of them from the journal," * bool(result["resumed"])
     print(f"{runs} in {result['wall_time']:.1f} s ({counts}); {ENDINGS[result['stopped']]}.")
-    print_table([["", "start", "best", ""], *design_rows(result)], left=(0, 3))
+    rows = [["", *design_titles(result), ""], *design_rows(result)]
+    print_table(rows, left=(0, len(rows[0]) - 1))
     for note in result["notes"]:
         print(f"note: {note}")

@@ -25,6 +25,15 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY.PATH=VALUE", help="Change a scene value; repeatable."),
 ]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Processes. Left out: one for each core.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the runs.")
+]
+StudyArgument = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -36,6 +36,9 @@ class FileMemory:
     def __init__(self) -> None:
         self._kept: dict[str, bytes] = {}
 
+    def __len__(self) -> int:
+        return len(self._kept)
+
     def learning(self) -> AbstractContextManager[None]:
         """In this block, each file is read once at most."""
         return _recalling(self._learnt)
@@ -46,14 +49,19 @@ class FileMemory:
 
     def _learnt(self, key: str, read: Callable[[], Any]) -> Any:
         if key not in self._kept:
-            with _recalling(None):
-                self._kept[key] = pickle.dumps(read())
-        return pickle.loads(self._kept[key])
+            try:
+                with _recalling(None):
+                    self._kept[key] = pickle.dumps(read())
+            except TarsusError as error:
+                self._kept[key] = pickle.dumps(error)
+        return self._known(key, read)
 
     def _known(self, key: str, _: Callable[[], Any]) -> Any:
         if key not in self._kept:
             raise TarsusError("This needs a file that was not read at the start. Name it in the scene.")
-        return pickle.loads(self._kept[key])
+        if isinstance(found := pickle.loads(self._kept[key]), TarsusError):
+            raise found
+        return found
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from tarsus.formats.paths import Locator
 from tarsus.formats.scene_errors import explain
 from tarsus.formats.scene_file import EXAMPLES, MAX_SIZE, check_version, example_names
 from tarsus.formats.yaml_tree import parse_yaml
+from tarsus.model.goals import Goal
 from tarsus.model.section import KeyPath, Source
-from tarsus.model.study import Study
+from tarsus.model.study import Parameter, Study
 
 VERSION = 1
 MAX_PARAMETERS = 200
@@ -40,7 +42,15 @@ def load_study(source: str | os.PathLike[str], overrides: Mapping[str, Any] | No
     _check_parameters(study)
     _check_measure_names(study)
     locator = Locator(path.parent)
-    return study.replace(scene=_scene(study, locator), set=_with_files_found(study.set, locator))
+    parameters = {
+        name: _with_choices_found(parameter, locator) for name, parameter in study.parameters.items()
+    }
+    if study.optimize is not None:
+        confirm = _with_files_found(study.optimize.confirm, locator)
+        study = study.replace(optimize=study.optimize.replace(confirm=confirm))
+    return study.replace(
+        scene=_scene(study, locator), set=_with_files_found(study.set, locator), parameters=parameters
+    )
 
 
 def study_names() -> list[str]:
@@ -80,13 +90,17 @@ def _check_measure_names(study: Study) -> None:
     for name in study.measures:
         if name in study.parameters:
             raise study.source.error(("measures", name), f'A parameter is named "{name}" too. Rename one.')
-    if (optimize := study.optimize) is None:
-        return
-    named: list[tuple[str, KeyPath]] = [(optimize.objective, (optimize.goal,))]
-    for name, key in named + [(name, ("constraints", name)) for name in optimize.constraints]:
-        if name not in study.measures:
-            message = f'There is no measure "{name}". {suggest(name, study.measures)}'
-            raise study.source.error(("optimize", *key), message)
+    for section, goal in (("optimize", study.optimize), ("sweep", study.sweep)):
+        for name, key in _named_measures(goal) if goal else ():
+            if name not in study.measures:
+                message = f'There is no measure "{name}". {suggest(name, study.measures)}'
+                raise study.source.error((section, *key), message)
+
+
+def _named_measures(goal: Goal) -> Iterator[tuple[str, KeyPath]]:
+    if goal.maximize is not None or goal.minimize is not None:
+        yield goal.objective, (goal.goal,)
+    yield from ((name, ("constraints", name)) for name in goal.constraints)
 
 
 def _scene(study: Study, locator: Locator) -> str:
@@ -99,6 +113,12 @@ def _scene(study: Study, locator: Locator) -> str:
     else:
         cure = f"Paths start at {locator.folder}. {nearest_file(locator.folder / study.scene)}"
     raise study.source.error(("scene",), f'There is no file or example "{study.scene}". {cure}')
+
+
+def _with_choices_found(parameter: Parameter, locator: Locator) -> Parameter:
+    if (choices := parameter.values) is None or choices.are_numbers:
+        return parameter
+    return parameter.replace(values=replace(choices, settings=_with_files_found(choices.settings, locator)))
 
 
 def _with_files_found(value: Any, locator: Locator) -> Any:

@@ -1,58 +1,27 @@
 """A study: a scene, the values to vary in it, and what to measure. Fields are the keys of a study file."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
+from tarsus.model.amounts import Amount, Level, TypedAmount, TypedChoices
+from tarsus.model.goals import MAX_EVALUATIONS, Optimize, Sweep
 from tarsus.model.section import Section, Source
-from tarsus.model.units import NOT_NEGATIVE, NUMBER_AND_UNIT, Number, Time, to_si
+from tarsus.model.units import NOT_NEGATIVE, Number, Time
 
 Reduction = Literal[
     "max", "min", "peak", "mean", "rms", "integral", "initial", "final", "change", "rise", "range"
 ]
-MAX_EVALUATIONS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Amount:
-    """A number with the unit that it was typed in. What it measures is known only to the scene."""
-
-    number: float
-    unit: str = ""
-
-    @classmethod
-    def of(cls, value: object) -> Self:
-        parts = NUMBER_AND_UNIT.fullmatch(value) if isinstance(value, str) else None
-        if parts is None or parts[2].startswith(","):
-            return cls(to_si(value, ""))
-        return cls(to_si(parts[1], ""), parts[2])
-
-    def __str__(self) -> str:
-        return f"{self.number:.15g} {self.unit}".strip()
-
-    def to(self, unit: str) -> float:
-        """Raises ValueError if the units do not agree. Zero needs no unit."""
-        if self.unit == unit or (self.number == 0 and not self.unit):
-            return self.number
-        if not self.unit:
-            raise ValueError(f'{self} has no unit, unlike the rest. Give one, such as "{self} {unit}".')
-        if not unit:
-            raise ValueError(f'"{self}" has a unit, unlike the rest. Give units to all or to none.')
-        return float(f"{to_si(str(self), known_unit(unit)):.14g}")
-
-
-def known_unit(unit: str) -> str:
-    """The same text, if it is a unit. Raises ValueError otherwise."""
-    try:
-        to_si(f"1 {unit}", unit)
-    except Exception as error:  # the unit parser raises many types
-        raise ValueError(f'"{unit}" is not a known unit. Give one such as "mm" or "N m".') from error
-    return unit
-
-
-TypedAmount = Annotated[Amount, PlainValidator(Amount.of), WithJsonSchema({"type": ["number", "string"]})]
+SizingFigure = Literal[
+    "cost_of_transport",
+    "cost_of_transport_without_regeneration",
+    "mechanical_cost_of_transport",
+    "drive_usage",
+    "motor_usage",
+    "gear_usage",
+]
 
 
 class Target(Section):
@@ -62,30 +31,53 @@ class Target(Section):
     factor: Number = 1.0
     offset: TypedAmount = Amount(0.0)
 
+    @property
+    def is_scaled(self) -> bool:
+        return self.factor != 1 or self.offset.number != 0
+
 
 def _as_target(value: Any) -> Any:
     return {"path": value} if isinstance(value, str) else value
 
 
 class Parameter(Section):
-    """A bounded value. It is counted in the unit of its bounds."""
+    """A value within bounds, counted in their unit, or one of a list."""
 
     path: str | None = None
     """Dotted, as for --set. Left out: the parameter's name."""
     paths: tuple[Annotated[Target, BeforeValidator(_as_target)], ...] = ()
     """Several scene values that follow this one."""
-    min: TypedAmount
-    max: TypedAmount
+    min: TypedAmount | None = None
+    max: TypedAmount | None = None
     start: TypedAmount | None = None
     """Left out: the scene's value if it is within the bounds, or else their middle."""
     scale: Literal["linear", "log"] = "linear"
     integer: bool = False
+    points: Annotated[int, Field(ge=2, le=MAX_EVALUATIONS)] | None = None
+    """Of a sweep's grid, from min to max. Left out: the sweep's."""
+    values: TypedChoices | None = None
+    """For a sweep, in place of min and max: a list of any scene values, or names with their values."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        low, high = self.bounds
         if self.path is not None and self.paths:
             raise ValueError('Both "path" and "paths" are given. Keep one.')
+        if self.values is None:
+            self._check_range()
+        elif others := sorted(self.model_fields_set & {"min", "max", "start", "integer", "points"}):
+            raise ValueError(f'"{others[0]}" belongs to a range, and "values" to a list. Keep one.')
+        elif not self.values.are_numbers and any(target.is_scaled for target in self.paths):
+            raise ValueError("These values are not numbers. Remove the factor and the offset.")
+        elif self.scale == "log" and not (self.values.are_numbers and self.bounds[0] > 0):
+            raise ValueError('A log scale takes only numbers above 0. Remove "scale".')
+        for target in self.paths:
+            target.offset.to(self.unit)
+            if target.factor == 0:
+                raise ValueError(f'With a factor of 0, {target.path} is fixed. Move it under "set".')
+        return self
+
+    def _check_range(self) -> None:
+        low, high = self.bounds
         if not 0 < high - low < math.inf:
             raise ValueError(f"From {self.min} to {self.max} is no range. Give a max above the min.")
         if self.scale == "log" and low <= 0:
@@ -94,18 +86,19 @@ class Parameter(Section):
             raise ValueError("This parameter is an integer. Give whole numbers as its min and max.")
         if self.start is not None and not low <= self.start.to(self.unit) <= high:
             raise ValueError(f"The start, {self.start}, is out of bounds. Give {self.min} to {self.max}.")
-        for target in self.paths:
-            target.offset.to(self.unit)
-            if target.factor == 0:
-                raise ValueError(f'With a factor of 0, {target.path} is fixed. Move it under "set".')
-        return self
 
     @property
     def unit(self) -> str:
-        return self.min.unit or self.max.unit
+        return next((part.unit for part in (self.values, self.min, self.max) if part and part.unit), "")
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """Only of numbers."""
+        if self.values is not None:
+            return min(map(float, self.values.settings)), max(map(float, self.values.settings))
+        if self.min is None or self.max is None:
+            missing = "min" if self.min is None else "max"
+            raise ValueError(f'"{missing}" is missing. Give "min" and "max", or a list of "values".')
         return self.min.to(self.unit), self.max.to(self.unit)
 
     def targets(self, name: str) -> tuple[Target, ...]:
@@ -129,12 +122,14 @@ class Parameter(Section):
         low, high, value = map(math.log if self.scale == "log" else float, (*self.bounds, value))
         return (value - low) / (high - low)
 
-    def setting(self, target: Target, value: float) -> float | str:
+    def setting(self, target: Target, value: Level) -> Any:
         """What a scene file would say at the target."""
-        number = float(f"{target.factor * value + target.offset.to(self.unit):.15g}")
+        if self.values is not None and not target.is_scaled:
+            return self.values.settings[value]
+        number = float(f"{target.factor * float(value) + target.offset.to(self.unit):.15g}")
         if self.unit:
             return str(Amount(number, self.unit))
-        return int(number) if self.integer and number.is_integer() else number
+        return int(number) if (self.integer or self.values) and number.is_integer() else number
 
 
 def _as_text(value: Any) -> Any:
@@ -142,13 +137,16 @@ def _as_text(value: Any) -> Any:
 
 
 class Measure(Section):
-    """One number from a run."""
+    """One number from a run: a channel that is reduced over time, or a figure of `tarsus size`."""
 
-    channel: str
+    figure: SizingFigure | None = None
+    of: str | None = None
+    """The figure's robot, or for a usage also joints: robot/joints/*_knee. Left out: the only robot."""
+    channel: str = ""
     """A name or a glob."""
     component: Annotated[str, BeforeValidator(_as_text)] | None = None
     """Of a channel with several: x, y, z, w, an index, or norm."""
-    reduce: Reduction
+    reduce: Reduction | None = None
     """Over time."""
     across: Literal["max", "min", "mean", "sum"] | None = None
     """Over the channels of a glob, after each is reduced. Left out: max for max and peak, min for min."""
@@ -160,50 +158,16 @@ class Measure(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        given = self.model_fields_set
+        if self.figure and (others := sorted(given - {"figure", "of", "unit"})):
+            raise ValueError(f'"{others[0]}" belongs to a channel, not to a figure. Remove it.')
+        if not self.figure and "of" in given:
+            raise ValueError('"of" belongs to a "figure". Add one, or remove it.')
+        if not self.figure and not (self.channel and self.reduce):
+            raise ValueError(f'"{"reduce" if self.channel else "channel"}" is missing. Add it.')
         if self.end is not None and self.end < self.start:
             raise ValueError(f"This ends at {self.end:g} s, before its start. Give a later end.")
         return self
-
-
-class Constraint(Section):
-    at_least: TypedAmount | None = None
-    at_most: TypedAmount | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.at_least is None and self.at_most is None:
-            raise ValueError('This limits nothing. Give "at_most", "at_least" or both.')
-        return self
-
-
-class Optimize(Section):
-    maximize: str | None = None
-    """The name of a measure."""
-    minimize: str | None = None
-    constraints: dict[str, Constraint] = Field(default_factory=dict)
-    """By the names of measures."""
-    evaluations: Annotated[int, Field(ge=1, le=MAX_EVALUATIONS)] = 300
-    """The most runs, the start design's among them."""
-    population: Annotated[int, Field(ge=4, le=10_000)] | None = None
-    """Candidates in a generation. Left out: 4 + 3 ln(parameters), and at least 6."""
-    spread: Annotated[Number, Field(ge=1e-4, le=0.5)] = 0.25
-    """The first generation's standard deviation, as a share of each parameter's range."""
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    """Of the search. Every run has the scene's own seed."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.maximize is None) == (self.minimize is None):
-            raise ValueError('Give either "maximize" or "minimize", with the name of a measure.')
-        return self
-
-    @property
-    def goal(self) -> str:
-        return "minimize" if self.maximize is None else "maximize"
-
-    @property
-    def objective(self) -> str:
-        return self.maximize or self.minimize or ""
 
 
 class Study(Section):
@@ -218,6 +182,7 @@ class Study(Section):
     parameters: Annotated[dict[str, Parameter], Field(min_length=1)]
     measures: Annotated[dict[str, Measure], Field(min_length=1)]
     optimize: Optimize | None = None
+    sweep: Sweep = Sweep()
 
     _source: Source = PrivateAttr(default=Source())
 
@@ -231,7 +196,7 @@ class Study(Section):
         study._source = source
         return study
 
-    def overrides(self, values: dict[str, float]) -> dict[str, Any]:
+    def overrides(self, values: Mapping[str, Level]) -> dict[str, Any]:
         """All changes to the scene, for a value of each parameter."""
         varied = {
             target.path: parameter.setting(target, values[name])

@@ -14,14 +14,14 @@ from tarsus.simulation.simulator import Simulator
 from tarsus.studies.measures import Meter
 from tarsus.studies.runner import Failure, Journal, one_line
 
-Values = dict[str, float]
+Values = dict[str, Any]  # by parameter: a number, or the name of a choice
 Overrides = Mapping[str, Any]
 Readings = dict[str, Any]  # an outcome as plain data
 
 
 @dataclass(frozen=True)
 class Outcome:
-    measures: Values = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Array] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     failure: str | None = None

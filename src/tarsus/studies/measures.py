@@ -8,9 +8,12 @@ import numpy as np
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model import Array, matching
-from tarsus.model.study import Amount, Measure, Study, known_unit
+from tarsus.model.amounts import Amount, known_unit
+from tarsus.model.placing import real_robots
+from tarsus.model.study import Measure, Study
 from tarsus.simulation.components import components_of
 from tarsus.simulation.recording import Recording
+from tarsus.studies.figure_measures import figure_channels, figure_fault, read_figure
 from tarsus.studies.thinning import extreme_rows
 
 _STRETCHES = 500  # of a curve
@@ -46,11 +49,13 @@ class Meter:
     @property
     def channels(self) -> tuple[str, ...]:
         """Globs of all that it reads."""
-        return (self.measure.channel,)
+        return figure_channels(self.measure) if self.measure.figure else (self.measure.channel,)
 
     def read(self, recording: Recording) -> tuple[float, Array]:
         """The value, and the thinned curves (2, points, channels) of times and SI values behind it."""
         measure, time = self.measure, recording.time
+        if measure.reduce is None:
+            return self.scale * read_figure(measure, recording), np.empty((2, 0, 0))
         names = matching(measure.channel, recording)
         values = np.column_stack([_component(recording, name, measure.component) for name in names])
         slack = 1e-9 * time[-1]
@@ -69,10 +74,13 @@ class Meter:
 def meter_for(study: Study, name: str, sample: Recording) -> Meter:
     """`sample` has every channel of the study's scene. Refuses a measure that cannot be taken."""
     measure = study.measures[name]
-    for key, fault in _faults(measure, sample).items():
+    if measure.figure and measure.of is None and len(robots := real_robots(sample.scene)) == 1:
+        measure = measure.replace(of=next(iter(robots)))
+    faults = {"of": figure_fault(measure, sample)} if measure.figure else _faults(measure, sample)
+    for key, fault in faults.items():
         if fault:
             raise study.source.error(("measures", name, key), fault)
-    channel_unit = sample.units[matching(measure.channel, sample)[0]]
+    channel_unit = "" if measure.figure else sample.units[matching(measure.channel, sample)[0]]
     channel_unit = "" if channel_unit == "1" else channel_unit
     si = f"{channel_unit} s".strip() if measure.reduce == "integral" else channel_unit
     try:

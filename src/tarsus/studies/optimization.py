@@ -4,20 +4,19 @@ import math
 import os
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusWarning
+from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats.study_file import load_study
-from tarsus.model.study import Amount, Study
-from tarsus.model.units import to_si
+from tarsus.model.study import Study
 from tarsus.studies.evaluation import Outcome, Overrides, Readings, Values
-from tarsus.studies.measures import Meter
 from tarsus.studies.optimization_files import ResultFolder
-from tarsus.studies.preparation import prepare
-from tarsus.studies.runner import Runner
+from tarsus.studies.preparation import prepare, read_variant, refuse_choices
+from tarsus.studies.ranking import Judge
+from tarsus.studies.runner import Runner, check_place, one_line
 from tarsus.studies.search import Search
 
 Progress = Callable[[float], None]
@@ -30,16 +29,20 @@ def optimize(
     evaluations: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Run a study file's optimisation, or the bundled one of that name, on all cores or on `workers`.
+    """Run a study file's optimisation, or the bundled one of that name, on all cores, on `workers`, or on
+    the Dask `cluster` at that address.
 
     Returns what `tarsus optimize --json` prints, and all `candidates`. The folder `out` gets the best design
-    as a scene, and the candidates as a table. After Ctrl-C, the result is that of the runs so far.
+    as a scene, the candidates as a table, and a journal from which the same call goes on. After Ctrl-C, the
+    result is that of the runs so far.
     """
+    check_place(workers, cluster)
     optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
     folder = None if out is None else ResultFolder(Path(out), optimization.study)
-    optimization.run(workers, progress)
+    optimization.run(workers, progress, cluster, folder and folder.journal)
     result: dict[str, Any] = optimization.result() | {"candidates": optimization.table()}
     if folder is not None:
         folder.write(result)
@@ -79,32 +82,79 @@ class Optimization:
                 ("optimize",), '"optimize" is missing. Add it: optimize: {maximize: NAME}'
             )
         self.study, self.settings = study, study.optimize
+        refuse_choices(study, "tarsus optimize")
         self.prepared = prepare(study)
         self.meters = self.prepared.evaluator.meters
-        self.limits = {name: self._limits(name) for name in self.settings.constraints}
+        self.judge = Judge(study, "optimize", self.meters)
+        self.limits = self.judge.limits
+        self._read_confirmation()
         self.candidates: list[Candidate] = []  # without their curves
         self.start: Candidate | None = None
         self.best: Candidate | None = None
-        self.stopped, self.seconds = "budget", 0.0
+        self.confirmed: dict[str, Candidate] = {}  # the start and the best
+        self.stopped, self.seconds, self.resumed = "budget", 0.0, 0
 
-    def run(self, workers: int | None = None, progress: Progress | None = None) -> None:
-        began = time.perf_counter()
+    def _read_confirmation(self) -> None:
+        if not self.settings.confirm:
+            return
+        template = self.prepared.evaluator.template
+        digest = template.digest
         try:
-            with Runner(self.prepared.evaluator, workers) as pool:
-                self._search(pool, progress)
+            read_variant(template, self.study.overrides(self.prepared.start) | self.settings.confirm)
+        except TarsusError as error:
+            raise self.study.source.error(("optimize", "confirm"), one_line(str(error))) from None
+        template.digest = digest  # the journal holds no confirmation, and so outlasts a change to it
+
+    def run(
+        self,
+        workers: int | None = None,
+        progress: Progress | None = None,
+        cluster: str | None = None,
+        journal: Path | None = None,
+    ) -> None:
+        began, evaluator = time.perf_counter(), self.prepared.evaluator
+        runner = Runner(evaluator, workers, cluster, journal and evaluator.journal(journal))
+        try:
+            with runner:
+                self._search(runner, progress)
+                self._recover_curves(runner)
+                if self.settings.confirm:
+                    self.confirmed = self._again(runner, self._designs(), self.settings.confirm)
         except KeyboardInterrupt:
             self.stopped = "interrupted"
         self.candidates.sort(key=lambda candidate: candidate.number)
-        self.seconds = time.perf_counter() - began
+        self.seconds, self.resumed = time.perf_counter() - began, runner.resumed
 
-    def _search(self, pool: Runner[Overrides, Readings], progress: Progress | None) -> None:
+    def _designs(self) -> dict[str, Candidate]:
+        return {"start": self.start, "best": self.best} if self.start and self.best else {}
+
+    def _recover_curves(self, runner: Runner[Overrides, Readings]) -> None:
+        """The journal has none."""
+        designs = self._designs()
+        bare = {key: c for key, c in designs.items() if not (c.outcome.curves or c.outcome.failure)}
+        for key, again in self._again(runner, bare, {}).items():
+            outcome = replace(bare[key].outcome, curves=again.outcome.curves)
+            setattr(self, key, replace(bare[key], outcome=outcome))
+
+    def _again(
+        self, runner: Runner[Overrides, Readings], designs: dict[str, Candidate], changes: Overrides
+    ) -> dict[str, Candidate]:
+        results = dict(
+            runner.afresh([self.study.overrides(c.values) | dict(changes) for c in designs.values()])
+        )
+        return {
+            key: self._judged(design.number, design.generation, design.values, Outcome.of(results[index]))
+            for index, (key, design) in enumerate(designs.items())
+        }
+
+    def _search(self, runner: Runner[Overrides, Readings], progress: Progress | None) -> None:
         settings, parameters, start = self.settings, self.study.parameters, self.prepared.start
         shares = [parameter.share_of(start[name]) for name, parameter in parameters.items()]
         search = Search(shares, settings.spread, settings.population, settings.seed)
         while (done := len(self.candidates)) < settings.evaluations:
             designs = [start] * (done == 0) + [self._design(point) for point in search.ask().tolist()]
             changes = [self.study.overrides(values) for values in designs[: settings.evaluations - done]]
-            for index, result in pool.results(changes):
+            for index, result in runner.results(changes):
                 number = done + index
                 self._add(number, math.ceil(number / search.population), designs[index], Outcome.of(result))
                 if progress is not None:
@@ -121,48 +171,40 @@ class Optimization:
         parameters = self.study.parameters.items()
         return {name: parameter.at(share) for (name, parameter), share in zip(parameters, point, strict=True)}
 
+    def _judged(self, number: int, generation: int, values: Values, outcome: Outcome) -> Candidate:
+        violation, cost = self.judge.violation(outcome), self.judge.cost(outcome)
+        return Candidate(number, generation, values, outcome, violation, cost)
+
     def _add(self, number: int, generation: int, values: Values, outcome: Outcome) -> None:
-        violation = cost = math.inf
-        if not outcome.failure:
-            violation = sum(_excess(outcome.measures[name], *limits) for name, limits in self.limits.items())
-            cost = outcome.measures[self.settings.objective] * (-1 if self.settings.maximize else 1)
-        candidate = Candidate(number, generation, values, outcome, violation, cost)
+        candidate = self._judged(number, generation, values, outcome)
         self.candidates.append(replace(candidate, outcome=replace(outcome, curves={})))
         if number == 0:
             self.start = candidate
         if not outcome.failure and (self.best is None or candidate.standing < self.best.standing):
             self.best = candidate
 
-    def _limits(self, name: str) -> tuple[float | None, float | None]:
-        """The least and the most, in the measure's unit."""
-        constraint, meter = self.settings.constraints[name], self.meters[name]
-        try:
-            least, most = _limit(constraint.at_least, meter), _limit(constraint.at_most, meter)
-            if least is not None and most is not None and least >= most:
-                raise ValueError('These limits leave no room. Give an "at_most" above the "at_least".')
-        except ValueError as error:
-            raise self.study.source.error(("optimize", "constraints", name), str(error)) from None
-        return least, most
-
     def result(self) -> dict[str, Any]:
         """Ready for JSON. Parameters and measures are in the `units` that the study gives them."""
         statuses = [candidate.status for candidate in self.candidates]
         units = {name: parameter.unit for name, parameter in self.study.parameters.items()}
         best = self.best and _described(self.best) | {"overrides": self.study.overrides(self.best.values)}
+        confirmed = {key: _described(design) for key, design in self.confirmed.items()}
         return {
             "study": self.study.source.file,
             "scene": self.study.scene,
             "goal": self.settings.goal,
             "objective": self.settings.objective,
-            "constraints": {name: {"at_least": a, "at_most": b} for name, (a, b) in self.limits.items()},
+            "constraints": self.judge.constraints(),
             "units": units | {name: meter.unit for name, meter in self.meters.items()},
             "seed": self.settings.seed,
             "stopped": self.stopped,
             "evaluations": len(statuses),
             **{status: statuses.count(status) for status in ("feasible", "infeasible", "failed")},
+            "resumed": self.resumed,
             "wall_time": self.seconds,
             "start": self.start and _described(self.start),
             "best": best,
+            "confirmation": {"set": self.settings.confirm} | confirmed if confirmed else None,
             "notes": self._notes(),
         }
 
@@ -178,22 +220,22 @@ class Optimization:
             return [" ".join(["No candidate ran to its end.", *failures])]
         if self.best.violation:
             notes.append("No candidate met the constraints. The best is the one that came nearest.")
-        return notes + [f"In the best design: {warning}" for warning in self.best.outcome.warnings]
+        notes += [f"In the best design: {warning}" for warning in self.best.outcome.warnings]
+        return notes + list(self._doubts(self.best))
 
-
-def _limit(amount: Amount | None, meter: Meter) -> float | None:
-    if amount is None:
-        return None
-    return amount.to(meter.unit) if meter.measure.unit else to_si(str(amount), meter.unit)
-
-
-def _excess(value: float, least: float | None, most: float | None) -> float:
-    """Past a limit, as a share of it."""
-    if least is not None and value < least:
-        return (least - value) / (abs(least) or 1.0)
-    if most is not None and value > most:
-        return (value - most) / (abs(most) or 1.0)
-    return 0.0
+    def _doubts(self, best: Candidate) -> Iterator[str]:
+        """What the confirmation does not bear out."""
+        if not self.confirmed:
+            return
+        start, again = self.confirmed["start"], self.confirmed["best"]
+        if again.outcome.failure:
+            yield f"Not confirmed: the best design failed. {again.outcome.failure}"
+        elif again.violation and not best.violation:
+            yield "Not confirmed: the best design breaks a constraint."
+        elif again.standing > start.standing:
+            yield "Not confirmed: the start design does better."
+        fresh = (text for text in again.outcome.warnings if text not in best.outcome.warnings)
+        yield from (f"In the confirmation: {text}" for text in fresh)
 
 
 def _described(candidate: Candidate) -> dict[str, Any]:

@@ -12,12 +12,14 @@ from tarsus.formats.scene_copy import scene_keys
 from tarsus.formats.scene_template import SceneTemplate
 from tarsus.formats.study_file import scene_paths
 from tarsus.model import Scene
+from tarsus.model.amounts import Amount, known_unit
 from tarsus.model.section import KeyPath
-from tarsus.model.study import Amount, Parameter, Study, Target, known_unit
+from tarsus.model.study import Parameter, Study, Target
 from tarsus.model.units import unit_registry
 from tarsus.simulation.simulator import Simulator
-from tarsus.studies.evaluation import Evaluator, Values
+from tarsus.studies.evaluation import Evaluator, Overrides, Values
 from tarsus.studies.measures import meter_for
+from tarsus.studies.runner import one_line
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Prepared:
 def prepare(study: Study) -> Prepared:
     """Also compiles the engine, so that workers find it on disk."""
     start, template, simulator = prepare_scene(study)
+    _read_choices(study, start, template)
     with template.files.learning():
         sample = simulator.run(0)
     meters = {name: meter_for(study, name, sample) for name in study.measures}
@@ -44,7 +47,7 @@ def prepare_scene(study: Study) -> tuple[Values, SceneTemplate, Simulator]:
         keys = scene_keys(Path(study.scene), study.set)
         start = {name: _start(study, name, keys) for name in study.parameters}
         scene = template.read(study.overrides(start))
-        _refuse_fractions(study, template)
+        _refuse_fractions(study, start, template)
         with template.files.learning():  # a camera reads the meshes that it sees
             simulator = Simulator(scene.replace(record=scene.record.replace(channels=("*",))))
     except TarsusError as error:
@@ -52,8 +55,40 @@ def prepare_scene(study: Study) -> tuple[Values, SceneTemplate, Simulator]:
     return start, template, simulator
 
 
-def _start(study: Study, name: str, keys: dict[str, Any]) -> float:
+def refuse_choices(study: Study, command: str) -> None:
+    for name, parameter in study.parameters.items():
+        if parameter.values is not None:
+            message = f'{command} searches ranges. Give "min" and "max", or try these with tarsus sweep.'
+            raise study.source.error(("parameters", name, "values"), message)
+
+
+def read_variant(template: SceneTemplate, overrides: Overrides) -> None:
+    """Lets workers load the scene with these changes too, which may name other files."""
+    known = len(template.files)
+    with warnings.catch_warnings(action="ignore"):  # its runs report them
+        scene = template.read(overrides)
+        if len(template.files) > known:
+            with template.files.learning():
+                Simulator(scene)
+
+
+def _read_choices(study: Study, start: Values, template: SceneTemplate) -> None:
+    """A choice that is refused beside the start's other values may yet suit others."""
+    for name, parameter in study.parameters.items():
+        choices = parameter.values
+        for level in list(choices.settings)[1:] if choices and not choices.are_numbers else ():
+            try:
+                read_variant(template, study.overrides(start | {name: level}))
+            except TarsusError as error:
+                message = f'The scene refuses "{level}", so its runs may fail. {one_line(str(error))}'
+                where = study.source.where("parameters", name, "values")
+                warnings.warn(located(message, where), TarsusWarning, stacklevel=2)
+
+
+def _start(study: Study, name: str, keys: dict[str, Any]) -> Any:
     parameter = study.parameters[name]
+    if parameter.values is not None:
+        return next(iter(parameter.values.settings))
     if parameter.start is not None:
         value: float | None = parameter.start.to(parameter.unit)
     else:
@@ -100,9 +135,10 @@ def _follow(keys: Any, path: str) -> tuple[Any, str]:
     return keys, ""
 
 
-def _refuse_fractions(study: Study, template: SceneTemplate) -> None:
+def _refuse_fractions(study: Study, start: Values, template: SceneTemplate) -> None:
     """A start that is a whole number hides that the scene takes no others."""
-    values = {name: parameter.at(0.5**0.5) for name, parameter in study.parameters.items()}
+    ranges = {name: parameter for name, parameter in study.parameters.items() if parameter.values is None}
+    values = start | {name: parameter.at(0.5**0.5) for name, parameter in ranges.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:

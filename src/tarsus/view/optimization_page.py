@@ -46,23 +46,33 @@ def write_optimization_page(optimization: Optimization, path: str | PathLike[str
     page.write(path, parts, _FOOTNOTE)
 
 
+def design_titles(result: Result) -> list[str]:
+    """Of the columns of figures in `design_rows`."""
+    if not (confirmation := result["confirmation"]):
+        return ["start", "best"]
+    changes = list(confirmation["set"].items())
+    how = str(changes[0][1]) if [key for key, _ in changes] == ["fidelity"] else "confirmed"
+    return ["start", "best", f"start, {how}", f"best, {how}"]
+
+
 def design_rows(result: Result) -> list[list[str]]:
     """For each parameter and measure: its title, its start and best values, and its role."""
+    runs = filter(None, (result, result["confirmation"]))
     designs: list[Result] = [
         design["parameters"] | design["measures"] if design else {}
-        for design in (result["start"], result["best"])
+        for design in (run[key] for run in runs for key in ("start", "best"))
     ]
     return [
         [
             f"{name} [{unit}]" if unit else name,
             *(f"{design[name]:.5g}" if name in design else "–" for design in designs),
-            _role(result, name),
+            role(result, name),
         ]
         for name, unit in result["units"].items()
     ]
 
 
-def _role(result: Result, name: str) -> str:
+def role(result: Result, name: str) -> str:
     limits = result["constraints"].get(name, {})
     roles = [f"{key.replace('_', ' ')} {limit:g}" for key, limit in limits.items() if limit is not None]
     return ", ".join([f"{result['goal']}d"] * (name == result["objective"]) + roles)
@@ -71,7 +81,9 @@ def _role(result: Result, name: str) -> str:
 def _duration(optimization: Optimization) -> float:
     """It may be a parameter."""
     designs = [design for design in (optimization.start, optimization.best) if design]
-    ends = [float(curves[0].max()) for design in designs for curves in design.outcome.curves.values()]
+    ends = [
+        float(curves[0].max(initial=0)) for design in designs for curves in design.outcome.curves.values()
+    ]
     return max([optimization.prepared.scene.duration or 0.0, *ends])
 
 
@@ -81,6 +93,10 @@ def _tiles(result: Result) -> Iterator[Element]:
         if design := result[key]:
             value, note = number(design["measures"].get(name)), design["status"]
             yield tile(f"{name}, {key} design", value, unit, note, is_bad=note != "feasible")
+    if confirmation := result["confirmation"]:
+        design = confirmation["best"]
+        value, note = number(design["measures"].get(name)), design["status"]
+        yield tile(f"{name}, {design_titles(result)[-1]}", value, unit, note, is_bad=note != "feasible")
     yield tile("evaluations", str(result["evaluations"]), note=ENDINGS[result["stopped"]])
     others = f"{result['infeasible']} infeasible, {result['failed']} failed"
     yield tile("feasible", str(result["feasible"]), note=others)
@@ -94,7 +110,7 @@ def _design_card(optimization: Optimization, result: Result) -> Element:
         edge = ", at the lower bound" if share < 0.01 else ", at the upper bound" if share > 0.99 else ""
         row[-1] = "{:g} to {:g}".format(*parameter.bounds) + edge
     caption = f"Parameters, then measures. The best is candidate {result['best']['number']}."
-    return card("The design", caption, table(["", "start", "best", "bounds or role"], rows))
+    return card("The design", caption, table(["", *design_titles(result), "bounds or role"], rows))
 
 
 def _measure_axis(optimization: Optimization, name: str) -> Axis:
@@ -138,9 +154,11 @@ def _curve_cards(page: StudyPage, optimization: Optimization) -> Iterator[Elemen
         curves = [
             Curve(label, Series(math.nan, math.nan, math.nan, time, values), COLORS[label])
             for label, design in designs.items()
-            if design and not design.outcome.failure
+            if design and name in design.outcome.curves
             for time, values in np.moveaxis(design.outcome.curves[name], 2, 0)
         ]
+        if not curves:
+            continue
         measure = meter.measure
         unit, scale = (meter.channel_unit, 1.0) if measure.reduce == "integral" else (meter.unit, meter.scale)
         limits = [limit for limit in optimization.limits.get(name, ()) if limit is not None]
