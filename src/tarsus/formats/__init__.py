@@ -7,6 +7,7 @@ from tarsus.formats.onset_table import read_onsets, write_onsets
 from tarsus.formats.overrides import parse_override
 from tarsus.formats.pushes.writing import write_ati, write_experiment, write_optitrack
 from tarsus.formats.robot_file import read_robot
+from tarsus.formats.scene_changes import with_overrides
 from tarsus.formats.scene_file import example_names, load
 from tarsus.formats.schema import scene_schema
 from tarsus.formats.stored_scene import scene_from_text, scene_to_text
@@ -23,6 +24,7 @@ __all__ = [
     "scene_from_text",
     "scene_schema",
     "scene_to_text",
+    "with_overrides",
     "write_ati",
     "write_experiment",
     "write_onsets",

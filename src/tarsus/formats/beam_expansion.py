@@ -22,15 +22,15 @@ _FITTED_JOINTS = 8  # with more, a fit gains nothing over the chain for end load
 _PLACING = ({"length", "points"}, {"link", "replaces"}, {"objective", "fit"})  # each key excludes its partner
 
 
-def with_beams(scene: Scene) -> tuple[Scene, list[str]]:
-    """The scene with its beams built and their keys filled in, and warnings."""
-    robots, warnings = dict(scene.robots), []
-    for name, setup in scene.robots.items():
-        if setup.beams:
+def with_beams(scene: Scene, names: Iterable[str] | None = None) -> tuple[Scene, list[str]]:
+    """The scene with the beams of some robots, or all, built and their keys filled in, and warnings."""
+    robots, before, warnings = dict(scene.robots), dict(scene.source.before_beams), []
+    for name in scene.robots if names is None else names:
+        if scene.robots[name].beams:
             builder = _Builder(scene, name)
-            robots[name] = builder.run()
+            before[name], robots[name] = robots[name], builder.run()
             warnings += builder.warnings
-    return scene.replace(robots=robots), warnings
+    return scene.replace(robots=robots).with_source(replace(scene.source, before_beams=before)), warnings
 
 
 def fit_keys(chain: Chain) -> dict[str, Any]:

@@ -39,6 +39,7 @@ class Source:
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
     overrides: frozenset[KeyPath] = frozenset()  # keys that were set from outside the file
     inherited: Mapping[KeyPath, str] = field(default_factory=dict)  # keys of files that it extends
+    before_beams: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)  # robots' setups
 
     def where(self, *path: str | int) -> str:
         """Such as `walk.yaml:14: robots.robot.drives.knee`; the line is that of the nearest given key."""
