@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tarsus.formats import load
     from tarsus.model import terrain_height
     from tarsus.simulation import Commands, Recording, Simulator
+    from tarsus.simulation.batches.batch import Batch
     from tarsus.simulation.checking import check
     from tarsus.simulation.export import export
     from tarsus.studies import compare, fit_beam, size
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Batch",
     "Commands",
     "Dynamics",
     "Recording",
@@ -55,6 +57,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Batch": "simulation.batches.batch.Batch",
     "Commands": "simulation.commands.Commands",
     "Dynamics": "engine.Dynamics",
     "Recording": "simulation.Recording",

@@ -118,6 +118,15 @@ class _Trajectories:
         return knots, pieces
 
 
+def has_bus(scene: Scene, name: str) -> bool:
+    """Joints that follow their targets exactly have none."""
+    return scene.robots[name].bus is not None and scene.fidelity != "type1"
+
+
+def bus_key(scene: Scene, name: str) -> int:
+    return noise_key(scene.seed, name, "bus")
+
+
 class _Buses:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
@@ -125,11 +134,10 @@ class _Buses:
         self._orders: list[Entry] = []
 
     def add(self, name: str, setpoints: list[Entry], extrapolates: bool) -> None:
-        """Joints that follow their targets exactly have no bus."""
         scene, bus = self._scene, self._scene.robots[name].bus
-        if bus is None or scene.fidelity == "type1":
+        if not has_bus(scene, name):
             return
-        assert scene.step is not None
+        assert scene.step is not None and bus is not None
         period = steps_between(bus.rate, scene.step)
         frames = math.ceil((bus.latency + bus.jitter) / (period * scene.step)) + 2
         if frames > _MAX_FRAMES:
@@ -139,7 +147,7 @@ class _Buses:
             raise scene.source.error(("robots", name, "bus", "latency"), message)
         self._buses.append(
             {"period": period, "latency": bus.latency, "jitter": bus.jitter, "extrapolates": extrapolates}
-            | {"key": noise_key(scene.seed, name, "bus"), "first_order": len(self._orders)}
+            | {"key": bus_key(scene, name), "first_order": len(self._orders)}
             | {"joints": len(setpoints), "frames": frames}
         )
         self._orders += [

@@ -100,6 +100,8 @@ def _described(value: Any, seen: dict[int, int]) -> Any:
         seen[id(value)] = len(seen)
         inlined, code = value.targetoptions.get("forceinline"), function.__code__
         return function.__module__, function.__name__, inlined, _described_code(code, function, seen)
+    if (intrinsic := getattr(value, "_defn", None)) and value.__module__ != f"{__package__}.calls":
+        return Path(intrinsic.__code__.co_filename).read_bytes()
     if isinstance(value, np.ndarray):
         return value.dtype.str, value.tolist()
     if isinstance(value, ModuleType) or callable(value):

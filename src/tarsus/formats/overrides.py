@@ -21,15 +21,15 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 def apply_overrides(data: dict[str, Any], overrides: Mapping[str, Any]) -> frozenset[KeyPath]:
     """Sets each dotted path, making the sections that are missing. Returns the paths that are new."""
-    return frozenset(_set(data, key, _plain(value)) for key, value in overrides.items())
+    return frozenset(_set(data, key, plain(value)) for key, value in overrides.items())
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A copy that later overrides may change."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 

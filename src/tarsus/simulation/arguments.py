@@ -1,6 +1,6 @@
 """Checks of what a program hands to a simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import get_args
 
 from tarsus.errors import TarsusError, suggest
@@ -8,6 +8,8 @@ from tarsus.model import Fidelity, Scene
 from tarsus.model.placing import real_robots
 from tarsus.model.units import to_si
 from tarsus.simulation.commands import Controller
+
+_MAX_STEPS = 10**12
 
 
 def positive(name: str, value: object, unit: str, or_zero: bool = False) -> float:
@@ -18,6 +20,24 @@ def positive(name: str, value: object, unit: str, or_zero: bool = False) -> floa
     if number < 0 or (number == 0 and not or_zero):
         raise TarsusError(f"{number:g} is too small. Give a positive number.", name)
     return number
+
+
+def steps_in(seconds: object, dt: float) -> int:
+    seconds = positive("seconds", seconds, "s", or_zero=True)
+    if seconds / dt > _MAX_STEPS:
+        raise TarsusError(
+            f"{seconds:g} s are more than {_MAX_STEPS:.0e} steps. Run for less, or lengthen the step."
+        )
+    return round(seconds / dt)
+
+
+def robot_name(names: Collection[str], robot: str | None) -> str:
+    """It may be left out if there is only one."""
+    if robot is None and len(names) == 1:
+        return next(iter(names))
+    if robot is None or robot not in names:
+        raise TarsusError(f"Name one of the scene's robots. {suggest(str(robot), names)}")
+    return robot
 
 
 def with_settings(scene: Scene, fidelity: str | None, seed: int | None, step: float | None) -> Scene:

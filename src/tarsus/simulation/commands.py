@@ -43,8 +43,9 @@ class Readings(Mapping[str, Any]):
     """
 
     def __init__(self, connector: "Connector", outputs: Array) -> None:
+        """`outputs` is one row, or in a batch one for each copy."""
         self._connector, self._values = connector, outputs.copy()
-        self._images = connector.images()
+        self._images = connector.images() if outputs.ndim == 1 else {}
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -52,18 +53,18 @@ class Readings(Mapping[str, Any]):
 
     @property
     def position(self) -> Array:
-        return self._values[self._connector.position_columns]
+        return self._values.T[self._connector.position_columns].T
 
     @property
     def velocity(self) -> Array:
-        return self._values[self._connector.velocity_columns]
+        return self._values.T[self._connector.velocity_columns].T
 
     def __getitem__(self, name: str) -> Any:
         if name in self._images:
             return self._images[name]()
         if name not in self._connector.places:
             raise UnknownChannelError(f'The robot has no reading "{name}". {suggest(str(name), self)}')
-        return self._values[self._connector.places[name]]
+        return self._values.T[self._connector.places[name]].T
 
     def __iter__(self) -> Iterator[str]:
         return iter((*self._connector.places, *self._images))
@@ -121,34 +122,37 @@ class Connector:
 
     def send(self, commands: Commands | JointValues) -> None:
         """Either all of it is taken, or none."""
+        for quantity, rows, numbers in self.checked(commands):
+            self._wishes[quantity][rows] = numbers
+
+    def checked(self, commands: Commands | JointValues, axes: int = 0) -> list[tuple[str, Any, Array]]:
+        """Each quantity, its rows of the wishes, and its numbers. Some `axes` may come before the joints'."""
         if not isinstance(commands, Commands):
             commands = Commands(position=commands)
         given = [(quantity, values) for quantity, values in vars(commands).items() if values is not None]
-        for quantity, rows, numbers in [
-            (quantity, *self._checked(quantity, values)) for quantity, values in given
-        ]:
-            self._wishes[quantity][rows] = numbers.clip(*self._ranges[quantity][rows].T)
+        return [(quantity, *self._checked(quantity, values, axes)) for quantity, values in given]
 
-    def _checked(self, quantity: str, values: JointValues) -> tuple[Any, Array]:
+    def _checked(self, quantity: str, values: JointValues, axes: int) -> tuple[Any, Array]:
         names, rows = self.joint_names, self._all_rows
         if isinstance(values, Mapping):
-            names, values = tuple(values), list(values.values())
+            names = tuple(values)
             rows = np.array([self._row(name) for name in names], dtype=int)
         try:
-            numbers = np.asarray(values, dtype=float)
+            numbers = _by_joint(values, axes)
         except (TypeError, ValueError) as error:
             cure = "Give a mapping from joint names to numbers, an array, or tarsus.Commands."
             raise TarsusError(f"The {quantity} command does not hold numbers. {cure}", self._where) from error
-        if numbers.shape != rows.shape:
+        if numbers.shape[-1:] != rows.shape or numbers.ndim > 1 + axes:
             message = (
                 f"The {quantity} command has the shape {numbers.shape}, but it is for {len(rows)} joints."
             )
             raise TarsusError(f"{message} Give one number for each of readings.joint_names.", self._where)
         if not np.isfinite(numbers).all():
-            joint = names[np.argmin(np.isfinite(numbers))]
-            raise TarsusError(
-                f'The {quantity} command for "{joint}" is not finite. Check the controller.', self._where
+            *place, joint = np.argwhere(~np.isfinite(numbers))[0].tolist()
+            message = (
+                f'The {quantity} command for "{names[joint]}" is not finite{f" at {place}" * bool(place)}.'
             )
+            raise TarsusError(f"{message} Check the controller.", self._where)
         if deaf := next((joint for joint in self._deaf[quantity] if joint in names), None):
             mode = self._modes[deaf]
             wanted = "a servo" if quantity == "position" else f"`mode: {quantity}`"
@@ -156,7 +160,8 @@ class Connector:
             raise TarsusError(
                 f'The drive of "{deaf}" is in {mode} mode and takes no {quantity}. {cure}', self._where
             )
-        return rows, numbers
+        ranges = self._ranges[quantity][rows]
+        return rows, numbers.clip(*ranges.T) if np.isfinite(ranges).any() else numbers
 
     def _row(self, joint: str) -> int:
         if joint in self._rows:
@@ -166,3 +171,12 @@ class Connector:
         raise TarsusError(
             f'No driven joint is named "{joint}". {suggest(str(joint), self._rows)}', self._where
         )
+
+
+def _by_joint(values: JointValues, axes: int) -> Array:
+    """With the joints along the last axis."""
+    if not isinstance(values, Mapping):
+        return np.asarray(values, dtype=float)
+    if axes and values:
+        return np.stack(np.broadcast_arrays(*values.values()), axis=-1).astype(float)
+    return np.asarray(list(values.values()), dtype=float)

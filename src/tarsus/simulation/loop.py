@@ -38,6 +38,19 @@ class Tape(NamedTuple):
     columns: NDArray[np.int64]  # of the outputs, to record
 
 
+class Arguments(NamedTuple):
+    """The tables that `advance` takes."""
+
+    model: Model
+    state: State
+    work: Work
+    world: World
+    instruments: Instruments
+    steering: Steering
+    tickers: Table[Ticker]
+    tape: Tape
+
+
 @entry
 def advance(
     model: Model,

@@ -35,7 +35,7 @@ class Channel:
 
     def of(self, table: Array) -> Array:
         """A view of its columns."""
-        return table[:, self.column if self.width == 1 else slice(self.column, self.column + self.width)]
+        return table[..., self.column if self.width == 1 else slice(self.column, self.column + self.width)]
 
 
 class UnknownChannelError(TarsusError, KeyError):

@@ -1,7 +1,7 @@
 """A compiled scene with its controllers, and the calls into the compiled loop."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from tarsus.engine import CROWDED, EVERYTHING, POSES, RUNNING, compile_scene, pr
 from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
 from tarsus.simulation.filming import Cameras
-from tarsus.simulation.loop import Head, Tape, advance
+from tarsus.simulation.loop import Arguments, Head, Tape, advance
 from tarsus.simulation.recording import Channel
 
 NO_BLOCK = np.zeros((0, 0))
@@ -29,7 +29,7 @@ class Runner:
         self.cameras = Cameras(scene, self.outputs)
         self.recorded = self._recorded_names()
         self.channels, self.tape = self._prepare_tape()
-        self._arguments = (
+        self.arguments = Arguments(
             compiled.model,
             compiled.state,
             compiled.work,
@@ -54,7 +54,7 @@ class Runner:
             steering.setpoints,
             steering.orders,
         ]
-        self._changing: list[Any] = [*self._restarted, steering.wishes, self.tape.head, self.tape.outputs]
+        self.changing: list[Any] = [*self._restarted, steering.wishes, self.tape.head, self.tape.outputs]
         self._at_start = [array.tobytes() for array in self._restarted]
 
     def _recorded_names(self) -> set[str]:
@@ -86,7 +86,7 @@ class Runner:
         """Take steps, and bring some groups of outputs up to date. Returns the rows recorded in `block`."""
         if self._advance is None:
             self.control.load(self.tape.outputs)
-            self._advance = prepared(advance, *self._arguments, NO_BLOCK, 0, 0)
+            self._advance = prepared(advance, *self.arguments, NO_BLOCK, 0, 0)
         self.require_running()
         if self._index[0] < 0:
             self._advance_to_frame(NO_BLOCK, 1)
@@ -96,12 +96,12 @@ class Runner:
             if not self._advance_to_frame(block, ahead):
                 return int(self._rows[0])
             steps -= ahead
-        self._advance(*self._arguments, block, steps, groups)
+        self._advance(*self.arguments, block, steps, groups)
         return int(self._rows[0])
 
     def _advance_to_frame(self, block: Array, steps: int) -> bool:
         """Returns whether the motion is still finite."""
-        self._advance(*self._arguments, block, steps, POSES if self.cameras.channels else 0)
+        self._advance(*self.arguments, block, steps, POSES if self.cameras.channels else 0)
         if is_running := bool(self._status[0] == RUNNING):
             self.cameras.take(self.index, self.tape.outputs)
         return is_running
@@ -113,44 +113,47 @@ class Runner:
 
     def restart(self) -> None:
         """Take the first half kick again, with the wishes as they are now."""
-        _fill(self._restarted, self._at_start)
+        fill(self._restarted, self._at_start)
 
     def save(self) -> list[bytes]:
         self.present()  # the work tables are not saved, so nothing may be left to compute from them
-        return [self._fingerprint, *(array.tobytes() for array in self._changing)]
+        return [self.fingerprint, *(array.tobytes() for array in self.changing)]
 
     def fits(self, saved: list[bytes]) -> bool:
-        sizes = [array.nbytes for array in self._changing]
-        return saved[0] == self._fingerprint and [len(content) for content in saved[1:]] == sizes
+        sizes = [array.nbytes for array in self.changing]
+        return saved[0] == self.fingerprint and [len(content) for content in saved[1:]] == sizes
 
     @cached_property
-    def _fingerprint(self) -> bytes:
+    def fingerprint(self) -> bytes:
         """A state means something else at another step or fidelity, though it may have the same size."""
         return hashlib.sha256(repr((self.dt, self.scene.fidelity, list(self.outputs))).encode()).digest()
 
     def load(self, saved: list[bytes]) -> None:
-        _fill(self._changing, saved[1:])
+        fill(self.changing, saved[1:])
 
     def require_running(self) -> None:
-        if self._status[0] == RUNNING:
-            return
-        if self._status[0] == CROWDED:
-            first, end = self.compiled.world.search.slots[0]
-            message = (
-                f"At {self.index * self.dt:.6g} s the bodies are too crowded for {end - first} contacts."
-            )
+        if self._status[0] != RUNNING:
+            raise self.failure(self.arguments)
+
+    def failure(self, tables: Arguments) -> SimulationError:
+        """Why this scene, or a copy of it with these tables, has stopped."""
+        clock = tables.state.clock[0]
+        at = f"At {max(clock.index, 0) * self.dt:.6g} s"
+        if clock.status == CROWDED:
+            first, end = tables.world.search.slots[0]
+            message = f"{at} the bodies are too crowded for {end - first} contacts."
             cure = f"Set `max_contacts: {2 * (end - first)}`, or move them apart."
-            raise SimulationError(f"{message} {cure}", self.scene.source.where("max_contacts"))
-        robot, link = self.compiled.body_owners[self.compiled.state.clock.culprit[0]]
+            return SimulationError(f"{message} {cure}", self.scene.source.where("max_contacts"))
+        robot, link = self.compiled.body_owners[clock.culprit]
         if robot in self._taken_over:
             cause = "Its controller's gains are probably unstable: lower them, or raise control_rate."
         else:
             cause = f"A force is too large for its inertia, or it spins too fast for a step of {self.dt:g} s."
             cause += " Check its pushes, gains and inertia, or shorten the step."
-        message = f'At {self.index * self.dt:.6g} s the motion of the link "{link}" ran away. {cause}'
-        raise SimulationError(message, self.scene.source.where("robots", robot))
+        message = f'{at} the motion of the link "{link}" ran away. {cause}'
+        return SimulationError(message, self.scene.source.where("robots", robot))
 
 
-def _fill(arrays: list[Any], contents: list[bytes]) -> None:
+def fill(arrays: Sequence[Any], contents: Sequence[bytes]) -> None:
     for array, content in zip(arrays, contents, strict=True):
         np.asarray(array).reshape(-1).view(np.uint8)[:] = np.frombuffer(content, np.uint8)

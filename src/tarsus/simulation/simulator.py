@@ -16,15 +16,14 @@ from tarsus.errors import SimulationError, TarsusError, TarsusWarning, suggest
 from tarsus.formats import load
 from tarsus.model import Array, Fidelity, Scene, check_references
 from tarsus.model.placing import real_robots
-from tarsus.simulation.arguments import controllers_by_robot, positive, with_settings
+from tarsus.simulation.arguments import controllers_by_robot, positive, robot_name, steps_in, with_settings
 from tarsus.simulation.commands import Commands, Connector, Controller, JointValues, Readings
 from tarsus.simulation.filming import Reel
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
 from tarsus.simulation.recording_writer import RecordingWriter
 from tarsus.simulation.runner import NO_BLOCK, Runner
 
-_MAX_BYTES_IN_MEMORY = 8 * 2**30
-_MAX_STEPS = 10**12
+MAX_BYTES_IN_MEMORY = 8 * 2**30
 _BURST = 0.05  # seconds in the compiled loop at a time, so that Ctrl-C and progress stay lively
 
 
@@ -95,12 +94,7 @@ class Simulator:
         With `out`, the rows stream to that HDF5 file at constant memory, and an interrupted run keeps them.
         `progress` is called now and then with the share that is done.
         """
-        seconds = positive("seconds", self._scene.duration if seconds is None else seconds, "s", or_zero=True)
-        if seconds / self.dt > _MAX_STEPS:
-            raise TarsusError(
-                f"{seconds:g} s are more than {_MAX_STEPS:.0e} steps. Run for less, or lengthen the step."
-            )
-        steps = round(seconds / self.dt)
+        steps = steps_in(self._scene.duration if seconds is None else seconds, self.dt)
         return (
             self._run_in_memory(steps, progress) if out is None else self._run_to_file(steps, out, progress)
         )
@@ -130,7 +124,7 @@ class Simulator:
 
     def command(self, commands: Commands | JointValues, robot: str | None = None) -> None:
         """Set targets or torques, which hold from the next step on."""
-        name = self._robot_name(robot)
+        name = robot_name(self._robots, robot)
         if self._scene.robots[name].controller is not None and name not in self._controllers:
             message = "This controller commands the robot already. Remove it to send commands yourself."
             raise self._scene.source.error(("robots", name, "controller"), message)
@@ -150,16 +144,8 @@ class Simulator:
         self._runner.load(snapshot._contents)
         self._next_tick = snapshot._next_tick
 
-    def _robot_name(self, robot: str | None) -> str:
-        names = self._robots
-        if robot is None and len(names) == 1:
-            return next(iter(names))
-        if robot is None or robot not in names:
-            raise TarsusError(f"Name one of the scene's robots. {suggest(str(robot), names)}")
-        return robot
-
     def _connector(self, robot: str | None) -> Connector:
-        name = self._robot_name(robot)
+        name = robot_name(self._robots, robot)
         if name not in self._connectors:
             self._connectors[name] = Connector(self._runner, name)
         return self._connectors[name]
@@ -221,7 +207,7 @@ class Simulator:
         size = 8 * rows * columns + runner.cameras.bytes_between(
             runner.index, runner.index + steps, runner.recorded
         )
-        if size > _MAX_BYTES_IN_MEMORY:
+        if size > MAX_BYTES_IN_MEMORY:
             cure = 'Stream it with run(out="run.h5"), or record less with record.rate or record.channels.'
             raise TarsusError(f"This recording would take {1e-9 * size:.3g} GB of memory. {cure}")
         block, filled = np.empty((rows + 1, columns)), 0  # one to spare: it must never start anew

@@ -4,8 +4,8 @@ Each sensor samples on its own clock and draws its noise by sample number, so ne
 `build` makes the `tables`, with the constant errors from `calibration`; `sampling` is the kernel.
 """
 
-from tarsus.engine.instruments.build import Readings, build_instruments
+from tarsus.engine.instruments.build import Readings, build_instruments, reseeded
 from tarsus.engine.instruments.sampling import measure
 from tarsus.engine.instruments.tables import Instruments
 
-__all__ = ["Instruments", "Readings", "build_instruments", "measure"]
+__all__ = ["Instruments", "Readings", "build_instruments", "measure", "reseeded"]

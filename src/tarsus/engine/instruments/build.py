@@ -35,6 +35,16 @@ def build_instruments(scene: Scene, layout: Layout) -> tuple[Instruments, dict[s
     return builder.tables(), readings
 
 
+def reseeded(scene: Scene, layout: Layout, built: Instruments) -> Instruments:
+    """The same sensors as were `built` into this layout, with the errors that this scene draws."""
+    if len(built.sensors) == 0:
+        return built
+    before = Layout(())
+    before.width = int(built.sensors.column[0])
+    before.outputs = [output for output in layout.outputs if output.column < before.width]
+    return build_instruments(scene, before)[0]
+
+
 class _Builder:
     def __init__(self, scene: Scene, layout: Layout) -> None:
         assert scene.step is not None

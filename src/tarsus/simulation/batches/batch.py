@@ -1,0 +1,260 @@
+"""What a Python user holds to run many copies of a scene."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tarsus.control import steps_between
+from tarsus.engine import RUNNING
+from tarsus.errors import TarsusError, TarsusWarning, suggest
+from tarsus.formats import load, with_overrides
+from tarsus.model import Array, Fidelity, Scene
+from tarsus.model.placing import real_robots
+from tarsus.simulation.arguments import positive, robot_name, steps_in, with_settings
+from tarsus.simulation.batches import arguments as checked
+from tarsus.simulation.batches.fleet import NO_COMMANDS, Fleet, Indices
+from tarsus.simulation.batches.orders import Desk, Orders
+from tarsus.simulation.batches.recordings import Recordings
+from tarsus.simulation.batches.variants import Parameters, Variant, Workshop
+from tarsus.simulation.commands import Readings
+from tarsus.simulation.recording import UnknownChannelError
+from tarsus.simulation.runner import fill
+from tarsus.simulation.simulator import MAX_BYTES_IN_MEMORY, Snapshot
+
+Copies = ArrayLike | slice | None
+
+_MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class BatchSnapshot:
+    """Every copy's state, parameters and seed. It is valid for the batch that made it."""
+
+    _workshop: Workshop = field(repr=False)
+    _variants: list[Variant] = field(repr=False)
+    _seeds: Indices = field(repr=False)
+    _memory: Array = field(repr=False)
+
+
+class Batch:
+    """`n` copies of a scene, or of the file or bundled example of that name, stepped on all cores.
+
+    Each gives the bits that a `Simulator` gives for its parameters, seed and commands.
+
+    `parameters` maps dotted paths to one value for each copy. `seeds` is one for each, or the first of a
+    count (left out: the scene's). With `control_rate`, commands replace the controllers of the robots that
+    are `commanded` (left out: all). `channels` and `record_rate` replace the scene's `record`.
+    """
+
+    def __init__(
+        self,
+        scene: Scene | str | os.PathLike[str],
+        n: int,
+        fidelity: Fidelity | None = None,
+        seeds: ArrayLike | None = None,
+        *,
+        parameters: checked.PerCopy | None = None,
+        step: float | None = None,
+        control_rate: float | None = None,
+        commanded: Sequence[str] | None = None,
+        channels: Sequence[str] | None = None,
+        record_rate: float | None = None,
+        threads: int | None = None,
+    ) -> None:
+        n = checked.whole_number("n", n, checked.MAX_COPIES)
+        threads = (
+            checked.cores() if threads is None else checked.whole_number("threads", threads, _MAX_THREADS)
+        )
+        scene = with_settings(scene if isinstance(scene, Scene) else load(scene), fidelity, None, step)
+        record = {"record.channels": checked.listed(channels), "record.rate": record_rate}
+        scene = with_overrides(scene, {path: value for path, value in record.items() if value is not None})
+        rate = None if control_rate is None else positive("control_rate", control_rate, "Hz")
+        robots = list(real_robots(scene))
+        named = checked.listed(commanded) if commanded is not None else robots if rate else []
+        taken_over = [robot_name(robots, name) for name in named]
+        each, counted = (
+            checked.parameters_for(parameters, n),
+            checked.seeds_for(scene.seed if seeds is None else seeds, n),
+        )
+
+        self._workshop = Workshop(scene, taken_over, rate, each[0], counted[0])
+        self._template = self._workshop.template
+        self._period = steps_between(rate, self.dt)
+        self._fleet = Fleet(self._workshop, n, threads)
+        self._desk = Desk(self._template, self._fleet, taken_over)
+        self._seeds = np.zeros(n, dtype=np.int64)
+        self._start(np.arange(n), each, counted)
+        if images := sorted(self._template.recorded.intersection(self._template.cameras.channels)):
+            message = f"A batch renders no images, so {', '.join(images)} will be left out."
+            warnings.warn(f"{message} Use a Simulator for them.", TarsusWarning, stacklevel=2)
+
+    def __len__(self) -> int:
+        return len(self._seeds)
+
+    @property
+    def dt(self) -> float:
+        return self._template.dt
+
+    @property
+    def time(self) -> Array:
+        """(n,) since each copy's last reset."""
+        return np.maximum(self._fleet.index, 0) * self.dt
+
+    @property
+    def seeds(self) -> Indices:
+        return self._seeds.copy()
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        """(n,): the copies that could not go on. They stand still until they are reset."""
+        return np.asarray(self._fleet.status != RUNNING)
+
+    @property
+    def failures(self) -> dict[int, str]:
+        """Why, for each of them."""
+        stopped = np.flatnonzero(self.failed).tolist()
+        return {copy: str(self._template.failure(self._fleet.tables(copy)[0])) for copy in stopped}
+
+    def scene(self, copy: int = 0) -> Scene:
+        """With that copy's parameters and seed, and all that it left out filled in."""
+        copy = int(checked.chosen(copy, len(self))[0])
+        return self._fleet.variants[copy].scene.replace(seed=int(self._seeds[copy]))
+
+    def reset(
+        self,
+        copies: Copies = None,
+        *,
+        parameters: checked.PerCopy | None = None,
+        seeds: ArrayLike | None = None,
+    ) -> None:
+        """Put some copies (indices or a mask; left out: all) back at time 0.
+
+        `parameters` and `seeds` are for those copies, in their order. What is not given stays as it was.
+        """
+        indices = checked.chosen(copies, len(self))
+        variants, changes = self._fleet.variants, checked.parameters_for(parameters, len(indices))
+        each = [{**variants[copy].parameters, **new} for copy, new in zip(indices, changes, strict=True)]
+        self._start(
+            indices, each, checked.seeds_for(self._seeds[indices] if seeds is None else seeds, len(indices))
+        )
+
+    def _start(self, copies: Indices, each: list[Parameters], seeds: list[int]) -> None:
+        """If any values are refused, no copy changes."""
+        variants: list[Variant] = []
+        for copy, parameters, seed in zip(copies.tolist(), each, seeds, strict=True):
+            try:
+                variants.append(self._workshop.variant(parameters, seed, self._fleet.variants[copy]))
+            except TarsusError as error:
+                raise TarsusError(error.message, f"copy {copy}: {error.where}".removesuffix(": ")) from None
+        self._fleet.place(copies, variants)
+        self._seeds[copies] = seeds
+
+    def command(self, commands: Orders, robot: str | None = None) -> None:
+        """Set targets or torques (n, joints), which hold from the next step on. One row is for all copies."""
+        self._desk.send(*self._desk.now(commands, robot))
+
+    def step(self, count: int = 1) -> None:
+        """Take steps without recording them."""
+        self._fleet.advance(round(positive("count", count, "", or_zero=True)))
+
+    def run(
+        self,
+        seconds: float | None = None,
+        commands: Orders | None = None,
+        robot: str | None = None,
+        *,
+        progress: Callable[[float], None] | None = None,
+    ) -> Recordings:
+        """Go on for some time (left out: as long as the commands last, or else the scene's duration).
+
+        `commands` are (n, rows, joints), or (rows, joints) for all copies. A row holds for a control period.
+        """
+        sequence = NO_COMMANDS if commands is None else self._desk.sequence(commands, robot)
+        steps = self._steps(seconds, None if commands is None else sequence[0].shape[1] * self._period)
+        fleet, columns, had_failed = self._fleet, self._template.tape.columns, self.failed
+        blocks = self._blocks(steps)
+        if commands is not None and steps > 0:
+            self._desk.send(sequence[0][:, 0], sequence[1])
+        fleet.settle()
+        blocks[:, 0], fleet.rows[:] = fleet.outputs[:, columns], ~self.failed
+        fleet.advance(steps, sequence, self._period, blocks, progress)
+        failures = self.failures
+        if new := [copy for copy in failures if not had_failed[copy]]:
+            message = f"{len(new)} of {len(self)} copies stopped. Copy {new[0]}: {failures[new[0]]}"
+            warnings.warn(message, TarsusWarning, stacklevel=2)
+        scenes = [
+            (variant.scene, int(seed)) for variant, seed in zip(fleet.variants, self._seeds, strict=True)
+        ]
+        return Recordings(blocks, fleet.rows.copy(), self._template.channels, scenes, failures)
+
+    def _steps(self, seconds: float | None, commanded: int | None) -> int:
+        if seconds is None and commanded is not None:
+            return commanded
+        durations = (variant.scene.duration or 0.0 for variant in self._fleet.variants)
+        steps = steps_in(max(durations) if seconds is None else seconds, self.dt)
+        if commanded is not None and steps > commanded:
+            message = f"The commands last {commanded * self.dt:g} s, and the run {steps * self.dt:g} s."
+            raise TarsusError(f"{message} Give a row for every control period.", "commands")
+        return steps
+
+    def _blocks(self, steps: int) -> Array:
+        period = self._template.record_period
+        rows = 1 + int((np.maximum(self._fleet.index, 0) % period + steps).max()) // period
+        shape = (len(self), rows, len(self._template.tape.columns))
+        if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MAX_BYTES_IN_MEMORY:
+            cure = "Record less with `channels` or `record_rate`, run in parts, or call step()."
+            raise TarsusError(f"These recordings would take {1e-9 * size:.3g} GB of memory. {cure}")
+        return np.empty(shape)
+
+    def read(self, channel: str) -> Array:
+        """(n, ...): the present values of a channel that is recorded, or of a joint's or a sensor's."""
+        output = self._template.outputs.get(channel)
+        if channel in self._template.cameras.channels:
+            raise UnknownChannelError(f'A batch renders no images. Read "{channel}" from a Simulator.')
+        if output is None:
+            raise UnknownChannelError(
+                f'There is no channel "{channel}". {suggest(channel, self._template.outputs)}'
+            )
+        if not output.group & self._fleet.groups:
+            raise UnknownChannelError(f'The batch does not compute "{channel}". Add it to `channels`.')
+        self._fleet.settle()
+        return np.array(self._fleet.outputs[:, output.place])
+
+    def readings(self, robot: str | None = None) -> Readings:
+        """What a controller would be given now, with the copies along the first axis."""
+        self._fleet.settle()
+        return Readings(self._desk.connector(robot), self._fleet.outputs)
+
+    def snapshot(self) -> BatchSnapshot:
+        return BatchSnapshot(
+            self._workshop, list(self._fleet.variants), self.seeds, self._fleet.memory.copy()
+        )
+
+    def restore(self, snapshot: BatchSnapshot | Snapshot, copies: Copies = None) -> None:
+        """Take some copies, or all, back to a snapshot of this batch, or to the state of a `Simulator`."""
+        indices, fleet = checked.chosen(copies, len(self)), self._fleet
+        if isinstance(snapshot, Snapshot):
+            self._broadcast(snapshot._contents, indices)
+        elif isinstance(snapshot, BatchSnapshot) and snapshot._workshop is self._workshop:
+            fleet.place(indices, [snapshot._variants[copy] for copy in indices], snapshot._memory[indices])
+            self._seeds[indices] = snapshot._seeds[indices]
+        else:
+            raise TarsusError("This is not a snapshot of this batch. Give what its snapshot() returned.")
+
+    def _broadcast(self, saved: list[bytes], copies: Indices) -> None:
+        """The head of the tape says what to record, which stays the batch's own."""
+        template = self._template
+        wanted = [rows is not template.tape.head for rows in template.changing]
+        for copy in copies.tolist():
+            pairs: Any = zip(self._fleet.changing(copy), saved[1:], wanted, strict=False)
+            pairs = [(rows, content) for rows, content, is_wanted in pairs if is_wanted and rows is not None]
+            if not template.fits(saved) or any(rows.nbytes != len(content) for rows, content in pairs):
+                raise TarsusError(
+                    f"This is not a snapshot of the scene of copy {copy}. Simulate batch.scene({copy})."
+                )
+            fill(*zip(*pairs, strict=True))

@@ -1,0 +1,176 @@
+"""The memory of all copies, and the threads that step them.
+
+Each copy has one row of `memory` for all that changes. Constant tables are shared, and scratch is a thread's.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tarsus.control.ticks import Program, load
+from tarsus.engine import SENSES, address_of, prepared, table
+from tarsus.engine.places import tables_of, viewed
+from tarsus.model import Array
+from tarsus.simulation.batches.loop import Job, advance_copies
+from tarsus.simulation.batches.variants import Variant, Workshop
+from tarsus.simulation.loop import Arguments, advance
+from tarsus.simulation.runner import NO_BLOCK
+
+Indices = NDArray[np.int64]
+
+NO_COMMANDS = (np.zeros((1, 0, 0)), np.zeros(0, dtype=np.int64))
+
+_GAP = 16  # words between two rows, so that two threads never write to one line of the cache
+_BURST = 0.25  # seconds in the compiled loop at a time, so that Ctrl-C and progress stay lively
+
+
+class Fleet:
+    def __init__(self, workshop: Workshop, count: int, threads: int) -> None:
+        self._template, self._kinds = template, kinds = workshop.template, workshop.kinds
+        self.variants = [workshop.first] * count
+        self.groups = int(template.tape.head.groups[0]) | SENSES
+        self._threads = min(threads, count)
+        self._places = np.zeros((count, len(kinds.examples), 2), dtype=np.int64)
+        self._offsets = workshop.first.places[:, 0]  # of the tables at the front of a row
+        self._restarted = self._offset(template.tape.head) // 8
+        self._job, self._taken = table(Job, 1), np.zeros(1, dtype=np.int64)
+        self._no_blocks = np.zeros((count, 0, 0))
+        self._room = np.zeros(len(kinds.scratch), dtype=np.int64)
+        self._benches: list[tuple[Arguments, Array]] = []
+        self._advance: Any = None
+        self._burst = 16
+        self._allot(np.zeros((count, 0)))
+
+    def _allot(self, memory: Array) -> None:
+        self.memory = memory
+        if memory.size:
+            template = self._template.arguments
+            clocks, heads = (self._across(rows)[:, 0] for rows in (template.state.clock, template.tape.head))
+            self.index, self.status, self.rows = clocks["index"], clocks["status"], heads["rows"]
+            self.outputs = self._across(template.tape.outputs)
+
+    def _offset(self, example: Any) -> int:
+        return int(self._offsets[self._kinds.numbers(example)[0]])
+
+    def _across(self, example: Any) -> Any:
+        """A view (copies, rows) of one of the tables at the front."""
+        shape, strides = (len(self.memory), len(example)), (self.memory.strides[0], example.itemsize)
+        return np.ndarray(shape, example.dtype, self.memory, self._offset(example), strides)
+
+    def wish_columns(self, field: str, rows: Indices) -> Indices:
+        """Where in a row of the memory some wishes are."""
+        wishes = self._template.arguments.steering.wishes
+        return (self._offset(wishes) + rows * wishes.itemsize + wishes.dtype.fields[field][1]) // 8
+
+    def tables(self, copy: int) -> tuple[Arguments, list[Program]]:
+        """Views of one copy's tables, which hold until the next `place`."""
+        places, first = self._places[copy], self._kinds.in_loop
+        programs = []
+        for program in self._template.control.programs:
+            end = first + len(program.tables)
+            programs.append(Program(program.entry, viewed(program.tables, places[first:end])))
+            first = end
+        return viewed(self._benches[0][0], places), programs
+
+    def place(self, copies: Indices, variants: Sequence[Variant], contents: Array | None = None) -> None:
+        """Put copies at the start of these variants, or into the states that rows of `contents` hold."""
+        if not variants:
+            return
+        distinct = {id(variant): variant for variant in variants}.values()
+        self._make_scratch(
+            np.max([variant.places[:, 1] for variant in distinct], axis=0)[self._kinds.scratch]
+        )
+        width = max(len(variant.start) for variant in distinct) + _GAP
+        if has_moved := width > self.memory.shape[1]:
+            self._allot(np.pad(self.memory, ((0, 0), (0, width - self.memory.shape[1]))))
+        for place, (copy, variant) in enumerate(zip(copies.tolist(), variants, strict=True)):
+            self.variants[copy], size = variant, len(variant.start)
+            self.memory[copy, :size] = variant.start if contents is None else contents[place, :size]
+        self._point_at(np.arange(len(self.memory)) if has_moved else copies)
+
+    def _point_at(self, copies: Indices) -> None:
+        places = np.array([self.variants[copy].places for copy in copies.tolist()])
+        places[:, self._kinds.own, 0] += (self.memory.ctypes.data + copies * self.memory.strides[0])[:, None]
+        self._places[copies] = places
+        for copy in copies.tolist() if self._template.control.programs else ():
+            tables, programs = self.tables(copy)
+            load(programs, tables.tickers, tables.tape.outputs, tables.steering.wishes)
+
+    def _make_scratch(self, lengths: Indices) -> None:
+        if self._benches and (lengths <= self._room).all():
+            return
+        kinds, self._room = self._kinds, np.maximum(self._room, lengths)
+        words = -(-self._room * [kinds.examples[number].itemsize for number in kinds.scratch] // 8)
+        places = np.array([(0, len(rows)) for rows in kinds.examples])
+        places[kinds.scratch, 1], self._benches = self._room, []
+        for _ in range(self._threads):
+            scratch = np.zeros(words.sum() + _GAP)
+            places[kinds.scratch, 0] = scratch.ctypes.data + 8 * (np.cumsum(words) - words)
+            self._benches.append((viewed(self._template.arguments, places), scratch))
+
+    def restart(self) -> None:
+        """The copies at time 0 take their first half kick again, with the wishes as they are by then."""
+        for copy in np.flatnonzero(self.index == 0).tolist():
+            start = self.variants[copy].start
+            self.memory[copy, self._restarted : len(start)] = start[self._restarted :]
+
+    def changing(self, copy: int) -> list[Any]:
+        """Views of what `Runner.changing` lists, with None for the memory of cameras."""
+        tables, programs = self.tables(copy)
+        views = [*tables_of(tables), *(rows for program in programs for rows in program.tables)]
+        by_example = dict(zip(map(id, self._kinds.examples), views, strict=True))
+        return [by_example.get(id(rows)) for rows in self._template.changing]
+
+    def settle(self) -> None:
+        """Bring the outputs of copies that have not started up to date."""
+        if self.index.min() < 0:
+            self._advance_all(0, 0, 1, NO_COMMANDS, self._no_blocks)
+
+    def advance(
+        self,
+        steps: int,
+        commands: tuple[Array, Indices] = NO_COMMANDS,
+        period: int = 1,
+        blocks: Array | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        """`commands` are numbers (copies or 1, rows, columns) and their columns; each row holds for a period."""
+        done = 0
+        while done < steps:
+            count, began = min(steps - done, self._burst), perf_counter()
+            self._advance_all(
+                done, done + count, period, commands, self._no_blocks if blocks is None else blocks
+            )
+            pace = count * _BURST / (perf_counter() - began + 1e-9)
+            self._burst, done = max(1, min(8 * self._burst, int(pace))), done + count
+            if progress is not None:
+                progress(done / steps)
+
+    def _advance_all(
+        self, first: int, end: int, period: int, commands: tuple[Array, Indices], blocks: Array
+    ) -> None:
+        shared = (self._job, self._taken, self._places, self.memory, *commands, blocks)
+        if self._advance is None:
+            self._address = address_of(advance, *self._template.arguments, NO_BLOCK, 0, 0)
+            self._advance = prepared(advance_copies, *self._benches[0], *shared)
+        np.asarray(self._job)[0], self._taken[0] = (self._address, (first, end), period, self.groups), 0
+        own, *others = self._benches
+        helping = [_pool(os.getpid(), len(others)).submit(self._advance, *bench, *shared) for bench in others]
+        try:
+            self._advance(*own, *shared)
+        finally:
+            wait(helping)
+        for future in helping:
+            future.result()
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """A forked process needs its own."""
+    return ThreadPoolExecutor(threads, "tarsus")

@@ -1,0 +1,89 @@
+"""The compiled loop over copies. Each thread takes the next one that nobody has, until none is left."""
+
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from tarsus.engine import RUNNING, Row, Table, call, entry, inline
+from tarsus.engine.places import relocated
+from tarsus.model import Array
+from tarsus.simulation.loop import Arguments
+
+
+class Job(Row):
+    advance: int  # its address
+    steps: tuple[int, int]  # since the commands' start
+    period: int  # steps that one row of commands holds for
+    groups: int  # of outputs, to bring up to date at the end
+
+
+@entry
+def advance_copies(
+    example: Arguments,
+    scratch: Array,
+    jobs: Table[Job],
+    taken: NDArray[np.int64],
+    places: NDArray[np.int64],
+    memory: Array,
+    commands: Array,
+    columns: NDArray[np.int64],
+    blocks: Array,
+) -> None:
+    """`example` has this thread's `scratch`. `commands` (copies or 1, rows, columns) go into `memory`."""
+    for _ in range(len(places)):
+        copy = _count_up(taken)
+        if copy >= len(places):
+            return
+        tables = relocated(example, places[copy])
+        clock = tables.state.clock[0]
+        if clock.status != RUNNING:
+            continue
+        _play(jobs[0], tables, commands[min(copy, len(commands) - 1)], columns, memory[copy], blocks[copy])
+        if clock.status != RUNNING:  # what it left there may not be finite
+            for index in range(len(scratch)):
+                scratch[index] = 0.0
+
+
+@inline
+def _play(
+    job: Job, tables: Arguments, commands: Array, columns: NDArray[np.int64], memory: Array, block: Array
+) -> None:
+    clock, (done, end) = tables.state.clock[0], job.steps
+    if clock.index < 0:
+        _advance(job, tables, block[:0], 1, job.groups if done == end else 0)
+    while done < end and clock.status == RUNNING:
+        steps = end - done
+        if len(columns) > 0:
+            row, phase = divmod(done, job.period)
+            for index in range(len(columns) if phase == 0 else 0):
+                memory[columns[index]] = commands[row, index]
+            steps = min(steps, job.period - phase)
+        done += steps
+        _advance(job, tables, block, steps, job.groups if done == end else 0)
+
+
+@inline
+def _advance(job: Job, tables: Arguments, block: Array, steps: int, groups: int) -> None:
+    model, state, work, world, instruments, steering, tickers, tape = tables
+    call(job.advance, (model, state, work, world, instruments, steering, tickers, tape, block, steps, groups))
+
+
+def _count_up(counter: NDArray[np.int64]) -> int:
+    """Returns the count before. No two threads get the same."""
+    counter[0] += 1
+    return int(counter[0]) - 1
+
+
+def _type_count_up(context: Any, counter: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = context.make_array(counter)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", first, context.get_constant(numba.int64, 1), "monotonic")
+
+    return numba.int64(counter), lower
+
+
+if not cast(Any, numba.config).DISABLE_JIT:
+    _count_up = cast(Any, intrinsic(_type_count_up))
