@@ -38,10 +38,9 @@ def _viewed(example: Any, places: Iterator[list[int]]) -> Any:
 
 def _relocated(context: Any, builder: Any, kind: Any, example: Any, words: Iterator[Any]) -> Any:
     if isinstance(kind, types.BaseTuple):
-        parts = zip(kind, cgutils.unpack_tuple(builder, example), strict=True)
-        return context.make_tuple(
-            builder, kind, [_relocated(context, builder, *part, words) for part in parts]
-        )
+        parts = zip(cast(Any, kind), cgutils.unpack_tuple(builder, example), strict=True)
+        moved = [_relocated(context, builder, part, value, words) for part, value in parts]
+        return context.make_tuple(builder, kind, moved)
     address, length = next(words), next(words)
     rows = cgutils.create_struct_proxy(kind)(context, builder, value=example)
     start = "data" if isinstance(kind, types.Array) else "first"

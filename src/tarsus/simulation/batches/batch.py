@@ -143,7 +143,7 @@ class Batch:
             indices, each, checked.seeds_for(self._seeds[indices] if seeds is None else seeds, len(indices))
         )
 
-    def _start(self, copies: Indices, each: list[Parameters], seeds: list[int]) -> None:
+    def _start(self, copies: Indices, each: Sequence[Parameters], seeds: list[int]) -> None:
         """If any values are refused, no copy changes."""
         variants: list[Variant] = []
         for copy, parameters, seed in zip(copies.tolist(), each, seeds, strict=True):

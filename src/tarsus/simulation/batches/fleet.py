@@ -140,7 +140,7 @@ class Fleet:
         blocks: Array | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
-        """`commands` are numbers (copies or 1, rows, columns) and their columns; each row holds for a period."""
+        """`commands` are numbers (copies or 1, rows, columns) and their columns. A row lasts a period."""
         done = 0
         while done < steps:
             count, began = min(steps - done, self._burst), perf_counter()
