@@ -13,12 +13,14 @@ from tarsus.errors import TarsusError
 if TYPE_CHECKING:
     from tarsus.studies.against import Overlay
 
+_LISTED = 40
+
 
 def report(
     run: options.RunArgument,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Left out: beside RUN, as .html.")] = None,
     against: Annotated[
-        Path | None, typer.Option(metavar="LOG", help="A table of measurements to lay over the run.")
+        Path | None, typer.Option(metavar="LOG", help="A measured table or bag to lay over the run.")
     ] = None,
     offset: Annotated[
         float | None,
@@ -27,7 +29,7 @@ def report(
     pairs: Annotated[
         list[str] | None,
         typer.Option(
-            "--map", metavar="COLUMN=CHANNEL", help="What a column of the log measures; repeatable."
+            "--map", metavar="COLUMN=CHANNEL", help="What a column measures, or a mapping file; repeatable."
         ),
     ] = None,
     json: options.Json = False,
@@ -35,12 +37,13 @@ def report(
     """Write a recording's report: one HTML file that works offline."""
     if against is None and (pairs or offset is not None):
         raise TarsusError("This describes a log. Give it with --against.", "--map" if pairs else "--offset")
-    mapping = dict(map(_column_and_channel, pairs or ()))
 
+    from tarsus.formats.logs import parse_mapping
     from tarsus.simulation import Recording
     from tarsus.studies.against import lay_over
     from tarsus.view import summarize, write_report
 
+    mapping = parse_mapping(pairs or ())
     recording, page = Recording.load(run), out or run.with_suffix(".html")
     options.refuse_to_overwrite(page, run, against or run)
     overlay = lay_over(recording, against, offset=offset, mapping=mapping) if against else None
@@ -56,13 +59,6 @@ def report(
     print(f"Wrote {page}. Open it in a browser.")
 
 
-def _column_and_channel(pair: str) -> tuple[str, str]:
-    column, _, channel = (part.strip() for part in pair.rpartition("="))
-    if not column or not channel:
-        raise TarsusError(f'"{pair}" is not a pair. Write it as in "q3=left_knee/position".', "--map")
-    return column, channel
-
-
 def _print_overlay(overlay: "Overlay") -> None:
     print(overlay.description)
     rows = [
@@ -72,4 +68,6 @@ def _print_overlay(overlay: "Overlay") -> None:
     print_fields([("channel", f"{'RMS':>10} {'peak':>10} {'bias':>10}"), *rows])
     if overlay.unmatched:
         print(f"Left out, {counted(len(overlay.unmatched), 'column')} (--map COLUMN=CHANNEL names one):")
-        print_fields(overlay.unmatched.items())
+        print_fields(list(overlay.unmatched.items())[:_LISTED])
+        if len(overlay.unmatched) > _LISTED:
+            print(f"  ... (tarsus check {overlay.log} lists all)")

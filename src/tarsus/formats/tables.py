@@ -91,16 +91,11 @@ class Table:
         return TarsusError(message, f'{self.path}:{line}: column "{column.title}"')
 
     def _conversion(self, column: Column, unit: str) -> tuple[float, float]:
-        """A factor, and what the column's zero stands for: only temperatures have their own."""
-        if column.unit == unit or column.unit.lower() in ("", "-", unit):
-            return 1.0, 0.0
-        stated = _IN_CAPITALS.get(column.unit, column.unit)
-        for spelling in (stated, stated.lower().replace("º", "°")):
-            with suppress(ValueError):
-                zero = to_si(f"0 {spelling}", unit)
-                return to_si(f"1 {spelling}", unit) - zero, zero
-        cure = f'Give a unit that does, as in "{column.name} [{unit}]".'
-        raise self.error(column, None, f'"{column.unit}" does not convert to {unit}. {cure}')
+        try:
+            return conversion(column.unit, unit)
+        except ValueError as error:
+            cure = f'Give a unit that does, as in "{column.name} [{unit}]".'
+            raise self.error(column, None, f"{error} {cure}") from None
 
     def _not_a_number(self, column: Column, factor: float) -> TarsusError:
         for row, cell in enumerate(column.cells):
@@ -129,6 +124,18 @@ class Table:
             return False
         with_comma = (cell for cell in cells if "," in cell and _NUMBER.fullmatch(cell))
         return self.separator == ";" or not all(map(_THOUSANDS.fullmatch, with_comma))
+
+
+def conversion(stated: str, unit: str) -> tuple[float, float]:
+    """A factor to an SI unit, and what zero stands for: only temperatures have their own."""
+    if stated == unit or stated.lower() in ("", "-", unit):
+        return 1.0, 0.0
+    meant = _IN_CAPITALS.get(stated, stated)
+    for spelling in (meant, meant.lower().replace("º", "°")):
+        with suppress(ValueError):
+            zero = to_si(f"0 {spelling}", unit)
+            return to_si(f"1 {spelling}", unit) - zero, zero
+    raise ValueError(f'"{stated}" does not convert to {unit or "a plain number"}.')
 
 
 def plain_name(name: str) -> str:
@@ -201,7 +208,7 @@ def _find_header(lines: list[str], key: tuple[str, ...], path: str) -> tuple[str
     for separator in _SEPARATORS:
         header, place = None, 0
         for line, cells in _rows(top, separator):
-            names = [plain_name(_name_and_unit(cell)[0]) for cell in cells]
+            names = [plain_name(name_and_unit(cell)[0]) for cell in cells]
             if len(cells) > 1 and not wanted.isdisjoint(names):
                 header, place = (line, cells), [name in wanted for name in names].index(True)
             elif header and len(cells) > place and _NUMBER.fullmatch(cells[place]):
@@ -213,7 +220,7 @@ def _find_header(lines: list[str], key: tuple[str, ...], path: str) -> tuple[str
     raise TarsusError(f'There is no header with "{key[0]}" and at least one other column. {cure}', path)
 
 
-def _name_and_unit(title: str) -> tuple[str, str]:
+def name_and_unit(title: str) -> tuple[str, str]:
     title = " ".join(title[:500].split())
     parts = _UNIT_IN_TITLE.fullmatch(title)
     if parts is None or not parts[1].strip():
@@ -246,7 +253,7 @@ def _columns(
     for index, title in enumerate(titles):
         column = [cells[index] if index < len(cells) else "" for _, cells in rows]
         if title:
-            name, unit = _name_and_unit(title)
+            name, unit = name_and_unit(title)
             yield Column(title, name, unit or "".join(units[index : index + 1]).strip("[]() "), column)
         elif index > 0 and any(column):  # a first column without a title numbers the rows
             raise TarsusError(f"Column {index + 1} has values but no title. Give it one, or remove it.", path)

@@ -2,20 +2,33 @@
 
 import math
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tarsus.errors import TarsusError, located
+from tarsus.formats.logs import LogMapping, Trace, read_log
 from tarsus.model import Array
+from tarsus.simulation.components import columns_of
 from tarsus.simulation.recording import Recording
 from tarsus.studies.alignment import Pair, align
-from tarsus.studies.measured_log import Target, Trace, read_log
 
 _CLOCK_ROUNDING = 1e-6  # s
+
+
+@dataclass(frozen=True)
+class Target:
+    """One column of a recording."""
+
+    name: str  # as `tarsus export` heads it
+    unit: str
+    channel: str
+    component: int
+
+    def of(self, values: Array) -> Array:
+        """Its part of some rows of its channel."""
+        return values if values.ndim == 1 else values[:, self.component]
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,7 @@ class Mismatch:
     time: Array  # on the run's clock
     measured: Array
     error: Array
+    gaps: Array  # (k, 2), on the run's clock: where the log has no samples, and nothing is compared
 
     @property
     def rms(self) -> float:
@@ -69,9 +83,11 @@ class Overlay:
     def description(self) -> str:
         offset = round(self.offset, 6) + 0.0  # no minus before a zero
         start, end = (round(time, 3) + 0.0 for time in self.overlap)
+        gaps = max(len(mismatch.gaps) for mismatch in self.channels.values())
         return (
             f"At the run's time zero, the log's clock shows {offset:.6f} s ({self.offset_is}). "
-            f"Errors are simulated less measured, from {start:.3f} to {end:.3f} s."
+            f"Errors are simulated less measured, from {start:.3f} to {end:.3f} s"
+            + (f", but for {gaps} gap{'s' * (gaps > 1)} in the log." if gaps else ".")
         )
 
     def summary(self) -> dict[str, Any]:
@@ -86,6 +102,7 @@ class Overlay:
                 | {key: _finite(getattr(found, key)) for key in ("rms", "peak", "peak_time", "bias")}
                 for name, found in self.channels.items()
             },
+            "gaps": {name: found.gaps.tolist() for name, found in self.channels.items() if len(found.gaps)},
             "unmatched": self.unmatched,
             "warnings": self.warnings,
         }
@@ -96,9 +113,9 @@ def lay_over(
     log: str | os.PathLike[str],
     *,
     offset: float | None = None,
-    mapping: Mapping[str, str] | None = None,
+    mapping: LogMapping | None = None,
 ) -> Overlay:
-    """Compare a run with a table of measurements.
+    """Compare a run with a log of measurements.
 
     `offset` is what the log's clock shows at the run's time zero; left out, the signals decide it. `mapping`
     gives the channel of columns that are named otherwise, with a leading "-" to turn the sign, or "time".
@@ -108,17 +125,23 @@ def lay_over(
         raise TarsusError(f"{offset} is not a time. Give the log's time at the run's start.", "--offset")
     if len(recording.time) < 2:
         raise TarsusError("The run has too few rows to compare a log with. Run it for longer.", where)
-    found = read_log(Path(log), recording, mapping or {})
+    targets = {
+        name: Target(name, unit, channel, component)
+        for channel in recording
+        for component, (name, unit) in enumerate(columns_of(recording, channel))
+    }
+    [found] = read_log(log, {name: target.unit for name, target in targets.items()}, mapping)
+    traces = {targets[name]: trace for name, trace in found.traces.items()}
     offset_is, unmatched, warnings = "given", dict(found.unmatched), list(found.warnings)
     with np.errstate(all="ignore"):  # a run may have diverged
         if offset is None:
-            offset, offset_is, doubt = _fitted_offset(recording, found.traces)
+            offset, offset_is, doubt = _fitted_offset(recording, traces)
             warnings += [located(f"{doubt} Give --offset if you know it.", where)] if doubt else []
-        compared = [_mismatch(recording, trace, offset) for trace in found.traces]
+        compared = [_mismatch(recording, target, trace, offset) for target, trace in traces.items()]
     channels = {mismatch.target.name: mismatch for mismatch in compared if len(mismatch.time)}
     unmatched |= {m.column: "It has no value within the run." for m in compared if not len(m.time)}
     if not channels:
-        start, end = _span(found.traces)
+        start, end = _span(traces)
         message = (
             f"With an offset of {offset:.15g} s the log covers {start - offset:.6g} to {end - offset:.6g} s, "
             f"and has no sample within the run's {recording.time[0]:g} to {recording.time[-1]:g} s."
@@ -130,17 +153,18 @@ def lay_over(
     return Overlay(where, float(offset), offset_is, channels, unmatched, warnings)
 
 
-def _span(traces: list[Trace]) -> tuple[float, float]:
-    return float(min(trace.time[0] for trace in traces)), float(max(trace.time[-1] for trace in traces))
+def _span(traces: dict[Target, Trace]) -> tuple[float, float]:
+    times = [trace.time for trace in traces.values()]
+    return float(min(time[0] for time in times)), float(max(time[-1] for time in times))
 
 
-def _fitted_offset(recording: Recording, traces: list[Trace]) -> tuple[float, str, str]:
+def _fitted_offset(recording: Recording, traces: dict[Target, Trace]) -> tuple[float, str, str]:
     """With how it came about, and what is doubtful about it."""
     (start, end), (run_start, run_end) = _span(traces), recording.time[[0, -1]].tolist()
     time, origin = recording.time - run_start, start - run_start
     pairs = [
-        Pair(time, np.ascontiguousarray(t.target.of(recording[t.target.channel])), t.time - start, t.values)
-        for t in traces
+        Pair(time, np.ascontiguousarray(target.of(recording[target.channel])), t.time - start, t.values)
+        for target, t in traces.items()
     ]
     advice = ""
     if end - start > 100 * (run_end - run_start):
@@ -160,12 +184,14 @@ def _fitted_offset(recording: Recording, traces: list[Trace]) -> tuple[float, st
     return round(origin + found.offset, 9) + 0.0, "fitted", doubt
 
 
-def _mismatch(recording: Recording, trace: Trace, offset: float) -> Mismatch:
+def _mismatch(recording: Recording, target: Target, trace: Trace, offset: float) -> Mismatch:
     time, run_time = trace.time - offset, recording.time
-    error = np.interp(time, run_time, trace.target.of(recording[trace.target.channel])) - trace.values
+    error = np.interp(time, run_time, target.of(recording[target.channel])) - trace.values
     kept = (time >= run_time[0] - _CLOCK_ROUNDING) & (time <= run_time[-1] + _CLOCK_ROUNDING)
     kept &= np.abs(error) < 1e100
-    return Mismatch(trace.title, trace.target, time[kept], trace.values[kept], error[kept])
+    gaps = trace.gaps - offset
+    gaps = gaps[(gaps[:, 1] > run_time[0]) & (gaps[:, 0] < run_time[-1])]
+    return Mismatch(trace.title, target, time[kept], trace.values[kept], error[kept], gaps)
 
 
 def _finite(value: float) -> float | None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tarsus.formats.logs import longest_step
 from tarsus.model import Array
 
 LEAST_OVERLAP = 0.3  # of the shorter of the two
@@ -74,11 +75,6 @@ def align(pairs: Sequence[Pair]) -> Alignment | None:
     rival = float(offsets[others.argmax()]) if others.max() > _RIVAL * fits[best] else None
     is_poor = max(_likeness(pair, offsets[best]) for pair in best_pairs) < _POOR
     return Alignment(float(offsets[best]), rival, is_poor)
-
-
-def longest_step(time: Array) -> float:
-    """Two samples that are further apart have a gap between them."""
-    return 5 * float(np.quantile(np.diff(time), 0.9)) if len(time) > 1 else math.inf
 
 
 def _varies(values: Array) -> bool:

@@ -6,9 +6,9 @@ from pathlib import PurePath
 
 import numpy as np
 
+from tarsus.formats.logs import longest_step
 from tarsus.simulation.recording import Recording
 from tarsus.studies.against import Mismatch, Overlay
-from tarsus.studies.alignment import longest_step
 from tarsus.view.cards import Card
 from tarsus.view.digest import Series, Signal, condense, digest
 from tarsus.view.figures import PALETTE, Curve, Panel, over_time

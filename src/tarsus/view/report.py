@@ -1,7 +1,7 @@
 """Joins a recording's cards and animation with the template and its scripts, as one offline page."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import PurePath
 from string import Template
@@ -12,6 +12,7 @@ import numpy as np
 
 from tarsus import __version__, formats
 from tarsus.errors import TarsusWarning
+from tarsus.formats.logs import LogMapping
 from tarsus.simulation.recording import Recording, row_count
 from tarsus.studies.against import Overlay, lay_over
 from tarsus.view import signals
@@ -53,7 +54,7 @@ def report_on(
     path: str | PathLike[str],
     *,
     against: str | PathLike[str] | None = None,
-    mapping: Mapping[str, str] | None = None,
+    mapping: LogMapping | None = None,
     offset: float | None = None,
 ) -> dict[str, Any]:
     """Write a recording's report, and return its headline figures as `tarsus report --json` prints them.

@@ -1,0 +1,79 @@
+"""Flattens a message to named numbers, with the usual robot messages in a recording's words."""
+
+from typing import Any
+
+from tarsus.formats.logs.source import MAX_DEPTH, MAX_WIDTH
+
+Fields = dict[str, float | str]
+
+_STAMPS = ("stamp", "timestamp")
+_PARTS_OF_TIME = (("sec", "nanosec"), ("sec", "nsec"), ("secs", "nsecs"), ("seconds", "nanos"))
+_WRAPPERS = ("pose", "wrench", "transform")
+_NAMES = {
+    "effort": "torque",
+    "linear_acceleration": "acceleration",
+    "translation": "position",
+    "rotation": "orientation",
+    "positions": "position",
+    "velocities": "velocity",
+}
+
+
+def stamp_of(message: Any) -> float | None:
+    """When its sender says that it was measured [s]. Zero is no time."""
+    if not isinstance(message, dict):
+        return None
+    if isinstance(transforms := message.get("transforms"), list) and transforms:
+        message = transforms[0] if isinstance(transforms[0], dict) else {}
+    header = message["header"] if isinstance(message.get("header"), dict) else message
+    for stamp in map(header.get, _STAMPS):
+        for whole, part in _PARTS_OF_TIME if isinstance(stamp, dict) else ():
+            if whole in stamp and part in stamp:
+                return (int(stamp[whole]) * 10**9 + int(stamp[part])) / 10**9 or None
+    return None
+
+
+def flattened(message: Any) -> Fields:
+    fields: Fields = {}
+    _add(fields, "", message if isinstance(message, dict) else {"data": message}, 0)
+    return fields
+
+
+def _add(fields: Fields, path: str, value: Any, depth: int) -> None:
+    if isinstance(value, int | float | str):
+        fields[path[1:]] = value if isinstance(value, str) else float(value)
+    elif depth > MAX_DEPTH:
+        raise ValueError(f"a message is nested over {MAX_DEPTH} deep")
+    elif isinstance(value, list):
+        for index, item in enumerate(value if len(value) <= MAX_WIDTH else ()):
+            _add(fields, f"{path}/{_own_name(item) or index}", item, depth + 1)
+    elif isinstance(value, dict):
+        _add_members(fields, path, value, depth + 1)
+
+
+def _add_members(fields: Fields, path: str, members: dict[str, Any], depth: int) -> None:
+    joints = members.get("name", members.get("joint_names"))
+    joints = joints if isinstance(joints, list) else None
+    for key, value in members.items():
+        if _is_left_out(key, value, members) or value is joints:
+            continue
+        if joints is not None and isinstance(value, list) and len(value) == len(joints):
+            for joint, item in zip(joints, value, strict=True):
+                _add(fields, f"{path}/{joint}/{_NAMES.get(key, key)}".removesuffix("/pose"), item, depth)
+        elif key == "transforms" or (key in _WRAPPERS and isinstance(value, dict)):
+            _add(fields, path, value, depth)
+        else:
+            _add(fields, f"{path}/{_NAMES.get(key, key) if isinstance(value, dict) else key}", value, depth)
+
+
+def _is_left_out(key: str, value: Any, members: dict[str, Any]) -> bool:
+    """An IMU marks what it does not measure by a covariance of −1."""
+    if not isinstance(value, dict):
+        return key.endswith("covariance") or key in ("frame_id", "child_frame_id")
+    covariance = members.get(f"{key}_covariance")
+    return key in ("header", "layout", *_STAMPS) or (isinstance(covariance, list) and covariance[:1] == [-1])
+
+
+def _own_name(item: Any) -> str:
+    name = item.get("child_frame_id", item.get("name")) if isinstance(item, dict) else ""
+    return name.strip("/") if isinstance(name, str) else ""

@@ -1,0 +1,143 @@
+"""Finds the wanted name that each column of a log gives."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from tarsus.errors import TarsusError, suggest
+from tarsus.formats.logs.mapping import Entry
+from tarsus.formats.logs.source import TIME, Heading, Source
+
+
+@dataclass(frozen=True)
+class Match:
+    heading: Heading  # with the unit that it really has
+    name: str
+    scale: float = 1.0
+    offset: float = 0.0
+    is_mapped: bool = False
+
+
+@dataclass
+class Matches:
+    found: list[Match] = field(default_factory=list)  # the mapped ones first
+    unmatched: dict[str, str] = field(default_factory=dict)  # the reason, by title
+    clocks: dict[str, Match] = field(default_factory=dict)  # by title
+
+
+class Names:
+    """Paths by each of their endings, in any letter case and with any separators."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.exact = dict.fromkeys(names)
+        self._endings: dict[str, list[str]] = {}
+        for name in self.exact:
+            parts = name.split("/")[-50:]
+            for ending in {_plain("".join(parts[start:])) for start in range(len(parts))}:
+                self._endings.setdefault(ending, []).append(name)
+
+    def fitting(self, ending: str) -> list[str]:
+        return [ending] if ending in self.exact else self._endings.get(_plain(ending), [])
+
+    def only(self, ending: str) -> str | None:
+        names = self.fitting(ending)
+        return names[0] if len(names) == 1 else None
+
+    def why_not(self, ending: str) -> str:
+        if len(names := self.fitting(ending)) > 1:
+            return f"It fits {len(names)} channels, such as {names[0]} and {names[1]}."
+        if parts := self._endings.get(_plain(ending) + "x"):
+            return f"It has several components. Name one, as in {parts[0]}."
+        return "The run has no such channel."
+
+
+def match_columns(source: Source, wanted: Iterable[str], entries: Sequence[Entry]) -> Matches:
+    names, matches = Names(wanted), Matches()
+    clocks = {heading.clock for heading in source.headings}
+    matches.clocks = {h.title: Match(h, TIME) for h in source.headings if h.title in clocks}
+    for entry in (each for given in entries for each in _expanded(given, source, names)):
+        for match in _mapped(entry, source, names):
+            if match.name != TIME:
+                matches.found.append(match)
+            elif match.heading.title in clocks:
+                matches.clocks[match.heading.title] = match
+    taken = clocks | {match.heading.title for match in matches.found}
+    for heading in sorted(source.headings, key=lambda heading: "joint_states/" not in heading.title):
+        if heading.title in taken or (heading.aliases and heading.unit):  # a topic's other clock
+            continue
+        if own := _by_own_name(heading, names):
+            matches.found.append(own)
+        else:
+            matches.unmatched[heading.title] = names.why_not(heading.name)
+    return matches
+
+
+def clock_names(entries: Sequence[Entry]) -> list[str]:
+    """The names that the columns which are mapped to the time may have."""
+    clocks = [entry for entry in entries if entry.channel == TIME]
+    return [name for entry in clocks for name in (entry.column, entry.spelled_out().column)]
+
+
+def headings_named(source: Source, name: str) -> list[Heading]:
+    """By their title, else by their name in any spelling, else by its ending."""
+    plain = _plain(name)
+    return (
+        [heading for heading in source.headings if heading.title == name]
+        or [heading for heading in source.headings if _plain(heading.name) == plain]
+        or [h for h in source.headings if _plain(h.name).endswith(plain) and Names([h.name]).fitting(name)]
+    )
+
+
+def only_heading(source: Source, name: str, where: str) -> Heading:
+    headings = headings_named(source, name)
+    if not headings:
+        advice = suggest(name, [heading.name for heading in source.headings])
+        raise TarsusError(f'{source.path} has no column "{name}". {advice}', where)
+    if len(titles := [*dict.fromkeys(heading.title for heading in headings)]) > 1:
+        message = f'"{name}" fits the columns "{titles[0]}" and "{titles[1]}". Give the whole title.'
+        raise TarsusError(message, where)
+    return headings[0]
+
+
+def _expanded(entry: Entry, source: Source, names: Names) -> Iterator[Entry]:
+    """A star in the column stands for any text, and puts that text in the place of the channel's star."""
+    if "*" not in entry.channel:
+        yield entry
+        return
+    entry = entry.spelled_out()
+    before, star, after = entry.column.partition("*")
+    pattern = re.compile(f"(?:.*/)??{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE)
+    fits = [(h.title, parts[1]) for h in source.headings if star and (parts := pattern.fullmatch(h.name))]
+    entries = [replace(entry, column=title, channel=entry.channel.replace("*", text)) for title, text in fits]
+    if not (entries := [each for each in entries if names.only(each.channel.removeprefix("-"))]):
+        fault = f'No column of {source.path} fits "{entry.column}" and gives a channel "{entry.channel}".'
+        raise TarsusError(f"{fault} List the columns with tarsus check.", entry.where)
+    yield from entries
+
+
+def _mapped(entry: Entry, source: Source, names: Names) -> list[Match]:
+    if not any(entry.column in (heading.title, heading.name) for heading in source.headings):
+        entry = entry if headings_named(source, entry.column) else entry.spelled_out()
+    if entry.channel == TIME:  # every topic may have it
+        headings, name, sign = headings_named(source, entry.column), TIME, 1.0
+    else:
+        sign = -1.0 if entry.channel.startswith("-") and entry.channel not in names.exact else 1.0
+        channel = entry.channel[1:] if sign < 0 else entry.channel
+        headings, name = [], names.only(channel) or ""
+    headings = headings or [only_heading(source, entry.column, entry.where)]
+    if not name:
+        raise TarsusError(f'"{entry.channel}": {names.why_not(channel)}', entry.where)
+    if entry.unit is not None:
+        headings = [replace(heading, unit=entry.unit) for heading in headings]
+    return [Match(heading, name, sign * entry.scale, sign * entry.offset, True) for heading in headings]
+
+
+def _by_own_name(heading: Heading, names: Names) -> Match | None:
+    if heading.name != heading.title and (name := names.only(heading.title)):
+        return Match(replace(heading, unit=""), name)  # what looked like a unit is part of the name
+    name = next(filter(None, map(names.only, (heading.name, *heading.aliases))), None)
+    return Match(heading, name) if name else None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_./:'-]+", "", name).casefold()

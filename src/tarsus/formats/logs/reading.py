@@ -1,0 +1,147 @@
+"""From a file to traces."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tarsus.errors import TarsusError, suggest
+from tarsus.formats.logs.clocks import clock_time, in_order
+from tarsus.formats.logs.mapping import LogMapping, entries_of
+from tarsus.formats.logs.matching import Match, Matches, clock_names, match_columns, only_heading
+from tarsus.formats.logs.opening import opened
+from tarsus.formats.logs.source import Heading, Source
+from tarsus.formats.logs.traces import Log, Trace
+from tarsus.model import Array
+
+MAX_RUNS = 10_000
+
+Columns = dict[str, tuple[Heading, Array]]  # by the wanted name
+
+
+def read_log(
+    path: str | os.PathLike[str],
+    wanted: Mapping[str, str],
+    mapping: LogMapping | None = None,
+    *,
+    required: Collection[str] = (),
+    split: str | None = None,
+    strict: bool = False,
+) -> list[Log]:
+    """The runs in a log: one, or one for each value of the column `split`.
+
+    `wanted` gives the SI unit of each name that a column may measure. A column gives the name that `mapping`
+    says, or else the only one that ends in its title. Every run must have the `required` names.
+    With `strict`, time may never run backwards, and no two columns may give one name.
+    """
+    entries = entries_of(mapping)
+    with opened(Path(path), clock_names(entries)) as source:
+        matches = match_columns(source, wanted, entries)
+        _refuse_missing(source, matches, wanted, required)
+        labels = [only_heading(source, split, "split")] if split is not None else []
+        headings = [match.heading for match in matches.found] + labels
+        clocks = [matches.clocks[title] for title in dict.fromkeys(heading.clock for heading in headings)]
+        source.load(headings + [clock.heading for clock in clocks])
+        times = {clock.heading.title: clock_time(source, clock) for clock in clocks}
+        columns = _columns(source, matches, wanted, times, strict)
+        _refuse_missing(source, matches, wanted, required)
+        _turn_quaternions(columns)
+        unmatched = {title: why for title, why in matches.unmatched.items() if title not in _titles(labels)}
+        logs = []
+        for name, rows in _runs(source, labels[0], columns) if labels else [("", None)]:
+            traces = dict(_traces(source, matches, columns, times, rows, strict))
+            for missing in (channel for channel in required if channel not in traces):
+                row = 0 if rows is None else rows[0]
+                raise source.error(columns[missing][0], row, f'Run "{name}" has no values. Remove its rows.')
+            logs.append(Log(name, traces, unmatched, []))
+        return [replace(log, warnings=list(source.warnings)) for log in logs]
+
+
+def _titles(headings: list[Heading]) -> list[str]:
+    return [heading.title for heading in headings]
+
+
+def _columns(
+    source: Source, matches: Matches, wanted: Mapping[str, str], times: dict[str, Array], strict: bool
+) -> Columns:
+    """The first column with values for each name. The others join the unmatched ones."""
+    given: dict[str, Match] = {}
+    columns: Columns = {}
+    for match in matches.found:
+        heading, first = match.heading, given.get(match.name)
+        if first:
+            reason = f'The column "{first.heading.title}" already gives {match.name}.'
+            if strict and first.is_mapped == match.is_mapped:
+                raise source.error(heading, None, f"{reason} Say in the mapping which one to take.")
+            matches.unmatched[heading.title] = reason
+            continue
+        values = source.numbers(heading, wanted[match.name]) * match.scale + match.offset
+        values[np.isnan(times[heading.clock])] = np.nan
+        if np.isfinite(values).any():
+            given[match.name], columns[match.name] = match, (heading, values)
+        else:
+            matches.unmatched[heading.title] = "It is empty."
+    matches.found = list(given.values())
+    return columns
+
+
+def _traces(
+    source: Source,
+    matches: Matches,
+    columns: Columns,
+    times: dict[str, Array],
+    run: Array | None,
+    strict: bool,
+) -> Iterator[tuple[str, Trace]]:
+    for name, (heading, values) in columns.items():
+        time = times[heading.clock]
+        rows = np.flatnonzero(np.isfinite(values)) if run is None else run[np.isfinite(values[run])]
+        rows = in_order(source, matches.clocks[heading.clock].heading, time, rows, strict)
+        if len(rows):
+            yield (
+                name,
+                Trace(heading.title, time if np.array_equal(time[rows], time) else time[rows], values[rows]),
+            )
+
+
+def _runs(source: Source, labels: Heading, columns: Columns) -> list[tuple[str, Array | None]]:
+    """The name and the rows of each, in the order in which they begin."""
+    for heading, _ in columns.values():
+        if heading.clock != labels.clock:
+            message = f'This column has other rows than "{heading.title}". Keep each run in its own file.'
+            raise source.error(labels, None, message)
+    runs: dict[str, list[int]] = {}
+    for row, cell in enumerate(source.cells(labels).tolist()):
+        name = cell if isinstance(cell, str) else f"{cell:.17g}".replace("nan", "")
+        if not name:
+            raise source.error(labels, row, "This row names no run. Fill it in, or remove it.")
+        runs.setdefault(name, []).append(row)
+        if len(runs) > MAX_RUNS:
+            raise source.error(labels, row, f"This makes over {MAX_RUNS} runs. Split by another column.")
+    return [(name, np.array(rows)) for name, rows in runs.items()]
+
+
+def _turn_quaternions(columns: Columns) -> None:
+    """q and −q are one rotation, and a recording has the one with w ≥ 0."""
+    for name in [name for name in columns if name.endswith("orientation/w")]:
+        clock, negative = columns[name][0].clock, columns[name][1] < 0
+        for heading, values in (columns[part] for axis in "wxyz" if (part := name[:-1] + axis) in columns):
+            if heading.clock == clock:
+                values[negative] *= -1
+
+
+def _refuse_missing(
+    source: Source, matches: Matches, wanted: Mapping[str, str], required: Collection[str]
+) -> None:
+    found = {match.name for match in matches.found}
+    for name in (name for name in required if name not in found):
+        advice = suggest("/".join(name.split("/")[-2:]), matches.unmatched) if matches.unmatched else ""
+        message = f'No column gives "{name}". Head one so, or name it in the mapping. {advice}'
+        raise TarsusError(message.strip(), source.header_place)
+    if not found:
+        reasons = "".join(f'\n  "{title}": {why}' for title, why in list(matches.unmatched.items())[:5])
+        example = next((name for name in wanted if "/joints/" in name), next(iter(wanted), "a/channel"))
+        cure = f'Head the columns like "{example}", or with an ending of that, or give --map COLUMN=CHANNEL.'
+        raise TarsusError(f"No column matches a channel of the run.{reasons}\n  {cure}", str(source.path))

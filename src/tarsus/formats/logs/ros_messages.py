@@ -1,0 +1,103 @@
+"""ROS 1 and ROS 2 messages as dicts.
+
+rosbags parses the definitions and knows the standard ones. Its decoders are not used: it makes them by
+running Python source that holds text from the bag.
+"""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from tarsus.formats.logs.containers import Topic, plain
+from tarsus.formats.logs.source import MAX_DEPTH, MAX_WIDTH
+
+MAX_DEFINITION = 200_000  # bytes
+MAX_FIELDS = 20_000  # in a message, with its arrays of messages written out
+
+_BASE, _NAME, _ARRAY = 1, 2, 3  # the kinds of node in a parsed definition; the fourth is a sequence
+_CODES = {"bool": "?", "byte": "B", "octet": "B", "char": "B", "float32": "f", "float64": "d"} | {
+    f"{sign}int{bits}": code.upper() if sign else code
+    for sign in ("", "u")
+    for bits, code in ((8, "b"), (16, "h"), (32, "i"), (64, "q"))
+}
+_NUMBERS = {order: {name: struct.Struct(order + code) for name, code in _CODES.items()} for order in "<>"}
+
+
+def ros_decoder(topic: Topic) -> Callable[[bytes], dict[str, Any]]:
+    from rosbags.typesys.msg import normalize_msgtype
+
+    name = normalize_msgtype(topic.type)
+    types = {key: fields for key, (_, fields) in _definitions(topic, name).items()}
+    if name not in types:
+        raise ValueError(f"the bag does not define {topic.type}; convert it with a newer ROS 2")
+    return lambda data: _Cursor(data, types, topic.encoding == "cdr").message(name, 0)
+
+
+def _definitions(topic: Topic, name: str) -> dict[str, Any]:
+    from rosbags.typesys import get_types_from_idl, get_types_from_msg
+    from rosbags.typesys.stores.ros2_humble import FIELDDEFS  # the last release whose bags define nothing
+
+    if len(topic.definition) > MAX_DEFINITION:
+        raise ValueError(f"its definition is longer than {MAX_DEFINITION} bytes")
+    types, text = dict(FIELDDEFS), topic.definition.decode(errors="replace")
+    if topic.language == "ros2idl":
+        for part in filter(str.strip, text.split("=" * 80 + "\n")):
+            types |= get_types_from_idl(part.partition("\n")[2] if part.startswith("IDL: ") else part)
+    elif text.strip():
+        types |= get_types_from_msg(text, name)
+    return types
+
+
+class _Cursor:
+    """CDR aligns each number to its size and ends a text with a zero; ROS 1 does neither."""
+
+    def __init__(self, data: bytes, types: dict[str, Any], is_cdr: bool) -> None:
+        self.order = "<"
+        if is_cdr:
+            data = plain(data)
+            self.order, data = {b"\0\0": ">", b"\0\1": "<"}[data[:2]], data[4:]
+        self.data, self.types, self.is_cdr = data, types, is_cdr
+        self.numbers = _NUMBERS[self.order]
+        self.place = self.fields = 0
+
+    def message(self, name: str, depth: int) -> dict[str, Any]:
+        fields = self.types[name]
+        self.fields += len(fields) + 1
+        if depth > MAX_DEPTH or self.fields > MAX_FIELDS:
+            raise ValueError(f"a message is nested over {MAX_DEPTH} deep, or has over {MAX_FIELDS} fields")
+        if not fields:
+            self.place += self.is_cdr
+        return {field: self.value(node, depth) for field, node in fields}
+
+    def value(self, node: Any, depth: int) -> Any:
+        kind, about = node
+        if kind == _BASE:
+            return self.text() if about[0] == "string" else self.number(about[0])
+        if kind == _NAME:
+            return self.message(about, depth + 1)
+        item, length = about[0], about[1] if kind == _ARRAY else self.number("uint32")
+        if item[0] == _BASE and item[1][0] != "string":
+            return self.array(item[1][0], length)
+        return [self.value(item, depth) for _ in range(length)]
+
+    def number(self, kind: str) -> Any:
+        layout = self.numbers[kind]
+        return layout.unpack_from(self.data, self.take(layout.size, 1))[0]
+
+    def array(self, kind: str, length: int) -> list[Any]:
+        start = self.take(self.numbers[kind].size, length) if length else 0
+        if length > MAX_WIDTH:
+            return []
+        return list(struct.unpack_from(f"{self.order}{length}{_CODES[kind]}", self.data, start))
+
+    def text(self) -> str:
+        start = self.take(1, self.number("uint32"))
+        return self.data[start : self.place].rstrip(b"\0").decode(errors="replace")
+
+    def take(self, size: int, count: int) -> int:
+        """Pass over some items, and give the place of the first."""
+        start = self.place + (-self.place % size if self.is_cdr else 0)
+        self.place = start + size * count
+        if self.place > len(self.data):
+            raise ValueError("a message is shorter than its definition")
+        return start
