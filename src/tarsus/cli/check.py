@@ -1,18 +1,30 @@
 """`tarsus check`"""
 
+from pathlib import Path
 from typing import Any
 
 from tarsus.cli import options
+from tarsus.cli.check_log import check_log
 from tarsus.cli.console import counted, print_fields, print_json
+from tarsus.errors import TarsusError
 
 
 def check(
     scene: options.SceneArgument,
     fidelity: options.Fidelity = None,
     settings: options.Settings = None,
+    pairs: options.ColumnMap = None,
     json: options.Json = False,
 ) -> None:
-    """Say what a scene or a robot holds, and what is suspect. Exits with 0 if it can run."""
+    """Say what a scene, a robot or a log holds, and what is suspect. Exits with 0 if it can be used."""
+    from tarsus.formats.logs import is_log
+
+    if is_log(Path(scene)):
+        check_log(scene, pairs or [], json)
+        return
+    if pairs:
+        raise TarsusError(f"This describes a log, and {scene} is none. Leave it out.", "--map")
+
     from tarsus.simulation import Simulator
     from tarsus.simulation.checking import checked
 

@@ -34,6 +34,12 @@ Cluster = Annotated[
 StudyArgument = Annotated[
     str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")
 ]
+ColumnMap = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map", metavar="COLUMN=CHANNEL", help="What a log's column measures, or a mapping file; repeatable."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -26,12 +26,7 @@ def report(
         float | None,
         typer.Option(metavar="S", help="The log's time at the run's time zero. Left out: from the signals."),
     ] = None,
-    pairs: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--map", metavar="COLUMN=CHANNEL", help="What a column measures, or a mapping file; repeatable."
-        ),
-    ] = None,
+    pairs: options.ColumnMap = None,
     json: options.Json = False,
 ) -> None:
     """Write a recording's report: one HTML file that works offline."""

@@ -126,7 +126,7 @@ class BagSource(Source):
         key = topic.encoding, topic.type, topic.definition
         if key not in self._decoders:
             try:
-                self._decoders[key] = decoder_of(topic, self.path)
+                self._decoders[key] = decoder_of(topic)
             except TarsusError:
                 raise
             except Exception as error:  # so have the parsers of definitions

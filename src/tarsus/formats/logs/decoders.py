@@ -2,24 +2,26 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
+from importlib.util import find_spec
 from typing import Any
 
+from tarsus.formats.extras import require_extra
 from tarsus.formats.logs.containers import Topic
 from tarsus.formats.logs.ros_messages import ros_decoder
-from tarsus.formats.logs.source import MAX_DEPTH, require
+from tarsus.formats.logs.source import MAX_DEPTH
 
 Decoder = Callable[[bytes], Any]
 
 
-def decoder_of(topic: Topic, path: Path) -> Decoder:
+def decoder_of(topic: Topic) -> Decoder:
     if topic.encoding == "json":
         return json.loads
     if topic.encoding in ("cdr", "ros1"):
-        require("rosbags", "ros", "ROS messages", path)
+        require_extra("rosbags", "ros", "Reading ROS messages")
         return ros_decoder(topic)
     if topic.encoding == "protobuf":
-        require("google.protobuf", "ros", "Protobuf messages", path)
+        if not (find_spec("google") and find_spec("google.protobuf")):
+            require_extra("protobuf", "ros", "Reading Protobuf messages")
         return _protobuf_decoder(topic)
     raise ValueError(f'the encoding "{topic.encoding}" is not read')
 

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from tarsus.errors import TarsusError
+from tarsus.formats.extras import require_extra
 from tarsus.formats.logs import containers
 from tarsus.formats.logs.bags import BagSource
 from tarsus.formats.logs.hdf5 import Hdf5Source
 from tarsus.formats.logs.parquet import ParquetSource
-from tarsus.formats.logs.source import CLOCKS, Source, require
+from tarsus.formats.logs.source import CLOCKS, Source
 from tarsus.formats.logs.text import TextSource
 
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
@@ -68,7 +69,7 @@ def _source(path: Path, clocks: Sequence[str]) -> Source:
     if not bags:
         return TextSource(path, clocks)
     for package in ("lz4", "zstandard"):
-        require(package, "ros", "MCAP files and bags", path)
+        require_extra(package, "ros", "Reading MCAP files and bags")
     format = "ROS 2 bag" if path.is_dir() and bags[0][1] == "MCAP" else bags[0][1]
     return BagSource(path, clocks, format, [(file, messages_in) for file, _, messages_in in bags])
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tarsus.formats.extras import require_extra
 from tarsus.formats.logs.source import (
     MAX_DEPTH,
     MAX_WIDTH,
@@ -14,7 +15,6 @@ from tarsus.formats.logs.source import (
     component_names,
     first_clock,
     no_clock,
-    require,
 )
 from tarsus.formats.tables import name_and_unit
 
@@ -26,7 +26,7 @@ class ParquetSource(Source):
 
     def __init__(self, path: Path, clocks: Sequence[str]) -> None:
         super().__init__(path)
-        require("pyarrow", "export", "Parquet files", path)
+        require_extra("pyarrow", "export", "Reading Parquet files")
         import pyarrow.parquet as pq
 
         with pq.ParquetFile(path) as file:

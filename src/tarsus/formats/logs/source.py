@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -96,12 +95,3 @@ def no_clock(path: Path) -> TarsusError:
 def component_names(width: int) -> list[str]:
     """Four numbers stay numbered, since nothing says where a quaternion has its w."""
     return [*"xyz"] if width == 3 else [str(index) for index in range(width)]
-
-
-def require(package: str, extra: str, what: str, path: Path) -> None:
-    """Raise an error that says how to install a package, if it is missing."""
-    if find_spec(package.split(".")[0]) is None or find_spec(package) is None:
-        checkout = Path(__file__).parents[4]
-        project = checkout if (checkout / "pyproject.toml").is_file() else "tarsus"
-        cure = f'Install it: pip install "{project}[{extra}]"'
-        raise TarsusError(f"Reading {what} needs the package {package}. {cure}", str(path))
