@@ -9,10 +9,12 @@ from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, dot, r
 from tarsus.model import Array
 
 _FILTER = 10.0  # in units of the pendulum's frequency
+_CATCHING_UP = 0.1  # likewise: the rate at which the path is regained
 _GIVING = 4.0  # likewise: how fast the standing legs give way to an error of the velocity
+_HOLDING = 0.3  # likewise: how soon they stop doing so, if the error lasts
 _GIVEN = 0.8  # the share of it that they give way to
 _IGNORED = 0.02  # of that error, in pendulum lengths per time constant
-_FARTHEST = 0.3  # pendulum lengths, or rad: the path is given up for what the robot is behind by more
+_FARTHEST = 0.8  # pendulum lengths, or rad: the path is given up for what the robot is behind by more
 
 
 @kernel
@@ -32,18 +34,21 @@ def estimate(trotting: Trotting, trotter: Trotter, command: Vec3, readings: Arra
     trotter.lean = between(trotter.lean, cross(up, UP), smoothing)
     velocity = scale(add(velocity, cross(trotter.lean, velocity)), 1.0 / loads)
     trotter.velocity = between(trotter.velocity, flat(velocity), smoothing)
-    _give_way(trotter, command)
     x, y, heading = add_scaled(
         trotter.behind, sub(command, (velocity[0], velocity[1], dot(spin, up))), trotter.tick
     )
     farthest = _FARTHEST * trotter.length
     trotter.behind = (clamp(x, farthest), clamp(y, farthest), clamp(heading, _FARTHEST))
+    trotter.speeds = add_scaled(command, trotter.behind, _CATCHING_UP * trotter.frequency)
+    _give_way(trotter)
 
 
 @inline
-def _give_way(trotter: Trotter, command: Vec3) -> None:
+def _give_way(trotter: Trotter) -> None:
     """Legs that kept to the path's speed under a push would trip the body over them."""
-    error = flat(sub(trotter.velocity, command))
+    error = flat(sub(trotter.velocity, trotter.speeds))
+    trotter.lasting = between(trotter.lasting, error, _HOLDING * trotter.frequency * trotter.tick)
+    error = sub(error, trotter.lasting)
     error = sub(error, limited(error, _IGNORED * trotter.frequency * trotter.length))
     smoothing = min(_GIVING * trotter.frequency * trotter.tick, 1.0)
     trotter.surplus = between(trotter.surplus, scale(error, _GIVEN), smoothing)

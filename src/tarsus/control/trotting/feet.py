@@ -9,28 +9,24 @@ from tarsus.control.trotting.tables import DUTY, Leg, Trotter
 from tarsus.engine import inline, kernel
 from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, scale, sub
 
-_CATCHING_UP = 0.1  # the rate at which the path is regained, in units of the pendulum's frequency
-_AIMING = 5.0  # likewise, at which a landing follows the velocity
+_AIMING = 5.0  # the rate at which a landing follows the velocity, in units of the pendulum's frequency
 _FARTHEST_CATCH = 0.4  # in pendulum lengths
 _LEVELLING = 0.6  # the share of the lean that a swinging foot makes up for; the rest rights the body
 _OVERLAP = DUTY - 0.5  # the share of a period in which the weight passes from one pair to the other
 
 
 @kernel
-def move_foot(trotter: Trotter, leg: Leg, time: float, command: Vec3) -> None:
-    """`time` counts from the first lift-off, and `command` are the speeds of the path."""
+def move_foot(trotter: Trotter, leg: Leg, time: float) -> None:
+    """`time` counts from the first lift-off."""
     phase = (time / trotter.period - leg.lag) % 1.0
     lifted = time - phase * trotter.period
     stepping, steps_again = _steps_at(trotter, lifted), _steps_at(trotter, lifted + trotter.period)
     swings = stepping and phase < 1.0 - DUTY
     if leg.swings and not swings:
         leg.anchor = leg.foot
-    leg.swings, speeds = swings, ZERO
-    if 0.0 < time < trotter.duration:
-        speeds = add_scaled(command, trotter.behind, _CATCHING_UP * trotter.frequency)
-    leg.anchor = add_scaled(
-        leg.anchor, _velocity_at(trotter, leg.anchor, add(speeds, trotter.surplus)), -trotter.tick
-    )
+    leg.swings, speeds = swings, trotter.speeds if time < trotter.duration else ZERO
+    sweep = add(speeds, trotter.surplus) if time < trotter.duration else ZERO
+    leg.anchor = add_scaled(leg.anchor, _velocity_at(trotter, leg.anchor, sweep), -trotter.tick)
     if swings:
         _swing(trotter, leg, phase / (1.0 - DUTY), speeds)
         return

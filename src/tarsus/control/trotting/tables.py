@@ -57,7 +57,9 @@ class Trotter(Row):
 
     lean: Vec3  # the root's rotation away from level
     velocity: Vec3  # of the centre of mass, in level axes
-    surplus: Vec3  # of that velocity over the path's, as far as the standing legs give way to it
+    speeds: Vec3  # of the path, and a little more to catch up with it
+    lasting: Vec3  # the mean error of the velocity
+    surplus: Vec3  # of the velocity over those, as far as the standing legs give way to it
     behind: Vec3  # the path, by the legs and the gyroscope: forward, to the left and in heading
 
 

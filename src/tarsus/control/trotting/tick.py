@@ -21,7 +21,7 @@ def trot(time: float, readings: Array, wishes: Table[Wish], trotting: Trotting) 
     if under_way > 0.0:
         estimate(trotting, trotter, command, readings)
     for index in range(4):
-        move_foot(trotter, trotting.legs[index], under_way, command)
+        move_foot(trotter, trotting.legs[index], under_way)
     for index in range(4):
         _command_leg(trotting, trotter, index, 1.0 - ease(time / SETTLE_TIME), wishes)
 

@@ -4,7 +4,7 @@ from tarsus.control.walking.kinematics import axis_of, turn_between
 from tarsus.control.walking.tables import Body, Walker
 from tarsus.control.wiring import joint_losses
 from tarsus.engine import Table, inline, kernel
-from tarsus.engine.vectors import ZERO, Vec3, add, cross, dot, rotate, scale, sub, unrotate
+from tarsus.engine.vectors import Vec3, add, cross, dot, rotate, scale, sub, unrotate
 
 
 @kernel
@@ -53,12 +53,3 @@ def joint_torque(body: Body, root: Body) -> float:
     """What the drive has to give, with the joint's own losses."""
     losses = joint_losses(body.damping, body.friction, body.speed)
     return dot(axis_of(body), moment_about(body, root, body.position)) + losses
-
-
-@kernel
-def mean_velocity(walker: Walker, bodies: Table[Body], first: int) -> Vec3:
-    """Of the centre of mass."""
-    momentum = ZERO
-    for index in range(first, first + walker.bodies):
-        momentum = add(momentum, scale(bodies[index].velocity, bodies[index].mass))
-    return scale(momentum, 1.0 / walker.mass)

@@ -1,21 +1,22 @@
 """How far the robot is from the plan, by its encoders and its IMU. Loaded feet are taken to hold still."""
 
 from tarsus.control.curves import between
-from tarsus.control.walking.dynamics import mean_velocity
 from tarsus.control.walking.gait import Gait
-from tarsus.control.walking.kinematics import axis_of, center_of_mass, place
+from tarsus.control.walking.kinematics import axis_of, place
 from tarsus.control.walking.tables import Body, Walker
 from tarsus.control.wiring import up_in_sensor, vector_at
 from tarsus.engine import Table, inline, kernel
 from tarsus.engine.vectors import (
     UP,
     ZERO,
+    Vec3,
     add,
     add_scaled,
     compose,
     cross,
     dot,
     rotate,
+    scale,
     sub,
 )
 from tarsus.model import Array
@@ -25,36 +26,32 @@ from tarsus.model import Array
 def estimate(walker: Walker, bodies: Table[Body], gait: Gait, readings: Array) -> None:
     """Update the lean, and the error of the capture point c + ċ / ω. The IMU's heading is not used."""
     sensed, planned = walker.sensed, walker.planned
-    _read_encoders(walker, bodies, readings)
-    center = center_of_mass(walker, bodies, sensed)
+    center, velocity = _read_encoders(walker, bodies, readings)
     imu = bodies[sensed + walker.imu_body]
     figure_from_imu = compose(imu.rotation, walker.body_from_imu)
     up = rotate(figure_from_imu, up_in_sensor(readings, walker.imu_columns[0]))
     lean = cross(up, UP)
     root_spin = sub(rotate(figure_from_imu, vector_at(readings, walker.imu_columns[1])), imu.spin)
-    walker.heading += dot(root_spin, up) * walker.period
+    walker.heading += dot(root_spin, up) * walker.period * walker.ticks_per_estimate
 
     left, right = bodies[sensed + walker.soles[0]], bodies[sensed + walker.soles[1]]
     arm = sub(center, between(left.position, right.position, gait.shares[1]))
-    velocity = sub(
-        mean_velocity(walker, bodies, sensed), between(left.velocity, right.velocity, gait.shares[1])
-    )
+    velocity = sub(velocity, between(left.joint_velocity, right.joint_velocity, gait.shares[1]))
     span = sub(right.position, left.position)
     left, right = bodies[planned + walker.soles[0]], bodies[planned + walker.soles[1]]
     walker.span_error = sub(add(span, cross(walker.lean, span)), sub(right.position, left.position))
     planned_arm = sub(walker.center, between(left.position, right.position, gait.shares[1]))
-    planned_velocity = mean_velocity(walker, bodies, planned)
 
-    error = add_scaled(sub(add(arm, cross(lean, arm)), planned_arm), planned_velocity, walker.lag)
-    drift = sub(add(velocity, cross(root_spin, arm)), planned_velocity)
+    error = add_scaled(sub(add(arm, cross(lean, arm)), planned_arm), walker.velocity, walker.lag)
+    drift = sub(add(velocity, cross(root_spin, arm)), walker.velocity)
     error = add_scaled(error, drift, 1.0 / walker.frequency)
     walker.capture_error = between(walker.capture_error, (error[0], error[1], 0.0), walker.motion_smoothing)
     walker.lean = between(walker.lean, lean, walker.motion_smoothing)
 
 
 @inline
-def _read_encoders(walker: Walker, bodies: Table[Body], readings: Array) -> None:
-    """Pose the sensed figure with its root at rest and turned as planned."""
+def _read_encoders(walker: Walker, bodies: Table[Body], readings: Array) -> tuple[Vec3, Vec3]:
+    """Pose the sensed figure, its root at rest and turned as planned. Returns c and ċ."""
     first = walker.sensed
     for index in range(first + 1, first + walker.bodies):
         body = bodies[index]
@@ -62,6 +59,10 @@ def _read_encoders(walker: Walker, bodies: Table[Body], readings: Array) -> None
             body.q, body.speed = readings[body.encoder[0]], readings[body.encoder[1]]
     bodies[first].position, bodies[first].rotation = ZERO, bodies[walker.planned].rotation
     place(bodies, first, 1, walker.bodies)
+    moment, momentum = (
+        scale(rotate(bodies[first].rotation, bodies[first].center_in_body), bodies[first].mass),
+        ZERO,
+    )
     for index in range(first + 1, first + walker.bodies):
         body = bodies[index]
         parent = bodies[first + body.parent]
@@ -69,4 +70,7 @@ def _read_encoders(walker: Walker, bodies: Table[Body], readings: Array) -> None
         body.joint_velocity = add(
             parent.joint_velocity, cross(parent.spin, sub(body.position, parent.position))
         )
-        body.velocity = add(body.joint_velocity, cross(body.spin, rotate(body.rotation, body.center_in_body)))
+        arm = rotate(body.rotation, body.center_in_body)
+        moment = add_scaled(moment, add(body.position, arm), body.mass)
+        momentum = add_scaled(momentum, add(body.joint_velocity, cross(body.spin, arm)), body.mass)
+    return scale(moment, 1.0 / walker.mass), scale(momentum, 1.0 / walker.mass)

@@ -105,6 +105,7 @@ def _mounted(parent: int, parent_from_joint: Pose) -> dict[str, Any]:
         "parent": parent,
         "offset": parent_from_joint.position,
         "parent_from_joint": parent_from_joint.rotation,
+        "parallel": np.allclose(parent_from_joint.rotation, np.eye(3), rtol=0, atol=1e-14),
     }
 
 

@@ -71,7 +71,8 @@ def place(bodies: Table[Body], first: int, start: int, stop: int) -> None:
         body = bodies[index]
         parent = bodies[first + body.parent]
         body.position = add(parent.position, rotate(parent.rotation, body.offset))
-        body.rotation = turned_about_z(compose(parent.rotation, body.parent_from_joint), body.q)
+        rotation = parent.rotation if body.parallel else compose(parent.rotation, body.parent_from_joint)
+        body.rotation = turned_about_z(rotation, body.q) if body.turns else rotation
 
 
 @kernel

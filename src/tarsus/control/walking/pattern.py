@@ -58,21 +58,22 @@ def go_on(walking: Walking, walker: Walker, stride: Stride, interval: float) -> 
 @kernel
 def follow_pattern(walking: Walking, walker: Walker, stride: Stride, gait: Gait, time: float) -> None:
     """Pose the planned figure, and find the loads that its motion takes."""
-    bodies, starting = walking.bodies, walker.next_sample == 0
-    gravity = add(walker.gravity, stride.shove)
+    bodies, starting = walking.bodies, walker.ticks == 0
+    gravity, before = add(walker.gravity, stride.shove), walker.center
     steer_pendulum(walker, stride, gait, walker.period, _correction(walking, walker, stride))
     offsets = _pose(walker, bodies, walker.planned, gait, stride.center, walker.root_offsets[1], starting)
     walker.root_offsets = (walker.root_offsets[0], offsets)
     walker.settled = time >= walker.settle_time
     if not walker.settled:
         _leave_start_pose(walker, bodies, 1.0 - ease(time / walker.settle_time))
+    walker.velocity = scale(sub(walker.center, before), 0.0 if starting else 1.0 / walker.period)
     find_loads(walker, bodies, walker.planned, 0.0 if starting else walker.period, gravity)
 
 
 @inline
 def _correction(walking: Walking, walker: Walker, stride: Stride) -> tuple[Vec3, Vec3]:
     """Of the aim and of the capture point. Off the plan there is none."""
-    if not stride.on_plan and walker.next_sample > 0:
+    if not stride.on_plan and walker.ticks > 0:
         return ZERO, ZERO
     walker.plan_time = max(walker.plan_time, plan_time(stride))
     knot = int(walker.plan_time / walker.sample_time)

@@ -17,6 +17,7 @@ class Body(Row):
     parent: int  # within the figure
     offset: Vec3  # of the joint, in the parent's frame
     parent_from_joint: Mat3  # a body's z axis is its joint's axis
+    parallel: bool  # that rotation is none
     turns: bool  # or else it is fixed, and only marks a sole or a force sensor
     mass: float
     center_in_body: Vec3
@@ -166,12 +167,15 @@ class Walker(Row):
     balance_gain: float  # shift of the centre of pressure over the capture point's error
     admittance: Vec3  # roll and pitch [rad/s per N m], lift [m/s per N]
     force_smoothing: Vec3  # share of a new reading that is taken per tick, likewise
-    motion_smoothing: float
+    ticks_per_estimate: int
+    motion_smoothing: float  # per estimate
     stance_return: float  # 1/s: how fast a loaded foot gives up its correction
     swing_return: float  # 1/s: how fast a foot in the air comes level
 
     root_offsets: tuple[tuple[Vec3, Vec3], tuple[Vec3, Vec3]]  # previewed, planned: the last two
     center: Vec3  # of the planned figure's mass
+    velocity: Vec3  # likewise
+    ticks: int  # so far
     capture_error: Vec3
     heading: float  # as planned at the last step, and turned by the gyroscope since
     lean: Vec3  # the root's rotation away from the plan

@@ -20,9 +20,9 @@ from tarsus.model import Array
 def walk(time: float, readings: Array, wishes: Table[Wish], walking: Walking) -> None:
     """Set the positions and feed-forward torques of the joints. Call it once a period from time 0."""
     walker, bodies, stride = walking.walker[0], walking.bodies, walking.strides[1]
-    gait = go_on(walking, walker, stride, walker.period if walker.next_sample > 0 else 0.0)
+    gait = go_on(walking, walker, stride, walker.period if walker.ticks > 0 else 0.0)
     follow_pattern(walking, walker, stride, gait, time)
-    if walker.stabilize:
+    if walker.stabilize and walker.ticks % walker.ticks_per_estimate == 0:
         estimate(walker, bodies, gait, readings)
     share_load(walker, bodies, gait)
     if walker.stabilize:
@@ -31,6 +31,7 @@ def walk(time: float, readings: Array, wishes: Table[Wish], walking: Walking) ->
     _correct_legs(walker, bodies, gait, ease(2.0 * time / walker.settle_time - 1.0))
     if walker.recover and walker.settled:
         recover(walking, walker, stride, gait)
+    walker.ticks += 1
     for index in range(1, walker.bodies):
         planned = bodies[walker.planned + index]
         if planned.wish >= 0:
