@@ -37,7 +37,7 @@ class Onsets:
     synthetic: bool = False
 
     def __post_init__(self) -> None:
-        columns = [
+        columns: list[np.ndarray] = [
             np.atleast_1d(np.asarray(getattr(self, name), _TYPES.get(name, float))) for name in COLUMNS
         ]
         lengths = {len(column) for column in columns} - {1}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE
@@ -14,6 +15,7 @@ MAX_SIZE = 100 * MEGABYTE
 TIME = ("time", "t", "timestamp", "time stamp", "seconds")
 PUSH = ("push", "trial")
 
+Rows = NDArray[np.intp]
 Pieces = dict[int | None, Track]  # by push, if the file numbers them
 
 
@@ -28,7 +30,7 @@ def required(table: Table, names: Sequence[str]) -> Column:
     return column
 
 
-def pushes(table: Table) -> Iterator[tuple[int | None, Array]]:
+def pushes(table: Table) -> Iterator[tuple[int | None, Rows]]:
     """The number and the rows of each push. Without such a column, all rows are of one take."""
     column = table.only(PUSH)
     if column is None:
@@ -42,7 +44,7 @@ def pushes(table: Table) -> Iterator[tuple[int | None, Array]]:
         yield int(numbers[rows[0]]), rows
 
 
-def rising(table: Table, column: Column, time: Array, rows: Array) -> Array:
+def rising(table: Table, column: Column, time: Array, rows: Rows) -> Rows:
     """The rows without those that repeat a time. A log from its end to its start is turned round."""
     rows = rows[::-1] if (np.diff(time[rows]) <= 0).all() else rows
     steps = np.diff(time[rows], prepend=-np.inf)
@@ -61,6 +63,14 @@ def angles(table: Table, column: Column) -> Array:
         message = f'This is over two turns. Give the unit in the title, as in "{column.name} [deg]".'
         raise table.error(column, beyond[0], message)
     return values
+
+
+def quaternions(axes: str, euler: Array) -> Array:
+    """Rows of w, x, y and z from angles [rad] about SciPy's `axes`. A dropped frame stays NaN."""
+    from scipy.spatial.transform import Rotation
+
+    turns = Rotation.from_euler(axes, np.nan_to_num(euler)).as_quat(scalar_first=True)
+    return np.where(np.isfinite(euler).all(axis=1, keepdims=True), turns, np.nan)
 
 
 def track_of(time: Array, position: Array, orientation: Array | None, source: str) -> Track | None:

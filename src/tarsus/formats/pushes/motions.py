@@ -7,7 +7,16 @@ from pathlib import PurePath
 import numpy as np
 
 from tarsus.errors import TarsusError
-from tarsus.formats.pushes.columns import TIME, Pieces, angles, pushes, required, rising, track_of
+from tarsus.formats.pushes.columns import (
+    TIME,
+    Pieces,
+    angles,
+    pushes,
+    quaternions,
+    required,
+    rising,
+    track_of,
+)
 from tarsus.formats.tables import Table
 from tarsus.friction.pushes.logs import ForceLog
 from tarsus.model import Array
@@ -78,9 +87,6 @@ def _poses(table: Table, prefix: str, suffix: str) -> tuple[Array, Array | None]
         return position, np.column_stack([table.numbers_with_gaps(column, "") for column in columns])
     if yaw is None:
         return position, None
-    from scipy.spatial.transform import Rotation
-
     tilts = (table.only([f"{prefix}{name}{suffix}"]) for name in ("roll", "pitch"))
     rpy = np.column_stack([angles(table, column) if column else 0 * x for column in (*tilts, yaw)])
-    turns = Rotation.from_euler("xyz", np.nan_to_num(rpy)).as_quat(scalar_first=True)
-    return position, np.where(np.isfinite(rpy).all(axis=1)[:, None], turns, np.nan)
+    return position, quaternions("xyz", rpy)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.errors import TarsusError
-from tarsus.formats.pushes.columns import TIME, Pieces, required, rising, track_of
+from tarsus.formats.pushes.columns import TIME, Pieces, quaternions, required, rising, track_of
 from tarsus.formats.tables import Column, Table, plain_name
 from tarsus.model import Array
 
@@ -41,14 +41,14 @@ def read_optitrack(table: Table) -> dict[str, Pieces]:
     stamps = required(table, TIME)
     time = table.numbers(replace(stamps, unit=re.sub("(?i)seconds", "s", stamps.unit)), "s")
     order = rising(table, stamps, time, np.arange(len(time)))
-    bodies = {}
+    bodies: dict[str, Pieces] = {}
     for name, columns in _rigid_bodies(table, rows).items():
         source = f'{table.path}: body "{name}"'
         position = scale * _vectors(table, columns, "position", "xyz", source)[order]
         orientation = _orientation(table, columns, facts.get("rotationtype", "").lower(), source)
         track = track_of(time[order], position, None if orientation is None else orientation[order], source)
         bodies[name] = {None: track} if track else {}
-    return bodies  # type: ignore[return-value]
+    return bodies
 
 
 def _rigid_bodies(table: Table, rows: list[list[str]]) -> dict[str, Columns]:
@@ -77,12 +77,8 @@ def _vectors(table: Table, columns: Columns, quantity: str, axes: str, source: s
 
 def _orientation(table: Table, columns: Columns, kind: str, source: str) -> Array | None:
     """Euler angles are in degrees, about the body's own axes in the order of their name."""
-    from scipy.spatial.transform import Rotation
-
     if ("rotation", "x") not in columns:
         return None
     if ("rotation", "w") in columns or not _EULER.fullmatch(kind):
         return _vectors(table, columns, "rotation", "wxyz", source)
-    degrees = _vectors(table, columns, "rotation", kind, source)
-    turns = Rotation.from_euler(kind.upper(), np.nan_to_num(degrees), degrees=True)
-    return np.where(np.isfinite(degrees).all(axis=1)[:, None], turns.as_quat(scalar_first=True), np.nan)
+    return quaternions(kind.upper(), np.radians(_vectors(table, columns, "rotation", kind, source)))

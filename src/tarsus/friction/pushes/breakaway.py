@@ -232,7 +232,7 @@ class Push:
             return bool(moved > max(_UNSEEN_TRAVEL / 2, least_travel(known.object)))
         if known.probe is not None:
             first, last = (known.probe.pose_at(known.clock.camera_time(t), 0.02)[:2] for t in (begun, end))
-            advance = (last - first) @ self._push[peak, :2] / max(length(self._push[peak, :2]), 1e-30)
+            advance = (last - first) @ self._push[peak, :2] / np.maximum(length(self._push[peak, :2]), 1e-30)
             return bool(advance > max(_UNSEEN_TRAVEL / 2, least_travel(known.probe)))
         return bool(end - begun > 0.5 * (begun - self._contact.start))
 

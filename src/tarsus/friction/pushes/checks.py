@@ -7,7 +7,7 @@ import numpy as np
 from tarsus.errors import TarsusError
 from tarsus.friction.pushes.breakaway import NEVER_SLIPS, Breakaway
 from tarsus.friction.pushes.clocks import check_overlap
-from tarsus.friction.pushes.logs import Take
+from tarsus.friction.pushes.logs import ForceLog, Take, Track
 from tarsus.friction.pushes.setup import Setup
 from tarsus.friction.pushes.signals import length
 
@@ -25,7 +25,8 @@ def check_logs(take: Take, setup: Setup) -> None:
     if len(force.time) < 10:
         raise TarsusError(f"This log has only {len(force.time)} samples. Give a whole push.", force.source)
     tracks = [track for track in (take.object, take.probe) if track is not None]
-    for log in (force, *(track for track in tracks if len(track.time) > 100)):
+    logs: list[ForceLog | Track] = [force, *(track for track in tracks if len(track.time) > 100)]
+    for log in logs:
         rate = 1 / np.median(np.diff(log.time))
         if not _RATES[0] <= rate <= _RATES[1]:
             message = f"The unit of time cannot be right: this log would have {rate:.3g} samples a second."

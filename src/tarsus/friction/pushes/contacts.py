@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tarsus.friction.pushes.signals import length, noise_of, runs, sampled, smoothed
 from tarsus.model import Array
@@ -103,7 +104,7 @@ def _first_peak(size: Array, level: float, rise: float, horizon: float) -> int:
     return peak + int(soon.argmax()) if soon.max() > 1.05 * size[peak] else peak
 
 
-def tip_weight(time: Array, force: Array, down: Array, usable: Array) -> float:
+def tip_weight(time: Array, force: Array, down: Array, usable: NDArray[np.bool_]) -> float:
     """The weight [N] that the sensor carries, from how its reading follows `down` as the probe turns.
 
     Zero if the probe hardly turns, or if its turning does not explain the reading.

@@ -71,7 +71,7 @@ def _table(name: str, setup: Setup, readings: list[Reading], radius: float) -> O
 
 def _push_numbers(readings: list[Reading]) -> list[int]:
     """The files' own; or else the contacts, counted from 1."""
-    numbers = []
+    numbers: list[int] = []
     for reading in readings:
         starts = [one.contact.start for one in reading.breakaways]
         counted = np.unique(starts, return_inverse=True)[1] + 1

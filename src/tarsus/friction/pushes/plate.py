@@ -89,7 +89,7 @@ def object_path(take: Take, setup: Setup) -> Path | None:
 
 def probe_path(take: Take, setup: Setup) -> Path | None:
     """Of its tip."""
-    return take.probe and _path(take.probe, take, setup, np.array(setup.tip))
+    return None if take.probe is None else _path(take.probe, take, setup, np.array(setup.tip))
 
 
 def _path(track: Track, take: Take, setup: Setup, point: Array) -> Path:
