@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tarsus.simulation import Commands, Recording, Simulator
     from tarsus.simulation.batches.batch import Batch
     from tarsus.simulation.checking import check
+    from tarsus.simulation.environments import make_env, make_vector_env
     from tarsus.simulation.export import export
     from tarsus.studies import compare, fit_beam, size
     from tarsus.studies.friction_learning import load_friction, train_friction
@@ -44,6 +45,8 @@ __all__ = [
     "fit_beam",
     "load",
     "load_friction",
+    "make_env",
+    "make_vector_env",
     "optimize",
     "plot_friction",
     "plot_pushes",
@@ -69,6 +72,8 @@ _HOMES = {
     "fit_beam": "studies.fit_beam",
     "load": "formats.load",
     "load_friction": "studies.friction_learning.load_friction",
+    "make_env": "simulation.environments.make_env",
+    "make_vector_env": "simulation.environments.make_vector_env",
     "optimize": "studies.optimization.optimize",
     "plot_friction": "view.friction_page.plot_friction",
     "plot_pushes": "view.push_page.plot_pushes",

@@ -17,7 +17,7 @@ from tarsus.engine.build_pads import with_simulated_pads
 from tarsus.engine.build_shapes import add_shapes
 from tarsus.engine.build_start import place_base, robot_size, start_poses, warn_of_overlap
 from tarsus.engine.build_ties import add_ties, assign_lanes
-from tarsus.engine.build_tree import Skeleton
+from tarsus.engine.build_tree import Skeleton, add_skeleton
 from tarsus.engine.calls import address_of
 from tarsus.engine.channels import Layout
 from tarsus.engine.draft import Draft
@@ -26,7 +26,7 @@ from tarsus.engine.fluids.build import add_parts
 from tarsus.engine.instruments import Instruments, Readings, build_instruments
 from tarsus.engine.world.build import build_world, can_collide
 from tarsus.engine.world.tables import World
-from tarsus.model import RobotSetup, Scene, integrable_inertias
+from tarsus.model import RobotSetup, Scene
 
 DEFAULT_STEP = 1e-3
 _TOLERANCE = 1e-4
@@ -105,13 +105,11 @@ def _start_search(
 def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     setup = scene.robots[name]
     robot = setup.model
-    inertias = {link.name: link.inertia for link in robot.links}
-    if repair:
-        inertias, _ = integrable_inertias(robot, setup.floats)
     lists = {key: getattr(draft, key) for key in ("shapes", "drives", "couplings", "pushes", "sensors")}
     starts = {key: len(rows) for key, rows in lists.items()}
 
-    skeleton = Skeleton(draft, name, robot, inertias, setup.floats)
+    skeleton = add_skeleton(draft, name, robot, setup.floats, repair)
+    inertias = skeleton.inertias
     poses = skeleton.start = start_poses(scene, setup)
     place_base(draft, setup, skeleton.anchor, poses[robot.root.name])
     geared = add_drives(draft, scene, name, skeleton, inertias)

@@ -2,14 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 
 import numpy as np
 
 from tarsus.engine import channels
 from tarsus.engine.draft import Draft, Mount, inertia_fields, pose_fields
 from tarsus.engine.model_tables import ANCHOR, BALL, BALL_AXIS, HINGE, SLIDE
-from tarsus.model import Inertia, Joint, Pose, Robot, Vector
+from tarsus.model import Inertia, Joint, Pose, Robot, Vector, integrable_inertias
+from tarsus.model.reuse import reusable
 
 # Frames whose z axis is the x, the y and the z axis.
 _ALONG_X = Pose(rotation=((0.0, 0.0, 1.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)))
@@ -26,7 +28,7 @@ class Skeleton:
     """Adds one robot's bodies and links to a draft, and says where each of them went."""
 
     def __init__(self, draft: Draft, name: str, robot: Robot, inertias: Mapping[str, Inertia], floats: bool):
-        self._draft, self._name = draft, name
+        self._draft, self._name, self.inertias = draft, name, inertias
         self.mounts: dict[str, Mount] = {}
         self.start: dict[str, Pose] = {}  # `world_from_link`, once the robot is placed
         self.joints: dict[str, range] = {}  # the bodies of each joint that moves
@@ -106,6 +108,33 @@ class Skeleton:
             depths[index] = depths[bodies[index]["parent"]] + 1
         for place, index in enumerate(sorted(depths, key=depths.__getitem__), self.anchor):
             bodies[place]["by_depth"] = index
+
+
+def add_skeleton(draft: Draft, name: str, robot: Robot, floats: bool, repair: bool) -> Skeleton:
+    """Without `repair`, inertias are taken as they are."""
+    firsts = len(draft.bodies), len(draft.links), draft.layout.width
+    skeleton, rows = _drafted(name, robot, floats, repair, draft.layout.recorded, firsts)
+    for key in ("bodies", "body_states", "links"):
+        own = getattr(draft, key)
+        own += map(dict, getattr(rows, key)[len(own) :])
+    draft.body_owners += rows.body_owners
+    draft.layout.outputs += rows.layout.outputs
+    draft.layout.width = rows.layout.width
+    return copy(skeleton)
+
+
+@reusable
+def _drafted(
+    name: str, robot: Robot, floats: bool, repair: bool, recorded: Sequence[str], firsts: tuple[int, int, int]
+) -> tuple[Skeleton, Draft]:
+    """In a draft of its own, behind as many bodies, links and columns as the real one has."""
+    bodies, links, width = firsts
+    draft = Draft(channels.Layout(recorded), False, bodies=[{}] * bodies, links=[{}] * links)
+    draft.body_states, draft.layout.width = [{}] * bodies, width
+    inertias = {link.name: link.inertia for link in robot.links}
+    if repair:
+        inertias, _ = integrable_inertias(robot, floats)
+    return Skeleton(draft, name, robot, inertias, floats), draft
 
 
 def _stages(joint: Joint) -> tuple[tuple[int, Pose], ...]:

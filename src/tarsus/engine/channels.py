@@ -71,13 +71,13 @@ class Layout:
     """Hands out the columns of a row. Column 0 is the time."""
 
     def __init__(self, recorded: Sequence[str]) -> None:
-        self._recorded = recorded  # globs
+        self.recorded = recorded  # globs
         self.outputs: list[Output] = []
         self.width = 1
 
     def records(self, prefix: str, fields: Fields) -> bool:
         names = [f"{prefix}/{name}" for name, _, _ in fields]
-        return any(matching(pattern, names) for pattern in self._recorded)
+        return any(matching(pattern, names) for pattern in self.recorded)
 
     def add(self, prefix: str, fields: Fields, group: int) -> int:
         """Returns the first of the new columns."""

@@ -53,9 +53,10 @@ def table(row: type[R], length: int) -> Table[R]:
 def table_of(row: type[R], entries: list[dict[str, Any]]) -> Table[R]:
     """A table with one row per entry. Fields that an entry lacks are zero."""
     rows = np.zeros(len(entries), _dtype(typing.cast(Any, row)))
+    columns = {name: rows[name] for name in set().union(*entries)}
     for index, entry in enumerate(entries):
         for name, value in entry.items():
-            rows[name][index] = value
+            columns[name][index] = value
     return typing.cast(Table[R], rows.view(typing.cast(Any, Table)))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tarsus.errors import TarsusError, suggest
 from tarsus.model.geometry import Array
 from tarsus.model.linkages import Linear, Screw
+from tarsus.model.reuse import reusable
 from tarsus.model.robot import Joint, Robot
 from tarsus.model.scene import Scene
 from tarsus.model.section import matching
@@ -123,27 +124,31 @@ def _checked(scene: Scene, name: str, found: dict[str, Transmission], own: Trans
     """With its scale. A dead point is a pose in which the drives cannot hold some motion of the joints."""
     if own.partner is None and own.linkage == _DIRECT:
         return own
-    first, second = np.meshgrid(
-        _range(own.joint), _range(own.partner) if own.partner else [0.0], indexing="ij"
-    )
-    by_own, by_other = own.gradient(first, second)
-    leverage, reach = by_own, np.abs(by_own)
-    if own.partner is not None:
-        its_own, its_other = found[own.partner.name].gradient(second, first)
-        leverage, reach = by_own * its_own - by_other * its_other, np.hypot(by_own, its_other)
-    middle = tuple(size // 2 for size in leverage.shape)
-    dead = leverage * np.sign(np.median(leverage)) <= _DEAD * np.abs(leverage).max()
-    if dead.any():
-        place = np.unravel_index(np.argmin(np.abs(leverage)), leverage.shape)
-        pose = f"{own.joint.name} = {first[place]:.3g}"
-        pose += f" and {own.partner.name} = {second[place]:.3g}" if own.partner else ""
-        message = (
-            f"The linkage passes through a dead point near {pose}, where no motor torque holds the joint."
-        )
+    scale, dead_pose = _scan(own, found[own.partner.name] if own.partner else None)
+    if dead_pose:
+        message = f"The linkage passes through a dead point near {dead_pose}"
+        message += ", where no motor torque holds the joint."
         raise _error(
             scene, name, own.joint.name, f"{message} Change its geometry, or narrow the joint's limits."
         )
-    return replace(own, scale=float(reach[middle]))
+    return replace(own, scale=scale)
+
+
+@reusable
+def _scan(own: Transmission, its: Transmission | None) -> tuple[float, str]:
+    """The scale, and the pose of a dead point if there is one. `its` is the partner's."""
+    first, second = np.meshgrid(_range(own.joint), _range(its.joint) if its else [0.0], indexing="ij")
+    by_own, by_other = own.gradient(first, second)
+    leverage, reach = by_own, np.abs(by_own)
+    if its is not None:
+        its_own, its_other = its.gradient(second, first)
+        leverage, reach = by_own * its_own - by_other * its_other, np.hypot(by_own, its_other)
+    middle, pose = tuple(size // 2 for size in leverage.shape), ""
+    if (leverage * np.sign(np.median(leverage)) <= _DEAD * np.abs(leverage).max()).any():
+        place = np.unravel_index(np.argmin(np.abs(leverage)), leverage.shape)
+        pose = f"{own.joint.name} = {first[place]:.3g}"
+        pose += f" and {its.joint.name} = {second[place]:.3g}" if its else ""
+    return float(reach[middle]), pose
 
 
 def _range(joint: Joint) -> Array:

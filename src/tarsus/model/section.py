@@ -1,8 +1,10 @@
 """What all parts of a scene share: strict keys, name globs, and the way back to the file's line."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -57,6 +59,12 @@ class Source:
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
     """The names that a glob selects. A name that holds glob characters selects itself."""
-    if not any(character in pattern for character in "*?["):
+    if "*" not in pattern and "?" not in pattern and "[" not in pattern:
         return [name for name in names if name == pattern]
-    return [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+    fits = _compiled(pattern).match
+    return [name for name in names if name == pattern or fits(name)]
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern))

@@ -10,6 +10,7 @@ from tarsus.control.chain import rotations_about
 from tarsus.control.walking.anatomy import LEG_JOINTS, Humanoid, Leg
 from tarsus.control.walking.footsteps import first_side, plan_footsteps, stance_width
 from tarsus.model import Array, Walk
+from tarsus.model.reuse import reusable
 
 _UP = np.array([0.0, 0.0, 1.0])
 _LEAST_BEND = 0.35  # rad that a knee must stay away from straight, where it would whip
@@ -27,6 +28,7 @@ class Posture(NamedTuple):
     root_gain: float  # the root's travel over the centre's, since the feet stay
 
 
+@reusable
 def standing_pose(humanoid: Humanoid, crouch: float, given: Mapping[str, float]) -> Posture:
     """Flat feet under the centre of mass, as far as the given joint positions allow."""
     positions = dict(given)
@@ -62,6 +64,7 @@ class Crouch(NamedTuple):
     strains: bool  # the knees come near their torque limit
 
 
+@reusable
 def best_crouch(
     humanoid: Humanoid, walk: Walk, crouches: Array, typical: Posture, gravity: float
 ) -> Crouch | None:

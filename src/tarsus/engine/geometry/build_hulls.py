@@ -5,6 +5,7 @@ import numpy as np
 from tarsus.engine.geometry.build_surfaces import Columns, Indices, ranges
 from tarsus.engine.geometry.tables import MAX_FACE_CORNERS, Corner, Face, Link
 from tarsus.model import Array
+from tarsus.model.reuse import reusable
 
 _FLAT = 1e-6  # thickness over length, below which points lie in a plane or on a line
 _COPLANAR = 1e-5  # angle within which neighbouring triangles are one face
@@ -25,6 +26,7 @@ def own_axes(points: Array) -> tuple[Array, int]:
     return axes, dimensions
 
 
+@reusable
 def hull_columns(points: Array, *, is_flat: bool) -> Columns:
     """Of points about their mean. Flat ones lie in the plane x = 0."""
     from scipy.spatial import ConvexHull, QhullError

@@ -21,6 +21,7 @@ from tarsus.engine.geometry.tables import (
 from tarsus.engine.rows import Row
 from tarsus.errors import TarsusError
 from tarsus.model import Array
+from tarsus.model.reuse import reusable
 
 Indices = NDArray[np.int64]
 Columns = dict[type[Row], dict[str, NDArray[Any]]]
@@ -40,6 +41,7 @@ def ranges(owners: Indices, count: int) -> Indices:
     return np.column_stack([ends - lengths, ends])
 
 
+@reusable
 def surface_columns(vertices: Array, faces: Indices) -> Columns:
     if not (faces.size and np.isfinite(vertices).all() and 0 <= faces.min() <= faces.max() < len(vertices)):
         raise TarsusError("A surface needs triangles whose corners exist and are finite. Check the mesh.")

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +23,7 @@ from tarsus.simulation.batches.recordings import Recordings
 from tarsus.simulation.batches.variants import Parameters, Variant, Workshop
 from tarsus.simulation.commands import Readings
 from tarsus.simulation.recording import UnknownChannelError
-from tarsus.simulation.runner import fill
+from tarsus.simulation.runner import Runner, fill
 from tarsus.simulation.simulator import MAX_BYTES_IN_MEMORY, Snapshot
 
 Copies = ArrayLike | slice | None
@@ -92,6 +92,11 @@ class Batch:
         if images := sorted(self._template.recorded.intersection(self._template.cameras.channels)):
             message = f"A batch renders no images, so {', '.join(images)} will be left out."
             warnings.warn(f"{message} Use a Simulator for them.", TarsusWarning, stacklevel=2)
+
+    def __reduce__(self) -> NoReturn:
+        raise TarsusError(
+            "A batch cannot be copied or pickled. Make another, or use snapshot() and restore()."
+        )
 
     def __len__(self) -> int:
         return len(self._seeds)
@@ -258,3 +263,28 @@ class Batch:
                     f"This is not a snapshot of the scene of copy {copy}. Simulate batch.scene({copy})."
                 )
             fill(*zip(*pairs, strict=True))
+
+
+def compiled_with(batch: Batch, parameters: Parameters) -> Variant:
+    """For `start_from`, which then takes microseconds."""
+    first = batch._workshop.first
+    return batch._workshop.variant(parameters, first.scene.seed, first)
+
+
+def start_from(batch: Batch, copies: Indices, variants: Sequence[Variant], seeds: list[int]) -> None:
+    reseeded = [
+        batch._workshop.variant(like.parameters, seed, like)
+        for like, seed in zip(variants, seeds, strict=True)
+    ]
+    batch._fleet.place(copies, reseeded)
+    batch._seeds[copies] = seeds
+
+
+def present_outputs(batch: Batch) -> Array:
+    """(n, columns), which the next step overwrites."""
+    batch._fleet.settle()
+    return batch._fleet.outputs
+
+
+def template_of(batch: Batch) -> Runner:
+    return batch._template

@@ -15,6 +15,7 @@ from tarsus.engine.places import tables_of
 from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats import with_overrides
 from tarsus.model import Array, Scene, check_references
+from tarsus.model.reuse import Leftovers
 from tarsus.simulation.runner import Runner
 
 Parameters = Mapping[str, Any]
@@ -66,6 +67,7 @@ class Workshop:
         self, scene: Scene, commanded: Collection[str], rate: float | None, parameters: Parameters, seed: int
     ) -> None:
         self._scene, self._commanded, self._rate = scene, commanded, rate
+        self._leftovers = Leftovers()
         self._warned: set[str] = set()
         self.template = self._runner(parameters, seed)
         self.kinds = Kinds(self.template)
@@ -85,10 +87,11 @@ class Workshop:
 
     def _runner(self, parameters: Parameters, seed: int) -> Runner:
         scene = with_overrides(self._scene, parameters).replace(seed=seed)
-        check_references(scene)
-        scene = complete(scene)
-        assert scene.step is not None
-        runner = Runner(scene, self._commanded, steps_between(self._rate, scene.step))
+        with self._leftovers.build():
+            check_references(scene)
+            scene = complete(scene)
+            assert scene.step is not None
+            runner = Runner(scene, self._commanded, steps_between(self._rate, scene.step))
         for warning in runner.compiled.warnings:
             if (where := warning.partition("\n")[0]) not in self._warned:  # once, not for every copy
                 self._warned.add(where)
