@@ -11,6 +11,7 @@ import numpy as np
 
 import tarsus
 from benchmarks import biped, g1
+from benchmarks.batch import batch
 from benchmarks.beams import beams
 from benchmarks.cameras import cameras
 from benchmarks.friction_learning import friction_measured, friction_rig, friction_scatter, friction_training
@@ -108,6 +109,7 @@ def main() -> int:
     groups |= {g.__name__: g for g in (friction_training, friction_scatter, friction_measured, friction_rig)}
     groups |= {"cameras": cameras}
     groups |= {g.__name__: g for g in (shoves, terrains, trots)}
+    groups |= {"batch": batch}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)

@@ -1,7 +1,7 @@
 """A floating URDF robot on a floor in MuJoCo, stepped by its C rollout on one thread."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import mujoco
@@ -52,3 +52,9 @@ class MujocoRun:
         """The base's position after each step."""
         states, _ = rollout.rollout(self._model, self._data, self._start, self._control)
         return states[0, :, 1:4]
+
+    def threaded(self, controls: np.ndarray, threads: int) -> Callable[[], np.ndarray]:
+        """A run of many copies, each with its own controls, on a lasting pool of threads."""
+        pool = rollout.Rollout(nthread=threads)
+        data = [mujoco.MjData(self._model) for _ in range(threads)]
+        return lambda: pool.rollout(self._model, data, self._start, controls)[0][..., 1:4]

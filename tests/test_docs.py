@@ -22,7 +22,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/getting_started.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/getting_started.md", "docs/python.md", "docs/batches.md"]
+)
 def test_python_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), flags=re.S)

@@ -95,7 +95,7 @@ class Fleet:
         self._point_at(np.arange(len(self.memory)) if has_moved else copies)
 
     def _point_at(self, copies: Indices) -> None:
-        places = np.array([self.variants[copy].places for copy in copies.tolist()])
+        places = np.stack([self.variants[copy].places for copy in copies.tolist()])
         places[:, self._kinds.own, 0] += (self.memory.ctypes.data + copies * self.memory.strides[0])[:, None]
         self._places[copies] = places
         for copy in copies.tolist() if self._template.control.programs else ():

@@ -67,8 +67,10 @@ def _full_scale(mode: str, joint: Joint, drive: Drive) -> float:
         limit: float | None = max(map(abs, joint.actuator.commands))
     elif mode == "torque":
         limit = min(torque_limit(drive, joint), _stall_torque(drive))
+    elif mode == "velocity":
+        limit = joint.max_velocity
     else:
-        limit = joint.max_velocity if mode == "velocity" else drive.motor and drive.motor.max_voltage
+        limit = drive.motor.max_voltage if drive.motor else None
     return limit if limit and math.isfinite(limit) else _UNLIMITED
 
 
@@ -80,10 +82,10 @@ def _stall_torque(drive: Drive) -> float:
 
 
 def _given(scale: Scale | None, names: tuple[str, ...]) -> dict[str, float]:
-    scales = {}
-    for pattern, value in (
-        scale if isinstance(scale, Mapping) else {} if scale is None else {"*": scale}
-    ).items():
+    scales: dict[str, float] = {}
+    if scale is None:
+        return scales
+    for pattern, value in (scale if isinstance(scale, Mapping) else {"*": scale}).items():
         if not (joints := matching(pattern, names)):
             raise TarsusError(
                 f'No driven joint matches "{pattern}". {suggest(pattern, names)}', "action_scale"

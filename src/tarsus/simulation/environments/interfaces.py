@@ -25,7 +25,7 @@ Observation = NDArray[np.float32]
 class _OnTask:
     """What both kinds of environment show of their task."""
 
-    def _take(self, scene: Any, count: int, keys: dict[str, Any]) -> tuple[Box, Box]:
+    def _take(self, scene: Any, count: int, keys: dict[str, Any]) -> tuple[Any, Any]:
         """Returns one copy's spaces of observations and actions."""
         if keys.get("render_mode") is not None:
             raise TarsusError("An environment draws nothing. Record with env.batch.run().", "render_mode")

@@ -81,6 +81,8 @@ class Task:
 
     def reset(self, copies: NDArray[np.int64], generators: Sequence[np.random.Generator]) -> None:
         """`generators` has one for every copy of the batch."""
+        if len(copies) == 0:
+            return
         own = [generators[copy] for copy in copies]
         variants = [self._lottery.pick(random) for random in own]
         start_from(self.batch, copies, variants, [int(random.integers(2**63)) for random in own])
