@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tarsus.studies.virtual_pushes import synthesize_pushes
     from tarsus.view import report_on as report
     from tarsus.view.friction_page import plot_friction
+    from tarsus.view.identifying import identify
     from tarsus.view.push_page import plot_pushes
 
 __version__ = "0.1.0"
@@ -43,6 +44,7 @@ __all__ = [
     "export",
     "extract_pushes",
     "fit_beam",
+    "identify",
     "load",
     "load_friction",
     "make_env",
@@ -70,6 +72,7 @@ _HOMES = {
     "export": "simulation.export.export",
     "extract_pushes": "studies.push_extraction.extract_pushes",
     "fit_beam": "studies.fit_beam",
+    "identify": "view.identifying.identify",
     "load": "formats.load",
     "load_friction": "studies.friction_learning.load_friction",
     "make_env": "simulation.environments.make_env",

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus import __version__
-from tarsus.cli import beam, check, compare, export, friction, new, optimize, pad, report, run, size
+from tarsus.cli import beam, check, compare, export, friction, identify, new, optimize, pad, report, run, size
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     size.size,
     pad.pad,
     optimize.optimize,
+    identify.identify,
 ):
     app.command()(command)
 app.add_typer(beam.app, name="beam")

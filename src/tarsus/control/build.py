@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.control.bus import Bus, Order
+from tarsus.control.replaying import Script, program_for
 from tarsus.control.steering import DIRECT, SMOOTH, TRAJECTORY, Cubic, Knot, Setpoint, Steering, Stream
 from tarsus.control.ticks import Program, Ticker, load
 from tarsus.control.trajectory import cubics
@@ -45,8 +46,10 @@ def steps_between(rate: float | None, dt: float) -> int:
     return 1 if rate is None else max(1, round(min(1 / (rate * dt), 2**62)))
 
 
-def connect(scene: Scene, compiled: Compiled, taken_over: Collection[str], period: int) -> Control:
-    """`scene` is complete. The robots `taken_over` are commanded from Python, every `period` steps."""
+def connect(
+    scene: Scene, compiled: Compiled, taken_over: Collection[str], period: int, scripts: Mapping[str, Script]
+) -> Control:
+    """`scene` is complete. The robots `taken_over` get commands every `period` steps, or have `scripts`."""
     assert scene.step is not None
     wirings, trajectories, buses = _wirings(scene, compiled), _Trajectories(), _Buses(scene)
     programs: list[Program] = []
@@ -66,6 +69,9 @@ def connect(scene: Scene, compiled: Compiled, taken_over: Collection[str], perio
         else:
             stream |= {"kind": SMOOTH if scene.fidelity == "type1" else DIRECT}
             stream |= {"period": period if name in taken_over else 1}
+        if name in scripts:
+            stream |= {"ticker": len(programs)}
+            programs.append(program_for(scripts[name], compiled, name, wirings[name], scene.step))
         buses.add(name, own, extrapolates=stream["kind"] != DIRECT)
         streams.append(stream)
         setpoints += own

@@ -15,10 +15,15 @@ def complete(scene: Scene) -> Scene:
     """Completing a complete scene changes nothing."""
     scene = with_objects(scene)
     scene = scene.replace(step=scene.step or min(DEFAULT_STEP, step_for_beams(scene)))
-    for fill in (_with_drive_figures, _for_controller, assembled, _with_gains):
+    for fill in (_weighed, _with_drive_figures, _for_controller, assembled, _with_gains):
         scene = scene.replace(robots={name: fill(scene, name) for name in scene.robots})
     needed = max(_time_needed(setup) for setup in scene.robots.values())
     return scene.replace(duration=scene.duration or needed or _DEFAULT_DURATION)
+
+
+def _weighed(scene: Scene, name: str) -> RobotSetup:
+    setup = scene.robots[name]
+    return setup.replace(model=setup.weighed_model()) if setup.inertias else setup
 
 
 def _with_drive_figures(scene: Scene, name: str) -> RobotSetup:

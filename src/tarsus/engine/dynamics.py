@@ -42,7 +42,7 @@ class Dynamics:
         if base not in (None, "floating", "fixed"):
             raise TarsusError(f'The base cannot be "{base}". Give "floating" or "fixed".')
         (given,) = scene.robots.values()
-        bare, starts = _bare(given.model), given.per_joint(given.joints)
+        bare, starts = _bare(given.weighed_model()), given.per_joint(given.joints)
         joints = {name: position for name, position in starts.items() if name in bare.joint}
         setup = RobotSetup(
             model=bare, position=given.position, rpy=given.rpy, joints=joints, base=base or given.base

@@ -16,6 +16,7 @@ from tarsus.formats.scene_errors import explain
 from tarsus.formats.scene_file import EXAMPLES, MAX_SIZE, check_version, example_names
 from tarsus.formats.yaml_tree import parse_yaml
 from tarsus.model.goals import Goal
+from tarsus.model.identification import IdentificationStudy
 from tarsus.model.section import KeyPath, Source
 from tarsus.model.study import Parameter, Study
 
@@ -35,10 +36,11 @@ def load_study(source: str | os.PathLike[str], overrides: Mapping[str, Any] | No
         )
     origin = Source(str(path), lines, apply_overrides(data, overrides or {}))
     check_version(data, origin, "study", VERSION)
+    kind = IdentificationStudy if "identify" in data else Study
     try:
-        study = Study.model_validate(data).with_source(origin)
+        study = kind.model_validate(data).with_source(origin)
     except ValidationError as error:
-        raise explain(error, data, origin, Study) from None
+        raise explain(error, data, origin, kind) from None
     _check_parameters(study)
     _check_measure_names(study)
     locator = Locator(path.parent)

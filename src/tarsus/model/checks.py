@@ -96,6 +96,7 @@ class _RobotCheck:
         links: list[tuple[KeyPath, str]] = [
             (("materials", pattern), pattern) for pattern in self.setup.materials
         ]
+        links += [(("inertias", pattern), pattern) for pattern in self.setup.inertias]
         links += [(("pads", name, "link"), pad.link) for name, pad in self.setup.pads.items()]
         links += [
             (("no_collision", row), glob) for row, pair in enumerate(self.setup.no_collision) for glob in pair

@@ -14,6 +14,7 @@ from tarsus.model.units import (
     Rate,
     Resistance,
     Time,
+    VoltageGain,
 )
 
 Mode = Literal["position", "velocity", "torque", "voltage"]
@@ -28,6 +29,8 @@ class Servo(Section):
     """Velocity gain. Left out: chosen to suit kp."""
     max_torque: Annotated[JointTorque, POSITIVE] | None = None
     """Left out: what the motor can give, or without one the effort limit in the robot's file."""
+    voltage_gain: Annotated[VoltageGain, NOT_NEGATIVE] | None = None
+    """In V/rad, for a servo whose error sets its motor's voltage. It replaces kp and kd."""
 
 
 class PositionLoop(Section):

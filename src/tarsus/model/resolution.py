@@ -3,7 +3,7 @@
 from tarsus.model.drive_place import Place
 from tarsus.model.drives import Drive
 from tarsus.model.gear_figures import resolve_gear
-from tarsus.model.local_control import Loops
+from tarsus.model.local_control import Loops, Servo
 from tarsus.model.motor_figures import resolve_motor
 from tarsus.model.scene import Scene
 
@@ -41,9 +41,23 @@ def _resolve(drive: Drive, place: Place) -> Drive:
         raise place.error("mode", f"{message} Add one, or choose another mode.")
     if drive.gear:
         drive = drive.replace(gear=resolve_gear(drive.gear, place.inside("gear")))
+    if drive.servo and drive.servo.voltage_gain is not None:
+        drive = drive.replace(servo=_from_voltage_gain(drive, drive.servo, place.inside("servo")))
     if drive.loops:
         _check_rates(drive.loops, drive.commanded_in, place.inside("loops"))
     return drive
+
+
+def _from_voltage_gain(drive: Drive, servo: Servo, place: Place) -> Servo:
+    """U = gain × error gives the torque k (U − k ω) / R, which is a servo's law."""
+    if drive.motor is None or drive.loops or drive.linkage:
+        cure = "It needs a motor, and neither loops nor a linkage. Give kp and kd instead."
+        raise place.error("voltage_gain", f'"{place.joint}" cannot have a voltage gain. {cure}')
+    assert drive.motor.torque_constant and drive.motor.resistance and servo.voltage_gain is not None
+    k = drive.motor.torque_constant * (drive.gear.ratio if drive.gear else 1.0)
+    return servo.replace(
+        kp=k * servo.voltage_gain / drive.motor.resistance, kd=k * k / drive.motor.resistance
+    )
 
 
 def _check_rates(loops: Loops, mode: str, place: Place) -> None:

@@ -13,6 +13,7 @@ from tarsus.model.fluids import Air, Water
 from tarsus.model.friction import DEFAULT_MU, FrictionPair
 from tarsus.model.geometry import ORIGIN
 from tarsus.model.hardware import JointLosses
+from tarsus.model.inertias import LinkInertia, with_inertias
 from tarsus.model.local_control import Bus, Servo
 from tarsus.model.objects import LooseObject
 from tarsus.model.pads import Pad
@@ -97,6 +98,8 @@ class RobotSetup(Section):
     """Start velocities."""
     joint_losses: dict[str, JointLosses] = Field(default_factory=dict)
     """Damping and dry friction, in place of those in the robot's file."""
+    inertias: dict[str, LinkInertia] = Field(default_factory=dict)
+    """Links' masses and inertias, in place of those in the robot's file."""
     drives: dict[str, Drive | None] = Field(default_factory=dict)
     """A joint without a drive is passive; null takes an earlier entry back."""
     bus: Bus | None = None
@@ -137,6 +140,10 @@ class RobotSetup(Section):
     def start_positions(self) -> dict[str, float]:
         """Of every joint with one axis."""
         return self.model.positions(self.per_joint(self.joints))
+
+    def weighed_model(self) -> Robot:
+        """With `inertias` in place."""
+        return with_inertias(self.model, _per_name(self.inertias, self.model.link))
 
     def link_materials(self) -> dict[str, str]:
         return dict.fromkeys(self.model.link, self.material) | _per_name(self.materials, self.model.link)

@@ -138,6 +138,7 @@ JointStiffness = Annotated[float, _in("N m/rad", "N/m"), _TEXT]
 JointDamping = Annotated[float, _in("N m s/rad", "N s/m"), _TEXT]
 
 Resistance = Annotated[float, _in("ohm"), _TEXT]
+VoltageGain = Annotated[float, _in("V/rad"), _TEXT]
 Inductance = Annotated[float, _in("H"), _TEXT]
 Voltage = Annotated[float, _in("V"), _TEXT]
 Current = Annotated[float, _in("A"), _TEXT]

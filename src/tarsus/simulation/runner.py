@@ -1,13 +1,14 @@
 """A compiled scene with its controllers, and the calls into the compiled loop."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tarsus.control import connect, steps_between
+from tarsus.control.replaying import Script
 from tarsus.engine import CROWDED, EVERYTHING, POSES, RUNNING, compile_scene, prepared, table_of
 from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
@@ -19,12 +20,18 @@ NO_BLOCK = np.zeros((0, 0))
 
 
 class Runner:
-    def __init__(self, scene: Scene, taken_over: Collection[str], control_period: int) -> None:
-        """`scene` is complete. The robots `taken_over` are commanded from Python."""
+    def __init__(
+        self,
+        scene: Scene,
+        taken_over: Collection[str],
+        control_period: int,
+        scripts: Mapping[str, Script] | None = None,
+    ) -> None:
+        """`scene` is complete. The robots `taken_over` are commanded from Python, or by their `scripts`."""
         assert scene.step is not None
         self.scene, self.dt, self._taken_over = scene, scene.step, taken_over
         self.compiled = compiled = compile_scene(scene)
-        self.control = control = connect(scene, compiled, taken_over, control_period)
+        self.control = control = connect(scene, compiled, taken_over, control_period, scripts or {})
         self.outputs = {output.name: output for output in compiled.layout.outputs}
         self.cameras = Cameras(scene, self.outputs)
         self.recorded = self._recorded_names()

@@ -1,0 +1,94 @@
+"""A compiled controller that plays back commands which are known for every step in advance."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tarsus.control.ticks import Program
+from tarsus.control.wiring import Wiring, Wish
+from tarsus.engine import BodyState, Compiled, Row, Table, entry, inline, table, table_of
+from tarsus.engine.drives.tables import UNLIMITED, Drive, DriveState
+from tarsus.engine.model_tables import Body
+from tarsus.model import Array
+
+# One robot's commands by joint and quantity, for the steps 0, 1, 2...; the last one holds. The quantities
+# are position, velocity, torque, voltage and enabled.
+Script = Mapping[tuple[str, str], Array]
+
+# Feed.kind
+POSITION, VELOCITY, TORQUE, DRIVE_SWITCH, SERVO_SWITCH = range(5)
+_KINDS = {"position": POSITION, "velocity": VELOCITY, "torque": TORQUE, "voltage": TORQUE}
+
+
+class Feed(Row):
+    kind: int
+    row: int  # of the wishes; for a switch, of the drives or the bodies
+    samples: tuple[int, int]
+    rate: float  # steps per second
+    max_torque: float  # of a switch that is on
+
+
+class Sample(Row):
+    value: float
+
+
+class Playback(NamedTuple):
+    feeds: Table[Feed]
+    samples: Table[Sample]
+    drives: Table[Drive]
+    drive_states: Table[DriveState]
+    bodies: Table[Body]
+    body_states: Table[BodyState]
+
+
+@entry
+def play(time: float, readings: Array, wishes: Table[Wish], playback: Playback) -> None:
+    """Hand over the commands of the step after `time`."""
+    for index in range(len(playback.feeds)):
+        feed = playback.feeds[index]
+        place = min(feed.samples[0] + int(time * feed.rate + 1.5), feed.samples[1] - 1)
+        value = playback.samples[place].value
+        if feed.kind == POSITION:
+            wishes[feed.row].position = value
+        elif feed.kind == VELOCITY:
+            wishes[feed.row].velocity = value
+        elif feed.kind == TORQUE:
+            wishes[feed.row].torque = value
+        else:
+            _switch(playback, feed, feed.max_torque if value >= 0.5 else 0.0)
+
+
+@inline
+def _switch(playback: Playback, feed: Feed, max_torque: float) -> None:
+    """An open winding is a current limit of zero. The limit that held before no longer exists."""
+    if feed.kind == DRIVE_SWITCH and playback.drives[feed.row].max_torque != max_torque:
+        playback.drives[feed.row].max_torque = max_torque
+        playback.drive_states[feed.row].limit = UNLIMITED
+    elif feed.kind == SERVO_SWITCH and playback.bodies[feed.row].max_torque != max_torque:
+        playback.bodies[feed.row].max_torque = max_torque
+        playback.body_states[feed.row].saturation = 0.0
+
+
+def program_for(script: Script, compiled: Compiled, robot: str, wiring: Wiring, dt: float) -> Program:
+    model, state = compiled.model, compiled.state
+    feeds, first = [], 0
+    for (joint, quantity), values in script.items():
+        if quantity == "enabled":
+            feed = _switch_of(compiled, compiled.skeletons[robot].joints[joint][0])
+        else:
+            feed = {"kind": _KINDS[quantity], "row": wiring.joints[joint]}
+        feeds.append(feed | {"samples": (first, first + len(values)), "rate": 1 / dt})
+        first += len(values)
+    samples = table(Sample, first)
+    samples.value = np.concatenate(list(script.values()))
+    return Program(
+        play, Playback(table_of(Feed, feeds), samples, model.drives, state.drives, model.bodies, state.bodies)
+    )
+
+
+def _switch_of(compiled: Compiled, body: int) -> dict[str, float]:
+    drives = compiled.model.drives
+    for row in np.flatnonzero(drives.body == body):
+        return {"kind": DRIVE_SWITCH, "row": row, "max_torque": drives.max_torque[row]}
+    return {"kind": SERVO_SWITCH, "row": body, "max_torque": compiled.model.bodies.max_torque[body]}

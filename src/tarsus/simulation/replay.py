@@ -1,0 +1,25 @@
+"""A whole run from commands that are known in advance, in one stay in the compiled loop."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tarsus.control.replaying import Script, play
+from tarsus.model import Array, Scene
+from tarsus.simulation.runner import Runner
+
+
+def replay(scene: Scene, scripts: Mapping[str, Script], steps: int) -> dict[str, Array]:
+    """The recorded channels at every step, as (steps + 1, width). `scene` is complete and has no record rate.
+
+    A robot's script takes the place of its controller.
+    """
+    runner = Runner(scene, scripts, 1, scripts)
+    for program in runner.control.programs:
+        if program.entry is play:
+            program.entry(-runner.dt, runner.tape.outputs, runner.control.steering.wishes, program.tables)
+    block = np.empty((steps + 1, len(runner.tape.columns)))
+    block[0] = runner.present(int(runner.tape.head.groups[0]))[runner.tape.columns]
+    runner.advance(steps, 0, block[1:])
+    runner.require_running()
+    return {channel.name: block[:, channel.column :][:, : channel.width] for channel in runner.channels}

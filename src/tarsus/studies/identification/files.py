@@ -1,0 +1,36 @@
+"""The folder that an identification leaves."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tarsus.errors import TarsusError
+from tarsus.formats import atomic_path
+from tarsus.formats.scene_copy import write_scene_copy
+from tarsus.model.study import Study
+from tarsus.studies import journal
+from tarsus.studies.result_files import make_folder
+
+
+class ResultFolder:
+    def __init__(self, folder: Path, study: Study) -> None:
+        self.scene, self.figures = folder / "fitted.yaml", folder / "result.json"
+        self.page, self.journal = folder / "report.html", folder / journal.NAME
+        make_folder(folder)
+        if self.scene.exists() and any(map(self.scene.samefile, (study.scene, study.source.file))):
+            message = "This file is an input, and would be lost. Write to another folder."
+            raise TarsusError(message, str(self.scene))
+
+    def write(self, result: Mapping[str, Any]) -> None:
+        write_scene_copy(Path(result["scene"]), result["overrides"], self.scene, _heading(result))
+        with atomic_path(self.figures) as temporary:
+            temporary.write_text(json.dumps(result, indent=2, allow_nan=False), encoding="utf-8")
+
+
+def _heading(result: Mapping[str, Any]) -> str:
+    lines = [f"{Path(result['scene']).name} with the estimates of {Path(result['study']).name}:"]
+    for name, found in result["parameters"].items():
+        interval = ", 95% from {:.4g} to {:.4g}".format(*found["interval"]) if found["interval"] else ""
+        lines.append(f"  {name} = {found['value']:.5g} {found['unit']}".rstrip() + interval)
+    return "\n".join([*lines, *result["notes"], "The comments below describe the original."])

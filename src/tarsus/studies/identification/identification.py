@@ -1,0 +1,218 @@
+"""One identification, from a study to its result."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tarsus.control import complete
+from tarsus.errors import TarsusError, suggest
+from tarsus.formats import with_overrides
+from tarsus.formats.study_file import load_study
+from tarsus.model import Array, check_references
+from tarsus.model.identification import IdentificationStudy
+from tarsus.model.units import to_si
+from tarsus.studies.identification import scores
+from tarsus.studies.identification.fitting import Fit
+from tarsus.studies.identification.replays import Replays, Request
+from tarsus.studies.identification.runs import channels_like, fitted_channels, read_runs
+from tarsus.studies.identification.uncertainty import Uncertainty, assess, blocks_of
+from tarsus.studies.identification.unknowns import Unknowns
+from tarsus.studies.identification.windows import cut
+from tarsus.studies.preparation import prepare_scene, refuse_choices
+from tarsus.studies.runner import Failure, Journal, Runner
+
+MAX_STEPS = 20_000_000  # of one evaluation
+MAX_JACOBIAN = 200_000_000  # entries
+
+_AT_BOUND = 2e-3  # of the range
+
+
+class _Here(Runner[Request, Any]):
+    """One worker needs no process of its own."""
+
+    def afresh(self, candidates: Sequence[Request]) -> Iterator[tuple[int, Any]]:
+        return enumerate(map(self._job, candidates))
+
+
+class Identification:
+    def __init__(self, source: str | os.PathLike[str], overrides: dict[str, Any] | None = None) -> None:
+        """Reads the study and its logs, and refuses all that is wrong with them."""
+        study = load_study(source, overrides)
+        if not isinstance(study, IdentificationStudy):
+            raise study.source.error(
+                ("identify",), '"identify" is missing. Add it: identify: {logs: [a.csv]}'
+            )
+        self.study, self.settings = study, study.identify
+        refuse_choices(study, "identify")
+        values, template, simulator = prepare_scene(study)
+        with template.files.learning():
+            sample = simulator.run(0)
+        self.scene = simulator.scene
+        runs = read_runs(study, self.scene, sample)
+        channels = fitted_channels(study, runs)
+        self.units = {
+            name: "rad" if name.endswith("/orientation") else sample.units[name] for name in channels
+        }
+        self.unknowns = Unknowns(study, self.scene, runs, sample.units)
+        self.start = self.unknowns.start(values)
+        self.job = Replays(template, self.unknowns, runs, cut(runs, self.settings, channels), channels)
+        self._noise = self._known_noise()
+        self._check_settings_of_logs()
+        self._check_windows()
+        self.stopped, self.seconds = "", 0.0
+        self.uncertainty: Uncertainty | None = None
+        self.misses: dict[str, list[scores.Miss]] = {}
+
+    def run(
+        self,
+        workers: int | None = None,
+        cluster: str | None = None,
+        journal_path: Path | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        """After Ctrl-C, the result has the best values so far, without intervals or errors."""
+        began, journal = time.perf_counter(), journal_path and Journal(journal_path, self._identity())
+        with (_Here if workers == 1 else Runner)(self.job, workers, cluster, journal) as runner:
+            self.fit = fit = Fit(
+                self.job, runner, journal, self.start, self._noise, progress or (lambda _: None)
+            )
+            try:
+                fit.run(self.settings)
+                self.uncertainty = assess(
+                    fit.point, self._values, *fit.linearised(fit.point, True), blocks_of(*self.job.moments())
+                )
+                self.misses = self._misses(runner)
+                self.stopped = "converged" if fit.has_converged else "budget"
+            except KeyboardInterrupt:
+                self.stopped = "interrupted"
+        self.resumed, self.seconds = runner.resumed, time.perf_counter() - began
+
+    def result(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        fit, names = self.fit, list(self.unknowns.units)
+        rows, parameters = list(scores.scores(self.job, self.misses)), self._parameters()
+        groups = (
+            [[names[at] for at in group] for group in self.uncertainty.confounded] if self.uncertainty else []
+        )
+        return {
+            "study": self.study.source.file,
+            "scene": self.study.scene,
+            "stopped": self.stopped,
+            "evaluations": fit.evaluations,
+            "searched": fit.searched,
+            "resumed": self.resumed,
+            "failed": fit.failures.total(),
+            "failures": dict(fit.failures.most_common(10)),
+            "wall_time": self.seconds,
+            "parameters": parameters,
+            "confounded": groups,
+            "correlations": self.uncertainty and self.uncertainty.correlations.round(4).tolist(),
+            "channels": {
+                name: {"unit": unit, "noise": float(noise)} | scores.summary(rows, name, list(self.misses))
+                for (name, unit), noise in zip(self.units.items(), fit.noise, strict=True)
+            },
+            "runs": rows,
+            "overrides": self.unknowns.overrides(fit.point),
+            "notes": list(self._notes(parameters, groups, rows)),
+        }
+
+    def _values(self, point: Array) -> Array:
+        return np.array(list(self.unknowns.values(point).values()))
+
+    def _misses(self, runner: Runner[Request, Any]) -> dict[str, list[scores.Miss]]:
+        points = {"before": self.start, "after": self.fit.point}
+        found = dict(
+            runner.afresh([{"task": "errors", "point": point.tolist()} for point in points.values()])
+        )
+        return {
+            stage: scores.misses(self.job, None if isinstance(found[at], Failure) else found[at])
+            for at, stage in enumerate(points)
+        }
+
+    def _parameters(self) -> dict[str, dict[str, Any]]:
+        doubt, point = self.uncertainty, self.fit.point
+        starts, values = self.unknowns.values(self.start), self.unknowns.values(point)
+        return {
+            name: {
+                "value": values[name],
+                "unit": unit,
+                "start": starts[name],
+                "interval": doubt and [float(doubt.low[at]), float(doubt.high[at])],
+                "identifiable": doubt and bool(doubt.is_identified[at]),
+                "at_bound": bool(min(point[at], 1 - point[at]) < _AT_BOUND),
+            }
+            for at, (name, unit) in enumerate(self.unknowns.units.items())
+        }
+
+    def _notes(self, parameters: dict[str, Any], groups: list[list[str]], rows: list[Any]) -> Iterator[str]:
+        if self.stopped == "interrupted":
+            yield "Interrupted: these are the best values so far. Run the study again to go on."
+        if self.stopped == "budget" and self.settings.iterations:
+            yield 'The least squares had not converged. Raise "iterations".'
+        if alone := [group[0] for group in groups if len(group) == 1]:
+            yield f"Not identifiable, since the logs say too little of them: {', '.join(alone)}."
+        for *first, last in (group for group in groups if len(group) > 1):
+            yield f"The logs cannot tell {', '.join(first)} and {last} apart. Fix one, or vary the experiment."
+        if limited := [name for name, found in parameters.items() if found["at_bound"]]:
+            yield f"At a bound, where an interval means little: {', '.join(limited)}."
+        if failed := dict.fromkeys(row["run"] for row in rows if row["after"] is None):
+            yield f"The fitted scene diverges in {len(failed)} held-out runs, such as {next(iter(failed))}."
+        if rows and all(row["part"] == "fitted" for row in rows):
+            yield "Nothing was held out, so the errors flatter the fit."
+
+    def _identity(self) -> list[Any]:
+        runs = [
+            [run.entry, run.held_out_from, list(run.commands.items()), list(map(astuple, run.signals))]
+            for run in self.job.runs
+        ]
+        study = self.study.model_dump(exclude={"identify": {"search", "iterations"}}, warnings=False)
+        return [self.job.template.digest, repr(study), runs]
+
+    def _known_noise(self) -> Array:
+        channels, noise = self.job.channels, np.full(len(self.units), np.nan)
+        for pattern, amount in self.settings.noise.items():
+            try:
+                if not (names := channels_like(pattern, channels)):
+                    raise ValueError(f'No fitted channel matches "{pattern}". {suggest(pattern, channels)}')
+                if amount.number <= 0:
+                    raise ValueError("No measurement is exact. Give a standard deviation above 0.")
+                for name in names:
+                    noise[channels.index(name)] = to_si(str(amount), self.units[name])
+            except ValueError as error:
+                raise self.study.source.error(("identify", "noise", pattern), str(error)) from None
+        return noise
+
+    def _check_settings_of_logs(self) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the scene's own were given when it was read
+            shared = self.job.template.vary(self.unknowns.overrides(self.start))
+        for index, entry in enumerate(self.settings.logs):
+            try:
+                check_references(scene := with_overrides(shared, entry.set))
+                complete(scene)
+            except TarsusError as error:
+                message = f"{error.where.rpartition(': ')[2]}: {error.message}"
+                raise self.study.source.error(("identify", "logs", index, "set"), message) from None
+
+    def _check_windows(self) -> None:
+        job, error = self.job, self.study.source.error
+        if not job.fitted:
+            raise error(("identify", "channels"), "Only held-out data measure these channels. Hold out less.")
+        assert self.scene.step is not None
+        seconds = sum(window.end - window.start for window in job.windows)
+        if seconds / self.scene.step > MAX_STEPS or len(job.owners) * len(self.start) > MAX_JACOBIAN:
+            cure = 'Is their time in seconds? Give its unit under "columns", or shorten or thin them.'
+            raise error(("identify", "logs"), f"These logs, of {seconds:.3g} s, are too long to fit. {cure}")
+        commanded = [{robot for robot, _, _ in run.commands} for run in job.runs]
+        for name, setup in self.scene.robots.items():
+            if self.settings.window and setup.controller and any(name not in robots for robots in commanded):
+                message = (
+                    f'The controller of "{name}" cannot start midway. Log its commands, or use no window.'
+                )
+                raise error(("identify", "window"), message)

@@ -1,0 +1,185 @@
+"""The workers' job: replay the logs in the scene at one point, and set the result against them."""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tarsus.control import complete
+from tarsus.control.replaying import Script
+from tarsus.errors import SimulationError
+from tarsus.formats import with_overrides
+from tarsus.formats.scene_template import SceneTemplate
+from tarsus.model import Array, RobotSetup, Scene
+from tarsus.model.scene import Record
+from tarsus.simulation.replay import replay
+from tarsus.studies.identification.runs import Run, Signal
+from tarsus.studies.identification.unknowns import Unknowns
+from tarsus.studies.identification.windows import Window, started, without_offsets
+
+KNEE = 2.0  # standard deviations, beyond which a residual counts less than its square
+
+Request = Mapping[str, Any]  # "task" and "point"; for a cost, also "noise"
+
+
+def softened(residuals: Array) -> Array:
+    """Residuals in standard deviations, bent so that their squares are the pseudo-Huber loss."""
+    return np.asarray(residuals * np.sqrt(2 / (1 + np.hypot(1, residuals / KNEE))))
+
+
+@dataclass(frozen=True)
+class Replays:
+    """Can be pickled, and reads no file."""
+
+    template: SceneTemplate
+    unknowns: Unknowns
+    runs: list[Run]
+    windows: list[Window]
+    channels: list[str]  # that are fitted
+
+    def __call__(self, request: Request) -> Any:
+        point = np.array(request["point"])
+        with warnings.catch_warnings(), self.template.files.sealed():
+            warnings.simplefilter("ignore")
+            if request["task"] == "errors":
+                return self._errors(point)
+            parts = [part.ravel() for parts in self._differences(point, self.fitted) for part in parts]
+        residuals = np.concatenate(parts)
+        if not np.isfinite(residuals).all():
+            raise SimulationError("A simulated channel is not finite.")
+        if request["task"] == "residuals":
+            return residuals
+        return float(np.sum(softened(residuals / np.array(request["noise"])[self.owners]) ** 2))
+
+    @cached_property
+    def fitted(self) -> list[Window]:
+        """The windows without what is held out."""
+        found = []
+        for window in self.windows:
+            end = min(window.end, self.runs[window.run].held_out_from)
+            parts = [signal.between(window.start, end) for signal in window.signals]
+            if signals := [part for part in parts if len(part.time)]:
+                found.append(Window(window.run, window.start, end, window.state, signals))
+        return found
+
+    @cached_property
+    def owners(self) -> Any:
+        """Each residual's place in `channels`."""
+        places = [
+            np.full(len(s.time) * _width(s), self.channels.index(s.channel)) for _, s in self._signals()
+        ]
+        return np.concatenate(places)
+
+    def moments(self) -> tuple[Any, Array]:
+        """Each residual's run and time."""
+        runs = [np.full(len(signal.time) * _width(signal), window.run) for window, signal in self._signals()]
+        return np.concatenate(runs), np.concatenate([s.time.repeat(_width(s)) for _, s in self._signals()])
+
+    def _signals(self) -> Iterator[tuple[Window, Signal]]:
+        return ((window, signal) for window in self.fitted for signal in window.signals)
+
+    def _errors(self, point: Array) -> list[list[Array] | str]:
+        """For each window, the simulated less the measured signals, or why it failed."""
+        scenes, offsets = self._scenes(point, self.windows), self.unknowns.offsets(point)
+        found: list[list[Array] | str] = []
+        for window in self.windows:
+            try:
+                found.append(self._difference(scenes[self.runs[window.run].entry], window, offsets))
+            except SimulationError as error:
+                found.append(error.message)
+        return found
+
+    def _differences(self, point: Array, windows: list[Window]) -> Iterator[list[Array]]:
+        scenes, offsets = self._scenes(point, windows), self.unknowns.offsets(point)
+        return (self._difference(scenes[self.runs[window.run].entry], window, offsets) for window in windows)
+
+    def _scenes(self, point: Array, windows: list[Window]) -> dict[int, Scene]:
+        """The complete scene of each entry of the logs."""
+        shared, entries = (
+            self.template.vary(self.unknowns.overrides(point)),
+            self.unknowns.study.identify.logs,
+        )
+        record = Record(channels=tuple(self.channels))
+        return {
+            entry: complete(with_overrides(shared, entries[entry].set)).replace(record=record)
+            for entry in sorted({self.runs[window.run].entry for window in windows})
+        }
+
+    def _difference(self, scene: Scene, window: Window, offsets: Mapping[str, float]) -> list[Array]:
+        assert scene.step is not None
+        run, dt = self.runs[window.run], scene.step
+        steps = math.floor((window.end - window.start) / dt) + 1
+        times = window.start + dt * np.arange(steps + 1)
+        is_linear = self.unknowns.study.identify.interpolation == "linear"
+        scripts = {
+            name: script
+            for name, setup in scene.robots.items()
+            if (script := _script(run, name, setup, times, is_linear))
+        }
+        scene = started(scene, window, offsets)
+        robots = {name: _without_latency(scene.robots[name]) for name in scripts}
+        try:
+            channels = replay(scene.replace(robots=scene.robots | robots), scripts, steps)
+        except SimulationError as error:
+            raise SimulationError(f"In {run.name}: {error.message}", error.where) from None
+        return [
+            _less(channels[signal.channel], (signal.time - window.start) / dt, signal, offsets)
+            for signal in window.signals
+        ]
+
+
+def _width(signal: Signal) -> int:
+    return 3 if signal.is_rotation else len(signal.components)
+
+
+def _script(run: Run, robot: str, setup: RobotSetup, times: Array, is_linear: bool) -> Script:
+    """The bus's latency is taken here rather than in whole steps, so that it has a derivative."""
+    given = {key[1:]: rows for key, rows in run.commands.items() if key[0] == robot}
+    if setup.controller is not None and not given:
+        return {}
+    late, poses = times - (setup.bus.latency if setup.bus else 0.0), setup.start_positions()
+    script = {(joint, "position"): np.array([poses[joint]]) for joint in setup.joint_drives()}
+    for (joint, quantity), (time, values) in given.items():
+        actuator = setup.model.joint[joint].actuator
+        if actuator and actuator.commands and actuator.commanded_in == quantity:
+            values = values.clip(*actuator.commands)
+        is_smooth = is_linear and quantity != "enabled"
+        script[joint, quantity] = np.interp(late, time, values) if is_smooth else _held(late, time, values)
+    return script
+
+
+def _held(times: Array, time: Array, values: Array) -> Array:
+    """The mean over each step of values that hold until the next. A step ends at each of `times`."""
+    edges = np.append(2 * times[0] - times[1], times)
+    first, last = np.searchsorted(time, edges[[0, -1]], side="right")
+    knots = np.concatenate([edges[:1], time[first:last], edges[-1:] + 1.0]) - edges[0]
+    levels = values[np.maximum(np.arange(first - 1, last), 0)]
+    area = np.append(0.0, np.cumsum(levels * np.diff(knots)))
+    return np.asarray(np.diff(np.interp(edges - edges[0], knots, area)) / np.diff(edges))
+
+
+def _without_latency(setup: RobotSetup) -> RobotSetup:
+    return setup.replace(bus=setup.bus and setup.bus.replace(latency=0.0))
+
+
+def _less(rows: Array, steps: Array, signal: Signal, offsets: Mapping[str, float]) -> Array:
+    """The rows at some fractional steps, less the signal. Between rotations, that is the turn."""
+    before = np.minimum(steps.astype(int), len(rows) - 2)
+    first, second = rows[before][:, signal.components], rows[before + 1][:, signal.components]
+    share = (steps - before)[:, None]
+    if not signal.is_rotation:
+        return np.asarray(first + share * (second - first) - without_offsets(signal, offsets))
+    second = second * np.sign((first * second).sum(axis=1, keepdims=True))
+    return _turn(signal.values, first + share * (second - first))
+
+
+def _turn(start: Array, end: Array) -> Array:
+    """The shortest rotation vectors from some quaternions to others, in world axes."""
+    cosine = (start * end).sum(axis=1, keepdims=True)
+    axis = start[:, :1] * end[:, 1:] - end[:, :1] * start[:, 1:] + np.cross(start[:, 1:], end[:, 1:])
+    sine = np.maximum(np.linalg.norm(axis, axis=1, keepdims=True), 1e-300)
+    return np.asarray(axis * np.copysign(2 * np.arctan2(sine, abs(cosine)) / sine, cosine))

@@ -1,0 +1,206 @@
+"""The runs that a study's logs hold: what was commanded in each, and what was measured."""
+
+import glob
+import math
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from tarsus.errors import TarsusError, TarsusWarning, located, suggest
+from tarsus.formats.files import nearest_file
+from tarsus.formats.logs import Log, Trace, read_log
+from tarsus.model import Array, Scene, matching
+from tarsus.model.identification import IdentificationStudy
+from tarsus.simulation.components import columns_of
+from tarsus.simulation.recording import Recording
+
+Command = tuple[str, str, str]  # robot, joint, quantity
+
+_FEWEST_RUNS = 4  # to hold out whole ones
+_TAKEN = {
+    "position": ("position", "velocity", "torque"),
+    "velocity": ("velocity", "torque"),
+    "torque": ("torque",),
+    "voltage": ("voltage",),
+}
+_COMMAND_NAMES = {"position": "target"}
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Components of one channel that were measured at the same times. `values` is (times, components)."""
+
+    channel: str
+    components: tuple[int, ...]
+    titles: tuple[str, ...]  # of their columns
+    time: Array
+    values: Array
+
+    @property
+    def is_rotation(self) -> bool:
+        return self.channel.endswith("/orientation")
+
+    def between(self, start: float, end: float) -> Self:
+        """After the start, up to the end."""
+        rows = slice(*np.searchsorted(self.time, (start, end), side="right"))
+        return replace(self, time=self.time[rows], values=self.values[rows])
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    entry: int  # of the study's logs
+    commands: dict[Command, tuple[Array, Array]]  # times and values
+    signals: list[Signal]
+    held_out_from: float = math.inf  # a time
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return min(s.time[0] for s in self.signals), max(s.time[-1] for s in self.signals)
+
+
+class _Vocabulary:
+    """All that a column may stand for: a component of a channel, or a command to a drive."""
+
+    def __init__(self, scene: Scene, sample: Recording) -> None:
+        self.units: dict[str, str] = {}
+        self.components: dict[str, tuple[str, int]] = {}
+        self.commands: dict[str, Command] = {}
+        for channel in sample:
+            if sample[channel].ndim <= 2 and not channel.startswith("solver/"):
+                for component, (name, unit) in enumerate(columns_of(sample, channel)):
+                    self.units[name], self.components[name] = unit, (channel, component)
+        for robot, setup in scene.robots.items():
+            for joint, drive in setup.joint_drives().items():
+                self._add_commands(robot, joint, _TAKEN[drive.commanded_in])
+
+    def _add_commands(self, robot: str, joint: str, quantities: tuple[str, ...]) -> None:
+        prefix = f"{robot}/joints/{joint}"
+        for quantity in quantities:
+            name = f"{prefix}/{_COMMAND_NAMES.get(quantity, f'{quantity}_command')}"
+            self.commands[name] = (robot, joint, quantity)
+            self.units[name] = self.units.get(f"{prefix}/{quantity}", "V")
+        self.commands[f"{prefix}/enabled"], self.units[f"{prefix}/enabled"] = (robot, joint, "enabled"), ""
+
+
+def read_runs(study: IdentificationStudy, scene: Scene, sample: Recording) -> list[Run]:
+    """`sample` is a recording of the complete scene with all its channels."""
+    vocabulary, settings, runs = _Vocabulary(scene, sample), study.identify, []
+    mapping: Any = settings.columns
+    if isinstance(mapping, str):
+        mapping = _folder(study) / mapping
+    told: set[str] = set()
+    for index, path, name in _files(study):
+        for log in read_log(path, vocabulary.units, mapping, split=settings.logs[index].split, strict=True):
+            for warning in _suspect(log, path, told):
+                warnings.warn(warning, TarsusWarning, stacklevel=2)
+            label = f"{name}, {settings.logs[index].split} {log.name}" if log.name else name
+            runs.append(_run(label, index, log.traces, vocabulary, str(path)))
+    _require_same_commands(runs, vocabulary)
+    return _with_held_out(runs, study)
+
+
+def fitted_channels(study: IdentificationStudy, runs: list[Run]) -> list[str]:
+    measured = list(dict.fromkeys(signal.channel for run in runs for signal in run.signals))
+    found: set[str] = set()
+    for place, pattern in enumerate(study.identify.channels):
+        if not (names := channels_like(pattern, measured)):
+            message = f'No log measures "{pattern}". {suggest(pattern, measured)}'
+            raise study.source.error(("identify", "channels", place), message)
+        found.update(names)
+    return [channel for channel in measured if channel in found]
+
+
+def channels_like(pattern: str, channels: list[str]) -> list[str]:
+    """A glob of the whole name, or of an ending."""
+    return matching(pattern, channels) or matching(f"*/{pattern}", channels)
+
+
+def _folder(study: IdentificationStudy) -> Path:
+    return Path(study.source.file).absolute().parent
+
+
+def _files(study: IdentificationStudy) -> Iterator[tuple[int, Path, str]]:
+    """Each file's entry, path and short name."""
+    folder, entries = _folder(study), dict[Path, int]()
+    for index, entry in enumerate(study.identify.logs):
+        given, key = os.path.expanduser(entry.file), ("identify", "logs", index)  # noqa: PTH111
+        names = [given] if (folder / given).exists() else glob.glob(given, root_dir=folder)  # noqa: PTH207
+        if not names:
+            cure = f"Paths start at {folder}. {nearest_file(folder / given)}"
+            raise study.source.error(key, f'No file matches "{entry.file}". {cure}')
+        for path in (Path(os.path.normpath(folder / name)) for name in sorted(names)):
+            if entries.setdefault(path, index) != index:
+                raise study.source.error(key, f"An earlier entry has {path.name} already. Keep one.")
+    common = os.path.commonpath([path.parent for path in entries])
+    yield from ((index, path, path.relative_to(common).as_posix()) for path, index in entries.items())
+
+
+def _suspect(log: Log, path: Path, told: set[str]) -> Iterator[str]:
+    """Each thing once, however many runs it is true of."""
+    unused = [
+        located(f'The column "{title}" is not used. {why}', str(path)) for title, why in log.unmatched.items()
+    ]
+    for key, text in zip([*log.warnings, *log.unmatched], [*log.warnings, *unused], strict=True):
+        if key not in told:
+            told.add(key)
+            yield text
+
+
+def _run(name: str, entry: int, traces: Mapping[str, Trace], vocabulary: _Vocabulary, where: str) -> Run:
+    commands, groups = {}, dict[tuple[str, bytes], dict[int, Trace]]()
+    for key, trace in traces.items():
+        if key in vocabulary.commands:
+            commands[vocabulary.commands[key]] = (trace.time, trace.values)
+        else:
+            channel, component = vocabulary.components[key]
+            groups.setdefault((channel, trace.time.tobytes()), {})[component] = trace
+    signals = [_signal(channel, dict(sorted(parts.items())), where) for (channel, _), parts in groups.items()]
+    if not any(len(signal.time) > 1 for signal in signals):
+        cure = 'Give it two rows or more, and say under "columns" which channel each column measures.'
+        raise TarsusError(f"The run {name} measures nothing over time. {cure}", where)
+    return Run(name, entry, commands, signals)
+
+
+def _signal(channel: str, parts: Mapping[int, Trace], where: str) -> Signal:
+    traces = list(parts.values())
+    values = np.column_stack([trace.values for trace in traces])
+    signal = Signal(channel, tuple(parts), tuple(trace.title for trace in traces), traces[0].time, values)
+    if not signal.is_rotation:
+        return signal
+    lengths = np.linalg.norm(values, axis=1, keepdims=True)
+    if len(parts) != 4 or abs(lengths - 1).max() > 0.1:
+        message = f"The columns of {channel} are no unit quaternion. Give w, x, y and z in the same rows."
+        raise TarsusError(message, where)
+    turned = np.cumprod(np.where((values[1:] * values[:-1]).sum(axis=1) < 0, -1.0, 1.0))
+    return replace(signal, values=values / lengths * np.append(1.0, turned)[:, None])
+
+
+def _require_same_commands(runs: list[Run], vocabulary: _Vocabulary) -> None:
+    """The logs of one entry are alike, so a command that only some of them have is a lost column."""
+    names = {command: name for name, command in vocabulary.commands.items()}
+    owners = {(run.entry, command): run.name for run in runs for command in run.commands}
+    for run in runs:
+        for (entry, command), owner in owners.items():
+            if entry == run.entry and command not in run.commands:
+                cure = "Add the column, or give this log an entry of its own."
+                raise TarsusError(f"It has no column for {names[command]}, unlike {owner}. {cure}", run.name)
+
+
+def _with_held_out(runs: list[Run], study: IdentificationStudy) -> list[Run]:
+    """Those that are marked; or else a seeded choice of runs; or, of few runs, the end of each."""
+    settings = study.identify
+    chosen = {index for index, run in enumerate(runs) if settings.logs[run.entry].held_out}
+    if len(chosen) == len(runs):
+        raise study.source.error(("identify", "logs"), "Every log is held out. Leave some to fit to.")
+    if not chosen and settings.hold_out and len(runs) < _FEWEST_RUNS:
+        return [replace(r, held_out_from=r.span[1] - settings.hold_out * np.ptp(r.span)) for r in runs]
+    if not chosen:
+        count = min(round(settings.hold_out * len(runs)), len(runs) - 1)
+        chosen = set(np.random.default_rng(settings.seed).permutation(len(runs))[:count].tolist())
+    return [replace(run, held_out_from=-math.inf) if at in chosen else run for at, run in enumerate(runs)]

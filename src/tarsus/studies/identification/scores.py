@@ -1,0 +1,62 @@
+"""How far a scene's replays are from the logs, on what was fitted and on what was held out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tarsus.model import Array
+from tarsus.studies.identification.replays import Replays
+from tarsus.studies.identification.runs import Signal
+
+PARTS = ("fitted", "held_out")
+
+
+@dataclass(frozen=True)
+class Miss:
+    """One signal in one window. `error` is simulated less measured, and NaN if the replay failed."""
+
+    run: int
+    signal: Signal
+    error: Array
+
+
+def misses(job: Replays, errors: list[list[Array] | str] | None) -> list[Miss]:
+    """From the job's task "errors"; None if that failed as a whole."""
+    found = []
+    for window, parts in zip(job.windows, errors or [""] * len(job.windows), strict=True):
+        for at, signal in enumerate(window.signals):
+            error = np.nan * signal.values if isinstance(parts, str) else parts[at]
+            found.append(Miss(window.run, signal, error))
+    return found
+
+
+def scores(job: Replays, stages: dict[str, list[Miss]]) -> Iterator[dict[str, Any]]:
+    """For each run, channel and part: each stage's mean distance or angle, or None if it failed."""
+    sizes: dict[tuple[int, str, str], dict[str, list[Array]]] = {}
+    for stage, found in stages.items():
+        for miss in found:
+            size = np.linalg.norm(miss.error, axis=1)
+            is_fitted = miss.signal.time <= job.runs[miss.run].held_out_from
+            for part, rows in zip(PARTS, (is_fitted, ~is_fitted), strict=True):
+                if rows.any():
+                    key = (miss.run, miss.signal.channel, part)
+                    sizes.setdefault(key, {}).setdefault(stage, []).append(size[rows])
+    for (run, channel, part), by_stage in sizes.items():
+        means = {stage: _finite(np.concatenate(pieces).mean()) for stage, pieces in by_stage.items()}
+        yield {"run": job.runs[run].name, "channel": channel, "part": part} | means
+
+
+def summary(rows: list[dict[str, Any]], channel: str, stages: list[str]) -> dict[str, Any]:
+    """The mean over the runs of each part. One failed run leaves no mean."""
+    found: dict[str, Any] = dict.fromkeys(PARTS)
+    for part in PARTS:
+        if own := [row for row in rows if (row["channel"], row["part"]) == (channel, part)]:
+            means = {stage: np.array([row[stage] for row in own], dtype=float).mean() for stage in stages}
+            found[part] = {"runs": len(own)} | {stage: _finite(mean) for stage, mean in means.items()}
+    return found
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

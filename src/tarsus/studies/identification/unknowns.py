@@ -1,0 +1,163 @@
+"""What a fit moves, as a point of the unit cube: parameters, offsets of columns, and links' inertias."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tarsus.errors import suggest
+from tarsus.model import Array, Inertia, Scene, integrable_inertias, matching
+from tarsus.model.identification import IdentificationStudy
+from tarsus.model.placing import object_names
+from tarsus.model.study import Parameter
+from tarsus.model.units import to_si
+from tarsus.studies.identification.runs import Run
+
+MAX_UNKNOWNS = 400
+
+_REACH = 0.7  # of the log-Cholesky coordinates: a mass or a size may about halve or double
+_LEAST_SPREAD = 1e-4  # of the greatest, so that a rod or a point mass can grow
+_FIGURES = {"mass": "kg"} | {f"center {axis}": "m" for axis in "xyz"}
+_FIGURES |= dict.fromkeys(("ixx", "iyy", "izz", "ixy", "ixz", "iyz"), "kg m^2")
+
+
+@dataclass(frozen=True)
+class FreeInertia:
+    """The pseudo-inertia ∫ (r, 1)(r, 1)ᵀ dm is U Uᵀ with U upper triangular, and so always physical.
+
+    This is the log-Cholesky form of Rucker and Wensing, about the link's given inertia.
+    """
+
+    robot: str
+    link: str
+    given: Inertia
+
+    def at(self, shares: Array) -> dict[str, Any]:
+        """The keys of a scene."""
+        coordinates = _REACH * (2 * shares - 1)
+        shape = np.diag(np.exp(coordinates[4:7]))
+        shape[np.triu_indices(3, 1)] = coordinates[7:]
+        mass, axes = self.given.mass * math.exp(coordinates[0]), self._axes()
+        center = self.given.center + axes @ coordinates[1:4]
+        spread = mass * axes @ shape @ shape.T @ axes.T
+        tensor = np.trace(spread) * np.eye(3) - spread
+        parts = {"center": center, "moments": tensor.diagonal(), "products": tensor[np.triu_indices(3, 1)]}
+        return {"mass": mass} | {key: part.tolist() for key, part in parts.items()}
+
+    def _axes(self) -> Array:
+        """A square root of the given mean of r rᵀ about the centre."""
+        tensor = np.array(self.given.tensor) / self.given.mass
+        squares, axes = np.linalg.eigh(np.trace(tensor) / 2 * np.eye(3) - tensor)
+        least = _LEAST_SPREAD * (max(squares[-1], 0.0) or np.dot(self.given.center, self.given.center))
+        return np.asarray(axes * np.sqrt(np.maximum(squares, least)) @ axes.T)
+
+
+class Unknowns:
+    def __init__(
+        self, study: IdentificationStudy, scene: Scene, runs: list[Run], units: Mapping[str, str]
+    ) -> None:
+        """`units` are those of the channels."""
+        self.study = study
+        self._offsets = dict(_offsets(study, runs, units))  # by title: the bound and its unit
+        self._inertias = list(_inertias(study, scene))
+        self.units = {name: parameter.unit for name, parameter in study.parameters.items()}
+        self.units |= {f"offset of {title}": unit for title, (_, unit) in self._offsets.items()}
+        self.bounds = {name: parameter.bounds for name, parameter in study.parameters.items()}
+        self.bounds |= {f"offset of {title}": (-most, most) for title, (most, _) in self._offsets.items()}
+        for free in self._inertias:
+            label = f"{free.robot}/{free.link}" if len(scene.robots) > 1 else free.link
+            self.units |= {f"{label} {figure}": unit for figure, unit in _FIGURES.items()}
+        self._check()
+
+    def start(self, values: Mapping[str, float]) -> Array:
+        shares = [parameter.share_of(values[name]) for name, parameter in self.study.parameters.items()]
+        return np.array(shares + [0.5] * (len(self.units) - len(shares)))
+
+    def values(self, point: Array) -> dict[str, float]:
+        """All that is reported, in `units`. There are as many as the point has coordinates."""
+        figures = [*self._parameters(point).values(), *self.offsets(point).values()]
+        for _, keys in self._links(point):
+            figures += [keys["mass"], *keys["center"], *keys["moments"], *keys["products"]]
+        return dict(zip(self.units, figures, strict=True))
+
+    def overrides(self, point: Array) -> dict[str, Any]:
+        """All changes to the scene."""
+        links = {f"robots.{free.robot}.inertias.{free.link}": keys for free, keys in self._links(point)}
+        return self.study.overrides(self._parameters(point)) | links
+
+    def offsets(self, point: Array) -> dict[str, float]:
+        """By how much each column reads too high."""
+        shares = zip(self._offsets.items(), point[len(self.study.parameters) :].tolist(), strict=False)
+        return {title: most * (2 * share - 1) for (title, (most, _)), share in shares}
+
+    def _parameters(self, point: Array) -> dict[str, float]:
+        shares = zip(self.study.parameters.items(), point.tolist(), strict=False)
+        return {name: _value_at(parameter, share) for (name, parameter), share in shares}
+
+    def _links(self, point: Array) -> Iterator[tuple[FreeInertia, dict[str, Any]]]:
+        shares = point[len(self.bounds) :].reshape(-1, len(_FIGURES))
+        return ((free, free.at(own)) for free, own in zip(self._inertias, shares, strict=True))
+
+    def _check(self) -> None:
+        error = self.study.source.error
+        if not self.units:
+            raise error(
+                ("parameters",), 'There is nothing to fit. Give "parameters", or "identify.inertias".'
+            )
+        if len(self.units) > MAX_UNKNOWNS:
+            raise error(("identify",), f"There are {len(self.units)} unknowns. Fit at most {MAX_UNKNOWNS}.")
+        for name, parameter in self.study.parameters.items():
+            if parameter.integer:
+                message = 'Least squares cannot move a whole number. Fix it under "set".'
+                raise error(("parameters", name, "integer"), message)
+        paths = {t.path: name for name, p in self.study.parameters.items() for t in p.targets(name)}
+        for index, entry in enumerate(self.study.identify.logs):
+            for path in entry.set.keys() & paths.keys():
+                message = f'The parameter "{paths[path]}" sets this already. Keep one of the two.'
+                raise error(("identify", "logs", index, "set", path), message)
+
+
+def _value_at(parameter: Parameter, share: float) -> float:
+    """Finer than `Parameter.at`, whose rounding would show in a derivative."""
+    low, high = parameter.bounds
+    value = low * (high / low) ** share if parameter.scale == "log" else low + share * (high - low)
+    return min(max(float(f"{value:.10g}"), low), high)
+
+
+def _offsets(
+    study: IdentificationStudy, runs: list[Run], units: Mapping[str, str]
+) -> Iterator[tuple[str, tuple[float, str]]]:
+    signals = [signal for run in runs for signal in run.signals if not signal.is_rotation]
+    channels = {title: signal.channel for signal in signals for title in signal.titles}
+    for title, amount in study.identify.offsets.items():
+        try:
+            if title not in channels:
+                raise ValueError(f'No measured column is titled "{title}". {suggest(title, channels)}')
+            unit = units[channels[title]]
+            if (most := to_si(str(amount), unit)) <= 0:
+                raise ValueError("This leaves no room. Give the most that the column may be off, above 0.")
+        except ValueError as error:
+            raise study.source.error(("identify", "offsets", title), str(error)) from None
+        yield title, (most, unit)
+
+
+def _inertias(study: IdentificationStudy, scene: Scene) -> Iterator[FreeInertia]:
+    if not study.identify.inertias:
+        return
+    known = {
+        f"{name}/{link}": FreeInertia(name, link, inertia)
+        for name, setup in scene.robots.items()
+        if name not in object_names(scene)
+        for link, inertia in integrable_inertias(setup.model, setup.floats)[0].items()
+        if inertia.mass > 0
+    }
+    chosen: set[str] = set()
+    for place, pattern in enumerate(study.identify.inertias):
+        if not (names := matching(pattern, known) or matching(f"*/{pattern}", known)):
+            advice = suggest(pattern, [free.link for free in known.values()])
+            message = f'No robot has a link with mass that matches "{pattern}". {advice}'
+            raise study.source.error(("identify", "inertias", place), message)
+        chosen.update(names)
+    yield from (free for name, free in known.items() if name in chosen)

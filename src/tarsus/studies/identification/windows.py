@@ -1,0 +1,132 @@
+"""Cuts runs into the stretches that are simulated in one go, and starts each from the measured state."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tarsus.model import Array, Pose, RobotSetup, Scene
+from tarsus.model.assembly import assembled
+from tarsus.model.geometry import as_vector
+from tarsus.model.identification import Identify
+from tarsus.model.sensors import Imu
+from tarsus.studies.identification.runs import Run, Signal
+
+_NEIGHBOURS = 9  # samples that a velocity is estimated from
+_CLEAR = 4.0  # standard errors, by which a run's first velocity must differ from rest to be believed
+
+
+@dataclass(frozen=True)
+class Window:
+    run: int
+    start: float
+    end: float
+    state: list[Signal]  # one row each, at the start
+    signals: list[Signal]  # to fit, after the start
+
+
+def cut(runs: list[Run], settings: Identify, channels: list[str]) -> list[Window]:
+    windows = []
+    for index, run in enumerate(runs):
+        for place, (start, end) in enumerate(pairwise(_boundaries(run, settings.window))):
+            parts = [signal.between(start, end) for signal in run.signals if signal.channel in channels]
+            is_measured = place > 0 or settings.start == "log"
+            state = list(_state(run.signals, start, is_first=place == 0)) if is_measured else []
+            if signals := [part for part in parts if len(part.time)]:
+                windows.append(Window(index, start, end, state, signals))
+    return windows
+
+
+def _boundaries(run: Run, length: float | None) -> list[float]:
+    """Each is the time of a sample, so that none falls into a gap."""
+    start, end = run.span
+    if length is None:
+        return [start, end]
+    time = next((s for s in run.signals if s.channel.endswith("/position")), run.signals[0]).time
+    firsts = np.unique(np.floor((time - start) / length + 1e-9), return_index=True)[1]
+    return [start, *(moment for moment in time[firsts[1:]].tolist() if moment < end), end]
+
+
+def _state(signals: list[Signal], time: float, is_first: bool) -> Iterator[Signal]:
+    """What was measured then, and the rates of the positions whose velocity was not."""
+    measured = {signal.channel for signal in signals}
+    for signal in signals:
+        value = np.array([np.interp(time, signal.time, column) for column in signal.values.T])
+        yield Signal(signal.channel, signal.components, signal.titles, np.array([time]), value[None])
+        part, _, quantity = signal.channel.rpartition("/")
+        name = {"position": "velocity", "orientation": "angular_velocity"}.get(quantity)
+        if name is None or f"{part}/{name}" in measured or len(signal.time) < 5:
+            continue
+        rate, error = _rate(signal, time)
+        if is_first and np.linalg.norm(rate) <= _CLEAR * error:
+            continue
+        if signal.is_rotation:  # 2 q̇ q*
+            rate = 2 * (value[0] * rate[1:] - rate[0] * value[1:] + np.cross(value[1:], rate[1:]))
+        components = (0, 1, 2) if signal.is_rotation else signal.components
+        yield Signal(f"{part}/{name}", components, ("",) * len(rate), np.array([time]), rate[None])
+
+
+def _rate(signal: Signal, time: float) -> tuple[Array, float]:
+    """The slope of a parabola through the nearest samples, and its standard error."""
+    first = np.searchsorted(signal.time, time) - _NEIGHBOURS // 2
+    first = max(min(first, len(signal.time) - _NEIGHBOURS), 0)
+    rows = slice(first, first + _NEIGHBOURS)
+    powers, values = np.vander(signal.time[rows] - time, 3, increasing=True), signal.values[rows]
+    weights = np.linalg.pinv(powers)
+    scatter = np.linalg.norm(values - powers @ weights @ values) / math.sqrt(len(values) - 3)
+    return weights[1] @ values, float(scatter * np.linalg.norm(weights[1]))
+
+
+def without_offsets(signal: Signal, offsets: Mapping[str, float]) -> Array:
+    return signal.values - [offsets.get(title, 0.0) for title in signal.titles] if offsets else signal.values
+
+
+def started(scene: Scene, window: Window, offsets: Mapping[str, float]) -> Scene:
+    """The complete scene in the window's first state. What was not measured stays as the scene has it."""
+    state: dict[str, dict[int, float]] = {}
+    for signal in window.state:
+        values = without_offsets(signal, offsets)[0].tolist()
+        state.setdefault(signal.channel, {}).update(zip(signal.components, values, strict=True))
+    robots = {}
+    for name, setup in scene.robots.items():
+        own = {key.partition("/")[2]: parts for key, parts in state.items() if key.startswith(f"{name}/")}
+        robots[name] = setup.replace(**_joints(setup, own), **(_base(setup, own) if setup.floats else {}))
+    scene = scene.replace(robots=robots)
+    return scene.replace(robots={name: assembled(scene, name) for name in robots})
+
+
+def _joints(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[str, Any]:
+    positions, velocities = setup.per_joint(setup.joints), setup.per_joint(setup.joint_velocities)
+    for joint in setup.model.drivable_joints:
+        if found := state.get(f"joints/{joint.name}/position"):
+            positions[joint.name] = min(max(found[0], joint.lower), joint.upper)
+        if found := state.get(f"joints/{joint.name}/velocity"):
+            velocities[joint.name] = found[0]
+    return {"joints": positions, "joint_velocities": velocities}
+
+
+def _base(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[str, Any]:
+    """From the root link's channels, or else from an IMU on it."""
+    root, changes = setup.model.root.name, dict[str, Any]()
+    for name, imu in setup.sensors.items():
+        if isinstance(imu, Imu) and imu.link == root and (turn := state.get(f"sensors/{name}/orientation")):
+            changes["rpy"] = (_rotation(turn) @ imu.link_from_part.inverse()).rpy
+    if turn := state.get(f"links/{root}/orientation"):
+        changes["rpy"] = _rotation(turn).rpy
+    for name, imu in setup.sensors.items():
+        spin = state.get(f"sensors/{name}/angular_velocity", {})
+        if isinstance(imu, Imu) and imu.link == root and len(spin) == 3:
+            world_from_imu = Pose.from_rpy(rpy=changes.get("rpy", setup.rpy)) @ imu.link_from_part
+            changes["angular_velocity"] = as_vector(world_from_imu.rotate([spin[axis] for axis in range(3)]))
+    for key in ("position", "velocity", "angular_velocity"):
+        if found := state.get(f"links/{root}/{key}"):
+            vector = dict(enumerate(getattr(setup, key) or (0.0, 0.0))) | found
+            changes[key] = tuple(vector[axis] for axis in sorted(vector))
+    return changes
+
+
+def _rotation(quaternion: Mapping[int, float]) -> Pose:
+    return Pose.from_quaternion((0.0, 0.0, 0.0), [quaternion[part] for part in range(4)])
