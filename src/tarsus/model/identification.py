@@ -20,6 +20,8 @@ class LogEntry(Section):
     """Changes to the scene for these logs alone, such as a gain or a load, by dotted path."""
     split: str | None = None
     """The column that tells the runs of one file apart."""
+    commanded: bool = True
+    """False if it has no commands, and the drives only hold the scene's pose."""
     held_out: bool = False
     """Whether it only judges the fit."""
 

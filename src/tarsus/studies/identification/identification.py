@@ -212,7 +212,5 @@ class Identification:
         commanded = [{robot for robot, _, _ in run.commands} for run in job.runs]
         for name, setup in self.scene.robots.items():
             if self.settings.window and setup.controller and any(name not in robots for robots in commanded):
-                message = (
-                    f'The controller of "{name}" cannot start midway. Log its commands, or use no window.'
-                )
+                message = f'The controller of "{name}" cannot start midway. Log its commands, or drop this.'
                 raise error(("identify", "window"), message)

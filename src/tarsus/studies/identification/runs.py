@@ -4,10 +4,10 @@ import glob
 import math
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -78,6 +78,13 @@ class _Vocabulary:
         for robot, setup in scene.robots.items():
             for joint, drive in setup.joint_drives().items():
                 self._add_commands(robot, joint, _TAKEN[drive.commanded_in])
+        self._idle = [name for name, setup in scene.robots.items() if setup.controller is None]
+
+    def lacking(self, log: Log) -> str | None:
+        """A command for a robot that neither a controller nor the log commands."""
+        commanded = {self.commands[name][0] for name in log.traces if name in self.commands}
+        lost = (name for name, (robot, _, _) in self.commands.items() if robot in {*self._idle} - commanded)
+        return next(lost, None)
 
     def _add_commands(self, robot: str, joint: str, quantities: tuple[str, ...]) -> None:
         prefix = f"{robot}/joints/{joint}"
@@ -90,19 +97,40 @@ class _Vocabulary:
 
 def read_runs(study: IdentificationStudy, scene: Scene, sample: Recording) -> list[Run]:
     """`sample` is a recording of the complete scene with all its channels."""
-    vocabulary, settings, runs = _Vocabulary(scene, sample), study.identify, []
-    mapping: Any = settings.columns
-    if isinstance(mapping, str):
-        mapping = _folder(study) / mapping
-    told: set[str] = set()
+    vocabulary, runs = _Vocabulary(scene, sample), []
+    firsts: dict[int, Log] = {}  # the logs of an entry are alike, so one that has less has lost a column
     for index, path, name in _files(study):
-        for log in read_log(path, vocabulary.units, mapping, split=settings.logs[index].split, strict=True):
-            for warning in _suspect(log, path, told):
-                warnings.warn(warning, TarsusWarning, stacklevel=2)
-            label = f"{name}, {settings.logs[index].split} {log.name}" if log.name else name
+        entry = study.identify.logs[index]
+        required = firsts[index].traces if index in firsts else ()
+        logs = _read(study, path, vocabulary.units, required, entry.split)
+        if entry.commanded and (lost := vocabulary.lacking(logs[0])):
+            unused = f" Not used: {', '.join(list(logs[0].unmatched)[:8])}." if logs[0].unmatched else ""
+            cure = 'Head one so, name it under "columns", or give this log `commanded: false`.'
+            raise TarsusError(f'No column gives a command such as "{lost}".{unused} {cure}', str(path))
+        for text in [*logs[0].warnings, *(() if index in firsts else _unused(logs[0], path))]:
+            warnings.warn(text, TarsusWarning, stacklevel=2)
+        firsts.setdefault(index, logs[0])
+        for log in logs:
+            label = f"{name}, {entry.split} {log.name}" if log.name else name
             runs.append(_run(label, index, log.traces, vocabulary, str(path)))
-    _require_same_commands(runs, vocabulary)
     return _with_held_out(runs, study)
+
+
+def _read(
+    study: IdentificationStudy,
+    path: Path,
+    units: Mapping[str, str],
+    required: Collection[str],
+    split: str | None,
+) -> list[Log]:
+    columns = study.identify.columns
+    mapping = _folder(study) / columns if isinstance(columns, str) else columns
+    try:
+        return read_log(path, units, mapping, required=required, split=split, strict=True)
+    except TarsusError as error:
+        message = error.message.replace("give --map COLUMN=CHANNEL", 'name them under "columns"')
+        key = {"--map": "columns", "split": "logs"}.get(error.where)
+        raise TarsusError(message, study.source.where("identify", key) if key else error.where) from None
 
 
 def fitted_channels(study: IdentificationStudy, runs: list[Run]) -> list[str]:
@@ -141,15 +169,13 @@ def _files(study: IdentificationStudy) -> Iterator[tuple[int, Path, str]]:
     yield from ((index, path, path.relative_to(common).as_posix()) for path, index in entries.items())
 
 
-def _suspect(log: Log, path: Path, told: set[str]) -> Iterator[str]:
-    """Each thing once, however many runs it is true of."""
-    unused = [
-        located(f'The column "{title}" is not used. {why}', str(path)) for title, why in log.unmatched.items()
+def _unused(log: Log, path: Path) -> list[str]:
+    titles = list(log.unmatched)
+    listed = ", ".join(titles[:8]) + f" and {len(titles) - 8} more" * (len(titles) > 8)
+    return [
+        located(f"Columns that are not used: {listed}. {log.unmatched[title]}", str(path))
+        for title in titles[:1]
     ]
-    for key, text in zip([*log.warnings, *log.unmatched], [*log.warnings, *unused], strict=True):
-        if key not in told:
-            told.add(key)
-            yield text
 
 
 def _run(name: str, entry: int, traces: Mapping[str, Trace], vocabulary: _Vocabulary, where: str) -> Run:
@@ -179,17 +205,6 @@ def _signal(channel: str, parts: Mapping[int, Trace], where: str) -> Signal:
         raise TarsusError(message, where)
     turned = np.cumprod(np.where((values[1:] * values[:-1]).sum(axis=1) < 0, -1.0, 1.0))
     return replace(signal, values=values / lengths * np.append(1.0, turned)[:, None])
-
-
-def _require_same_commands(runs: list[Run], vocabulary: _Vocabulary) -> None:
-    """The logs of one entry are alike, so a command that only some of them have is a lost column."""
-    names = {command: name for name, command in vocabulary.commands.items()}
-    owners = {(run.entry, command): run.name for run in runs for command in run.commands}
-    for run in runs:
-        for (entry, command), owner in owners.items():
-            if entry == run.entry and command not in run.commands:
-                cure = "Add the column, or give this log an entry of its own."
-                raise TarsusError(f"It has no column for {names[command]}, unlike {owner}. {cure}", run.name)
 
 
 def _with_held_out(runs: list[Run], study: IdentificationStudy) -> list[Run]:
