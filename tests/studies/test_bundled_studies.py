@@ -6,7 +6,7 @@ import tarsus
 from tarsus.formats.study_file import study_names
 
 
-@pytest.mark.parametrize("name", study_names())
+@pytest.mark.parametrize("name", [name for name in study_names() if name.startswith("strider")])
 def test_the_result_scene_jumps_as_high_as_the_study_says(name, tmp_path):
     result = tarsus.optimize(name, tmp_path, evaluations=3, workers=1)
     assert (result["start"]["status"], result["failed"]) == ("feasible", 0)

@@ -96,7 +96,7 @@ def _correlation_card(page: Page, result: Result) -> Element | None:
 
 
 def _run_card(page: Page, study: Identification, index: int) -> Element:
-    run, panels = study.job.runs[index], []
+    run, panels = study.job.runs[index], list[Panel]()
     start = run.span[0]
     own = {stage: [miss for miss in found if miss.run == index] for stage, found in study.misses.items()}
     channels = list(dict.fromkeys(miss.signal.channel for miss in own["after"]))

@@ -122,7 +122,7 @@ class Fit:
         slopes = (softened(residuals + 1e-6) - softened(residuals - 1e-6)) / 2e-6
         data = np.column_stack([softened(residuals), jacobian * slopes[:, None]])
         prior = np.column_stack([self.point - self._start, np.eye(len(self.point))])
-        factor = np.linalg.qr(np.vstack([data, prior]), mode="r")
+        factor = np.asarray(np.linalg.qr(np.vstack([data, prior]), mode="r"))
         return np.asarray(factor[:, 1:] * math.copysign(1, factor[0, 0]))
 
     def _scatter(self) -> Array:

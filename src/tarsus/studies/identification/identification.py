@@ -25,7 +25,7 @@ from tarsus.studies.identification.uncertainty import Uncertainty, assess, block
 from tarsus.studies.identification.unknowns import Unknowns
 from tarsus.studies.identification.windows import cut
 from tarsus.studies.preparation import prepare_scene, refuse_choices
-from tarsus.studies.runner import Failure, Journal, Runner
+from tarsus.studies.runner import Journal, Runner
 
 MAX_STEPS = 20_000_000  # of one evaluation
 MAX_JACOBIAN = 200_000_000  # entries
@@ -77,7 +77,8 @@ class Identification:
         progress: Callable[[float], None] | None = None,
     ) -> None:
         """After Ctrl-C, the result has the best values so far, without intervals or errors."""
-        began, journal = time.perf_counter(), journal_path and Journal(journal_path, self._identity())
+        began = time.perf_counter()
+        journal = Journal(journal_path, self._identity()) if journal_path else None
         with (_Here if workers == 1 else Runner)(self.job, workers, cluster, journal) as runner:
             self.fit = fit = Fit(
                 self.job, runner, journal, self.start, self._noise, progress or (lambda _: None)
@@ -130,10 +131,7 @@ class Identification:
         found = dict(
             runner.afresh([{"task": "errors", "point": point.tolist()} for point in points.values()])
         )
-        return {
-            stage: scores.misses(self.job, None if isinstance(found[at], Failure) else found[at])
-            for at, stage in enumerate(points)
-        }
+        return {stage: scores.misses(self.job, found[at]) for at, stage in enumerate(points)}
 
     def _parameters(self) -> dict[str, dict[str, Any]]:
         doubt, point = self.uncertainty, self.fit.point
@@ -154,15 +152,15 @@ class Identification:
         if self.stopped == "interrupted":
             yield "Interrupted: these are the best values so far. Run the study again to go on."
         if self.stopped == "budget" and self.settings.iterations:
-            yield 'The least squares had not converged. Raise "iterations".'
+            yield 'The fit had not converged. Raise "iterations".'
         if alone := [group[0] for group in groups if len(group) == 1]:
             yield f"Not identifiable, since the logs say too little of them: {', '.join(alone)}."
         for *first, last in (group for group in groups if len(group) > 1):
-            yield f"The logs cannot tell {', '.join(first)} and {last} apart. Fix one, or vary the experiment."
+            yield f"The logs cannot tell {', '.join(first)} and {last} apart. Fix one, or vary the runs."
         if limited := [name for name, found in parameters.items() if found["at_bound"]]:
             yield f"At a bound, where an interval means little: {', '.join(limited)}."
         if failed := dict.fromkeys(row["run"] for row in rows if row["after"] is None):
-            yield f"The fitted scene diverges in {len(failed)} held-out runs, such as {next(iter(failed))}."
+            yield f"The fitted scene diverges in {len(failed)} runs, such as {next(iter(failed))}."
         if rows and all(row["part"] == "fitted" for row in rows):
             yield "Nothing was held out, so the errors flatter the fit."
 

@@ -9,6 +9,7 @@ import numpy as np
 from tarsus.model import Array
 from tarsus.studies.identification.replays import Replays
 from tarsus.studies.identification.runs import Signal
+from tarsus.studies.runner import Failure
 
 PARTS = ("fitted", "held_out")
 
@@ -22,10 +23,11 @@ class Miss:
     error: Array
 
 
-def misses(job: Replays, errors: list[list[Array] | str] | None) -> list[Miss]:
-    """From the job's task "errors"; None if that failed as a whole."""
+def misses(job: Replays, errors: list[list[Array] | str] | Failure) -> list[Miss]:
+    """From the job's task "errors"."""
     found = []
-    for window, parts in zip(job.windows, errors or [""] * len(job.windows), strict=True):
+    errors = [errors.reason] * len(job.windows) if isinstance(errors, Failure) else errors
+    for window, parts in zip(job.windows, errors, strict=True):
         for at, signal in enumerate(window.signals):
             error = np.nan * signal.values if isinstance(parts, str) else parts[at]
             found.append(Miss(window.run, signal, error))

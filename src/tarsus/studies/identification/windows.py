@@ -71,7 +71,7 @@ def _state(signals: list[Signal], time: float, is_first: bool) -> Iterator[Signa
 
 def _rate(signal: Signal, time: float) -> tuple[Array, float]:
     """The slope of a parabola through the nearest samples, and its standard error."""
-    first = np.searchsorted(signal.time, time) - _NEIGHBOURS // 2
+    first = int(np.searchsorted(signal.time, time)) - _NEIGHBOURS // 2
     first = max(min(first, len(signal.time) - _NEIGHBOURS), 0)
     rows = slice(first, first + _NEIGHBOURS)
     powers, values = np.vander(signal.time[rows] - time, 3, increasing=True), signal.values[rows]
