@@ -20,6 +20,7 @@ from benchmarks.gaits import shoves, terrains, trots
 from benchmarks.measure import Result, command, fastest, replay
 from benchmarks.peer import DT
 from benchmarks.strider import strider
+from benchmarks.worlds import worlds
 from benchmarks.surfaces import rig, scans
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import tarsus
 from benchmarks.g1 import STATE
-from benchmarks.peer import DT, MujocoRun, without_visuals
+from benchmarks.peer import DT, Rollout, robot_spec, without_visuals
 
 
 def tarsus_simulator(fidelity: str) -> tarsus.Simulator:
@@ -14,7 +14,7 @@ def tarsus_simulator(fidelity: str) -> tarsus.Simulator:
     return tarsus.Simulator(tarsus.load("biped", {"record.channels": STATE}), fidelity=fidelity)
 
 
-def mujoco_run() -> MujocoRun:
+def mujoco_run() -> Rollout:
     """It replays the targets and torques of an open-loop `type1` walk, so it runs no controller.
 
     Its servos are three times as stiff, which keeps it on its feet without feedback. It still veers a little.
@@ -36,4 +36,4 @@ def mujoco_run() -> MujocoRun:
         *position[0],
     ]
     control = (position + (torque + kd * velocity) / kp)[:-1]
-    return MujocoRun(without_visuals(Path(setup.model.path)), gains, control, start)
+    return Rollout(robot_spec(without_visuals(Path(setup.model.path)), gains), start, control)

@@ -5,11 +5,13 @@ import re
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import mujoco
 import numpy as np
 
 import tarsus
-from benchmarks.peer import DT, MU, MujocoRun, without_visuals
+from benchmarks.peer import DT, MU, Rollout, robot_spec, without_visuals
 
 URDF = (
     Path(sysconfig.get_path("purelib"))
@@ -63,17 +65,22 @@ def targets(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return positions, np.gradient(positions, time, axis=0)
 
 
-def tarsus_simulator(case: Case, folder: Path) -> tarsus.Simulator:
+def swaying(folder: Path, case: Case) -> dict[str, Any]:
+    """The robot's entry in a scene in that folder."""
     (folder / "g1.urdf").write_text(spheres_only())
     time = np.linspace(0, case.seconds, round(100 * case.seconds) + 1)
     rows, header = np.column_stack([time, targets(time)[0]]), ",".join(["time", *joint_names()])
     np.savetxt(folder / "sway.csv", rows, "%.12f", ",", header=header, comments="")
-    robot = {
+    return {
         "model": "g1.urdf",
         "drives": {"*": {"servo": {"kp": KP, "kd": KD}}},
         "joint_losses": {"*": {"friction": case.friction}},
         "controller": {"type": "trajectory", "file": "sway.csv"},
     }
+
+
+def tarsus_simulator(case: Case, folder: Path) -> tarsus.Simulator:
+    robot = swaying(folder, case)
     scene = {
         "step": DT,
         "friction": [{"between": ["rubber", "floor"], "mu": MU}],
@@ -84,8 +91,13 @@ def tarsus_simulator(case: Case, folder: Path) -> tarsus.Simulator:
     return tarsus.Simulator(folder / "g1.yaml", fidelity=case.fidelity)
 
 
-def mujoco_run(case: Case, height: float) -> MujocoRun:
+def control(case: Case) -> np.ndarray:
+    """MuJoCo's targets at each step."""
     positions, velocities = targets(np.arange(round(case.seconds / DT)) * DT)
-    gains = dict.fromkeys(joint_names(), (KP, KD))
-    control = positions + KD / KP * velocities
-    return MujocoRun(spheres_only(), gains, control, [0, 0, height, 1, 0, 0, 0, *positions[0]], case.friction)
+    return positions + KD / KP * velocities
+
+
+def mujoco_run(case: Case, height: float, spec: mujoco.MjSpec | None = None) -> Rollout:
+    spec = spec or robot_spec(spheres_only(), dict.fromkeys(joint_names(), (KP, KD)), case.friction)
+    start = targets(np.array([0.0, DT]))[0][0]
+    return Rollout(spec, [0, 0, height, 1, 0, 0, 0, *start], control(case))

@@ -33,10 +33,10 @@ class Result:
         return f"{self.label:<46}{self.value:>7.3g} {self.unit:<14}{target:<7}{verdict}{self.detail}"
 
 
-def fastest(*runs: Callable[[], Any]) -> list[float]:
+def fastest(*runs: Callable[[], Any], repeats: int = REPEATS) -> list[float]:
     """Each one's least wall time. They take turns, so that a busy spell slows them all."""
     times = [float("inf")] * len(runs)
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         for index, run in enumerate(runs):
             began = time.perf_counter()
             run()

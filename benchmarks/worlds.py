@@ -93,8 +93,7 @@ def _mujoco_on_rough(folder: Path, count: int) -> Rollout:
     floor = spec.worldbody.geoms[0]
     floor.type, floor.hfieldname, floor.pos[2] = mujoco.mjtGeom.mjGEOM_HFIELD, "hills", _BUMPS * heights.min()
     height = _on_rough(folder, count).read("robot/links/pelvis/position")[2]
-    control = g1.control(g1.Case(5.0))
-    return Rollout(spec, [0, 0, height, 1, 0, 0, 0, *g1.targets(np.array([0.0, DT]))[0][0]], control)
+    return g1.mujoco_run(g1.Case(5.0), height, spec)
 
 
 def _falling(folder: Path) -> tarsus.Simulator:
