@@ -20,8 +20,8 @@ from benchmarks.gaits import shoves, terrains, trots
 from benchmarks.measure import Result, command, fastest, replay
 from benchmarks.peer import DT
 from benchmarks.strider import strider
-from benchmarks.worlds import worlds
 from benchmarks.surfaces import rig, scans
+from benchmarks.worlds import worlds
 
 
 def _beside_mujoco(
@@ -106,7 +106,7 @@ def start(folder: Path) -> Iterator[Result]:
 
 def main() -> int:
     groups = {group.__name__: group for group in (standing, robots, types, walks, start, beams, strider)}
-    groups |= {"scans": scans, "rig": rig, "friction_step": friction_step}
+    groups |= {"scans": scans, "rig": rig, "friction_step": friction_step, "worlds": worlds}
     groups |= {g.__name__: g for g in (friction_training, friction_scatter, friction_measured, friction_rig)}
     groups |= {"cameras": cameras}
     groups |= {g.__name__: g for g in (shoves, terrains, trots)}

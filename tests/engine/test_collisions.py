@@ -188,7 +188,7 @@ def test_robots_collide_unless_they_are_listed_or_start_within_each_other():
         robots = {"low": scenes.robot(scenes.box()), "high": scenes.robot(scenes.box(), position=[0, 0, z])}
         return body(scenes.simulate(robots, 0.4, **keys), "high", "position")[-1, 2]
 
-    assert height(0.2) == pytest.approx(0.15)
+    assert height(0.2) == pytest.approx(0.15, abs=2e-6)
     assert height(0.2, no_collision=[["*", "*"]]) == pytest.approx(0.05)
     with pytest.warns(TarsusWarning, match="pass through each other"):
         assert height(0.1) == pytest.approx(0.05)

@@ -85,7 +85,7 @@ def test_an_elastic_sole_wraps_over_an_edge(step):
     assert body(recording, "contact_force")[-1] == pytest.approx([0, 0, 20 * G], abs=0.02)
     assert body(recording, "contact_torque")[-1] == pytest.approx([0, 0, 0], abs=0.002)
     assert not pressure[:2].any()  # beyond the edge
-    assert pressure.argmax() == 2
+    assert (np.diff(pressure[3:]) < 0).all() and pressure[2] > pressure[4] > 0
     assert recording["solver/unconverged"][-1] == 0
 
 

@@ -98,6 +98,8 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         mobilities=table(scratch.Mobility, mobilities),
         coupling_factor=table(fem.Number, sum(triangles)),
         unknowns=table(scratch.Unknown, unknowns),
+        tangents=table(scratch.Tangent, unknowns),
+        near=table(scratch.Index, max(map(len, draft.corners), default=0)),
         system=table(fem.Number, newton * (newton + 1)),
         secants=table(scratch.Secant, scratch.HISTORY * unknowns),
     )

@@ -31,7 +31,6 @@ from tarsus.model import RobotSetup, Scene
 DEFAULT_STEP = 1e-3
 _TOLERANCE = 1e-4
 _MAX_SWEEPS = 200
-_MARGIN = 1e-6  # of the robot's size
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
             and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
         }
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
-        | {"floats": setup.floats, "margin": _MARGIN * size, "mass": mass}
+        | {"floats": setup.floats, "extent": size, "mass": mass}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})

@@ -8,7 +8,7 @@ import numpy as np
 from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_pads import add_pad, spring_damper, wedging_warning
 from tarsus.engine.build_tree import Skeleton
-from tarsus.engine.collision import CYLINDER_SLOTS, HULL_SLOTS
+from tarsus.engine.collision import CLUSTER, CYLINDER_SLOTS, HULL_SLOTS
 from tarsus.engine.draft import Draft, Entry, Mount, slot_fields
 from tarsus.engine.model_tables import CYLINDER, FEW_POINTS, HULL
 from tarsus.errors import located
@@ -126,6 +126,16 @@ def _add_rigid(draft: Draft, shape: Shape, mount: Mount, points: Array) -> Entry
         draft.slots += [slot_fields(point) for point in points]
         return {"kind": FEW_POINTS, "rotation": np.eye(3)}
     first = sum(map(len, draft.corners))
-    draft.corners.append(points)
+    draft.corners.append(_clustered(points))
     draft.slots += [slot_fields() for _ in range(HULL_SLOTS)]
-    return {"kind": HULL, "rotation": np.eye(3), "corners": (first, first + len(points))}
+    return {"kind": HULL, "rotation": np.eye(3), "corners": (first, first + len(draft.corners[-1]))}
+
+
+def _clustered(points: Array) -> Array:
+    """In Morton's order, which keeps neighbours together, and with the box of each group before it."""
+    cells = ((points - points.min(axis=0)) * 31.9 / np.ptp(points, axis=0).max()).astype(int)
+    codes = sum((cells >> bit & 1) @ (1, 2, 4) << 3 * bit for bit in range(5))
+    points, starts = points[np.argsort(codes, kind="stable")], np.arange(0, len(points), CLUSTER)
+    low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
+    boxes = np.stack([low + high, high - low], axis=1).reshape(-1, 3) / 2
+    return np.insert(points, np.repeat(starts, 2), boxes, axis=0)

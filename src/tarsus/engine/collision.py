@@ -15,8 +15,10 @@ from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, dot, n
 from tarsus.engine.work_tables import TreeWork, Work
 
 HULL_SLOTS = 12
+CLUSTER = 16  # a hull's corners come in groups of so many, each after the centre and half size of its box
 CYLINDER_SLOTS = 10  # the lowest point of each rim, and an octagon on a cap that lies almost flat
 _THROWN = 3.0  # m/s, at which an impact elsewhere may throw a light link, such as a hand, at the ground
+_HAIR = 1e-6  # of a robot's size: within it, a point at rest counts as near the ground
 _FLAT_CAP = 0.05  # sine of the tilt
 _OCTAGON = tuple((math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in (0, 4, 2, 6, 1, 5, 3, 7))
 
@@ -24,7 +26,7 @@ _OCTAGON = tuple((math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in
 @kernel
 def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
     settings = model.settings[0]
-    fall = 10.0 * settings.dt * settings.dt * norm(settings.gravity) + tree.margin
+    fall = 10.0 * settings.dt * settings.dt * norm(settings.gravity) + _HAIR * tree.extent
     counts, island, patched = work.counts[0], work.islands[placed.island], -1
     for index in range(tree.shapes[0], tree.shapes[1]):
         shape = model.shapes[index]
@@ -48,7 +50,7 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
             continue
         if shape.kind == HULL:
             turn = scale(unrotate(body.rotation, cross(UP, body.velocity[0])), settings.dt)
-            _choose_corners(model, state, shape, (up, add(up, turn)), margin - height, tilt)
+            _choose_corners(model, state, work, shape, (up, add(up, turn)), margin - height, tilt)
         elif shape.kind == CYLINDER:
             _choose_rim_points(state, shape, up)
         first = counts.contacts
@@ -101,7 +103,7 @@ def _was_loaded(slot: Slot, step_index: int) -> bool:
 
 @kernel
 def _choose_corners(
-    model: Model, state: State, shape: Shape, ups: tuple[Vec3, Vec3], ceiling: float, tilt: float
+    model: Model, state: State, work: Work, shape: Shape, ups: tuple[Vec3, Vec3], ceiling: float, tilt: float
 ) -> None:
     """Keep the corners that carry load. Add the lowest, now and a step later (`ups` are the vertical in the
     body's frame at both times), and those that a small tilt would make lowest."""
@@ -109,37 +111,41 @@ def _choose_corners(
     for index in range(shape.slots[0], shape.slots[1]):
         slot = state.slots[index]
         slot.in_use = slot.in_use and _was_loaded(slot, state.clock[0].index)
-    first, end = shape.corners
-    near_first, near_end, lowest, lowest_height = end, first, -1, ceiling
-    for index in range(first, end):
-        height = dot(up, model.corners[index].position)
-        if height <= ceiling:
-            near_first, near_end = min(near_first, index), index + 1
-            if height <= lowest_height:
-                lowest, lowest_height = index, height
-    if lowest < 0:
+    near = _list_near(model, work, shape, up, ceiling)
+    if near == 0:
         return
-    _occupy_slot(model, state, shape, lowest)
-    _occupy_slot(model, state, shape, _lowest_along(model, next_up, near_first, near_end))
+    _occupy_slot(model, state, shape, _lowest_along(model, work, up, near))
+    _occupy_slot(model, state, shape, _lowest_along(model, work, next_up, near))
     across = cross(up, (1.0, 0.0, 0.0) if abs(up[0]) < 0.7 else (0.0, 1.0, 0.0))
     across = scale(across, min(tilt, 1.0) / norm(across))
     along = cross(up, across)
     for cos, sin in _OCTAGON:
         tilted = add_scaled(add_scaled(up, across, cos), along, sin)
-        _occupy_slot(model, state, shape, _lowest_along(model, tilted, near_first, near_end))
+        _occupy_slot(model, state, shape, _lowest_along(model, work, tilted, near))
     if shape.is_soft:  # it sinks in, so corners touch that no tilt would make lowest
-        for index in range(near_first, near_end):
-            if dot(up, model.corners[index].position) <= ceiling:
-                _occupy_slot(model, state, shape, index)
+        for place in range(near):
+            _occupy_slot(model, state, shape, work.near[place].row)
 
 
 @inline
-def _lowest_along(model: Model, up: Vec3, first: int, end: int) -> int:
-    lowest, lowest_height = first, math.inf
-    for index in range(first, end):
-        height = dot(up, model.corners[index].position)
+def _list_near(model: Model, work: Work, shape: Shape, up: Vec3, ceiling: float) -> int:
+    """The corners up to a height. Returns how many there are."""
+    (first, end), count, sizes = shape.corners, 0, (abs(up[0]), abs(up[1]), abs(up[2]))
+    for start in range(first, end, CLUSTER + 2):
+        if dot(up, model.corners[start].position) - dot(sizes, model.corners[start + 1].position) <= ceiling:
+            for index in range(start + 2, min(start + 2 + CLUSTER, end)):
+                work.near[count].row = index
+                count += dot(up, model.corners[index].position) <= ceiling
+    return count
+
+
+@kernel
+def _lowest_along(model: Model, work: Work, up: Vec3, near: int) -> int:
+    lowest, lowest_height = 0, math.inf
+    for place in range(near):
+        height = dot(up, model.corners[work.near[place].row].position)
         if height < lowest_height:
-            lowest, lowest_height = index, height
+            lowest, lowest_height = work.near[place].row, height
     return lowest
 
 

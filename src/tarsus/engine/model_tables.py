@@ -59,7 +59,7 @@ class Tree(Row):
     floats: bool  # then its first three bodies slide along the world's axes, and give the tree's origin
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
-    margin: float  # within which a point at rest counts as near the ground
+    extent: float
     column: int
 
 

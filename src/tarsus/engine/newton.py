@@ -84,15 +84,16 @@ def _linearise_couplings(model: Model, work: Work, island: Island) -> float:
             work.ports[index].equation = -1
         for index in range(tree.couplings[0], tree.couplings[1]):
             coupling, here = model.couplings[index], work.couplings[index]
-            unknown, port = work.unknowns[here.unknown], work.ports[coupling.port]
-            unknown.correction, unknown.stiffness = ZERO, ZERO_MATRIX
+            unknown, tangent = work.unknowns[here.unknown], work.tangents[here.unknown]
+            port = work.ports[coupling.port]
+            tangent.correction, tangent.stiffness = ZERO, ZERO_MATRIX
             if here.pivot > 0.0:
                 wrong = (
                     dot6(coupling.lane, port.velocity) + here.excess + here.compliance * unknown.impulse[0]
                 )
                 stiffness = 1.0 / max(here.compliance, _STIFFEST * unknown.weight)
-                unknown.correction, port.equation = (-stiffness * wrong, 0.0, 0.0), 0
-                unknown.stiffness = ((stiffness, 0.0, 0.0), ZERO, ZERO)
+                tangent.correction, port.equation = (-stiffness * wrong, 0.0, 0.0), 0
+                tangent.stiffness = ((stiffness, 0.0, 0.0), ZERO, ZERO)
                 error += unknown.weight * (wrong / (unknown.weight + here.compliance)) ** 2
         tree_index = placed.next
     return error
@@ -107,24 +108,24 @@ def _linearise_contacts(model: Model, work: Work, island: Island) -> float:
         velocity, patch_index = patch_velocity(work, patch), patch.next
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[index]
-            unknown = work.unknowns[contact.unknown]
-            unknown.correction, unknown.stiffness = ZERO, ZERO_MATRIX
+            unknown, tangent = work.unknowns[contact.unknown], work.tangents[contact.unknown]
+            tangent.correction, tangent.stiffness = ZERO, ZERO_MATRIX
             if contact.is_leg:
                 continue
             own = add(contact.excess, rotate(contact.compliance, unknown.impulse))
             trial = add_scaled(
                 unknown.impulse, add(own, at_point(velocity, contact.offset)), -1.0 / unknown.weight
             )
-            unknown.correction, contact.sliding = unknown.impulse, False
+            tangent.correction, contact.sliding = unknown.impulse, False
             if dot(trial, contact.normal) > 0.0:
-                unknown.correction, unknown.stiffness = linearise_round(contact, unknown.impulse, trial)
+                tangent.correction, tangent.stiffness = linearise_round(contact, unknown.impulse, trial)
                 if contact.sliding and contact.is_shaped:
-                    unknown.correction, unknown.stiffness = linearise_shaped(
+                    tangent.correction, tangent.stiffness = linearise_shaped(
                         model, contact, unknown.impulse, trial
                     )
                 work.ports[patch.port].equation = 0
                 work.ports[patch.other_port if patch.other_port >= 0 else patch.port].equation = 0
-            error += unknown.weight * dot(unknown.correction, unknown.correction)
+            error += unknown.weight * dot(tangent.correction, tangent.correction)
     return error
 
 
@@ -147,9 +148,9 @@ def _add_couplings(model: Model, work: Work, island: Island, count: int) -> None
     while tree_index >= 0:
         stiffness, impulse, (first, end) = ZERO_MAT6, ZERO_SIX, model.trees[tree_index].couplings
         for index in range(first, end):
-            coupling, unknown = model.couplings[index], work.unknowns[work.couplings[index].unknown]
-            stiffness = add_outer(stiffness, scale6(coupling.lane, unknown.stiffness[0][0]), coupling.lane)
-            impulse = add_scaled6(impulse, coupling.lane, unknown.correction[0])
+            coupling, tangent = model.couplings[index], work.tangents[work.couplings[index].unknown]
+            stiffness = add_outer(stiffness, scale6(coupling.lane, tangent.stiffness[0][0]), coupling.lane)
+            impulse = add_scaled6(impulse, coupling.lane, tangent.correction[0])
             if index == end - 1 or model.couplings[index + 1].port != coupling.port:
                 _add_block(work, count, (coupling.port, -1, ZERO), stiffness, impulse)
                 stiffness, impulse = ZERO_MAT6, ZERO_SIX
@@ -163,11 +164,11 @@ def _add_patches(work: Work, island: Island, count: int, caution: float) -> None
         patch, stiffness, impulse = work.patches[patch_index], ZERO_MAT6, ZERO_SIX
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[index]
-            unknown = work.unknowns[contact.unknown]
+            tangent = work.tangents[contact.unknown]
             _solve_for_impulse(work, contact, caution)
-            impulse = add6(impulse, wrench_at(unknown.correction, contact.offset))
+            impulse = add6(impulse, wrench_at(tangent.correction, contact.offset))
             for axis in range(3):
-                felt = wrench_at(unknown.stiffness[axis], contact.offset)
+                felt = wrench_at(tangent.stiffness[axis], contact.offset)
                 stiffness = add_outer(stiffness, wrench_at(IDENTITY[axis], contact.offset), felt)
         _add_block(work, count, ends_of(patch), stiffness, impulse)
         patch_index = patch.next
@@ -177,15 +178,15 @@ def _add_patches(work: Work, island: Island, count: int, caution: float) -> None
 def _solve_for_impulse(work: Work, contact: Contact, caution: float) -> None:
     """With S the derivative, w the weight and C the compliance:
     error + (1 − S + S C / w + caution S) Δimpulse + S Δvelocity / w = 0."""
-    unknown = work.unknowns[contact.unknown]
-    slope = unknown.stiffness
+    unknown, tangent = work.unknowns[contact.unknown], work.tangents[contact.unknown]
+    slope = tangent.stiffness
     felt = scale_matrix(slope, 1.0 / unknown.weight)
     own = add_matrices(
         add_matrices(IDENTITY, scale_matrix(slope, caution - 1.0)), compose(felt, contact.compliance)
     )
     inverse = transpose(invert_symmetric(own))  # which gives any matrix's inverse, transposed
-    unknown.correction, unknown.stiffness = (
-        scale(rotate(inverse, unknown.correction), -1.0),
+    tangent.correction, tangent.stiffness = (
+        scale(rotate(inverse, tangent.correction), -1.0),
         compose(inverse, felt),
     )
 
@@ -258,7 +259,7 @@ def _patch_change(work: Work, count: int, patch: Patch) -> Six:
 
 @inline
 def _move(work: Work, index: int, velocity_change: Vec3) -> None:
-    unknown = work.unknowns[index]
+    unknown, tangent = work.unknowns[index], work.tangents[index]
     unknown.impulse = add(
-        unknown.impulse, sub(unknown.correction, rotate(unknown.stiffness, velocity_change))
+        unknown.impulse, sub(tangent.correction, rotate(tangent.stiffness, velocity_change))
     )

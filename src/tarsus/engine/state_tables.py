@@ -80,6 +80,8 @@ class Meeting(Row):
 
     first: int
     second: int
+    pair: int  # one number for both, which rises through the table
+    clearance: float  # their distance is at least this
     axis: Vec3  # along which they were farthest apart
     slots: tuple[int, int]
 

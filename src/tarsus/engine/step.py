@@ -97,7 +97,7 @@ def _solve(model: Model, state: State, work: Work, island: Island) -> bool:
             continue
         if bias_rounds == _BIAS_ROUNDS or not _improve_bias(model, state, work, island):
             clock.sweeps, clock.residual = max(clock.sweeps, sweeps), max(clock.residual, residual)
-            return outcome != GAVE_UP and residual <= settings.tolerance
+            return outcome != GAVE_UP and residual <= settings.tolerance * max(island.precision, 1.0)
         bias_rounds += 1
 
 

@@ -171,8 +171,17 @@ class Unknown(Row):
     weight: float  # its mean mobility
     last_impulse: Vec3  # both as of the sweep before
     last_change: Vec3
-    correction: Vec3  # see `newton.py`
+
+
+class Tangent(Row):
+    """Of an unknown. See `newton.py`."""
+
+    correction: Vec3
     stiffness: Mat3
+
+
+class Index(Row):
+    row: int
 
 
 class Secant(Row):
@@ -194,10 +203,12 @@ class Work(NamedTuple):
     contacts: Table[Contact]
     surfaces: Table[Surface]
     numbers: Table[Number]  # the forces and slips of coupled nodes
+    near: Table[Index]  # the corners of a hull that are near the ground
     # One island at a time:
     responses: Table[Response]
     mobilities: Table[Mobility]
     coupling_factor: Table[Number]  # for each tree a lower triangle, by rows
     unknowns: Table[Unknown]  # the couplings, then the contacts
+    tangents: Table[Tangent]
     system: Table[Number]  # the equations of Newton's method
     secants: Table[Secant]  # by age, then by unknown

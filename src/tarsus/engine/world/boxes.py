@@ -9,7 +9,7 @@ from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.spatial import at_point
 from tarsus.engine.tree import offset_of
-from tarsus.engine.vectors import Vec3, add, add_scaled, dot, norm, rotate, scale, sub
+from tarsus.engine.vectors import Vec3, add, add_scaled, dot, norm, scale, sub
 from tarsus.engine.work_tables import Work
 from tarsus.engine.world.tables import SOLE, Bounds, Collider, Flag, World
 
@@ -29,9 +29,10 @@ def place_boxes(model: Model, work: Work, world: World) -> None:
             continue
         body = work.bodies[collider.body]
         bounds.rotation, bounds.position = body.rotation, add(work.trees[collider.tree].origin, body.offset)
-        bounds.velocity = at_point(body.velocity, offset_of(body, collider.center))
-        bounds.padding = fall + _HAIR * collider.reach + lead * collider.swing * norm(body.velocity[0])
-        bounds.padding += min(_JOLT * settings.dt, 0.02 * collider.reach)
+        center = offset_of(body, collider.center)
+        bounds.center = add(work.trees[collider.tree].origin, center)
+        bounds.velocity, bounds.spin = at_point(body.velocity, center), body.velocity[0]
+        bounds.padding = fall + _HAIR * collider.reach + min(_JOLT * settings.dt, 0.02 * collider.reach)
         if collider.kind == SOLE:
             bounds.low, bounds.high = _around_pad(model, collider, bounds)
         else:
@@ -40,7 +41,7 @@ def place_boxes(model: Model, work: Work, world: World) -> None:
         x, y, z = scale(bounds.velocity, lead)
         bounds.low = add(bounds.low, (min(x, 0.0), min(y, 0.0), min(z, 0.0)))
         bounds.high = add(bounds.high, (max(x, 0.0), max(y, 0.0), max(z, 0.0)))
-        _grow(bounds, bounds.padding)
+        _grow(bounds, bounds.padding + lead * collider.swing * norm(bounds.spin))
 
 
 @inline
@@ -49,8 +50,7 @@ def _around_pad(model: Model, collider: Collider, bounds: Bounds) -> tuple[Vec3,
     extent, rows = model.shapes[collider.form].half_extent, bounds.rotation
     half = (dot(_sizes(rows[0]), extent), dot(_sizes(rows[1]), extent), dot(_sizes(rows[2]), extent))
     half = add_scaled(half, (1.0, 1.0, 1.0), collider.thickness)
-    center = add(bounds.position, rotate(rows, collider.center))
-    return sub(center, half), add(center, half)
+    return sub(bounds.center, half), add(bounds.center, half)
 
 
 @inline

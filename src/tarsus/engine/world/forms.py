@@ -6,7 +6,7 @@ import numpy as np
 
 from tarsus.model import Box, Mesh, Pad, Pose, RobotSetup, Scene, Shape
 from tarsus.model.geometry import as_vector
-from tarsus.model.terrain import Triangles
+from tarsus.model.terrain import HeightField, Rough, Triangles
 
 _OVERLOAD = 4.0  # weights of the robot, which its pads carry before the foot itself comes down
 _LEVEL = 1e-9  # m, or the sine of a tilt
@@ -57,19 +57,20 @@ def _foot_shapes(setup: RobotSetup, foot: str, shapes: list[tuple[str, Shape]]) 
 
 def terrain_form(scene: Scene, name: str) -> Shape | Triangles:
     """A part that stands on the ground has no underside there, which would press things into the ground."""
-    form = scene.terrain[name].form()
-    if scene.ground is None:
-        return form
+    part, floor = scene.terrain[name], 0.0
+    form = part.form()
     if isinstance(form, Shape):
-        return _rooted(form, form.geometry) if isinstance(form.geometry, Box) else form
-    buried = np.flatnonzero((form.vertices[:, 2] <= _LEVEL)[form.faces].all(axis=1))
+        return _rooted(form, form.geometry) if scene.ground and isinstance(form.geometry, Box) else form
+    up = np.array([0.0, 0.0, 1.0])
+    if isinstance(part, HeightField | Rough):  # whose long bottom faces would also slow the search
+        up = part.world_from_part.rotate(up)
+        floor = (form.vertices @ up).min()
+    elif scene.ground is None:
+        return form
+    buried = np.flatnonzero((form.vertices @ up <= floor + _LEVEL)[form.faces].all(axis=1))
     first, second, third = form.vertices[form.faces[buried].T]
-    undersides = buried[np.cross(second - first, third - first)[:, 2] < 0]
-    return (
-        Triangles(form.vertices, np.delete(form.faces, undersides, axis=0))
-        if len(undersides) < len(form.faces)
-        else form
-    )
+    faces = np.delete(form.faces, buried[np.cross(second - first, third - first) @ up < 0], axis=0)
+    return Triangles(form.vertices, faces) if len(faces) else form
 
 
 def _rooted(shape: Shape, box: Box) -> Shape:

@@ -1,11 +1,13 @@
 """Groups the trees that touch each other into islands, and their contacts into patches."""
 
+import math
+
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.patches import new_patch
 from tarsus.engine.ports import port_of
 from tarsus.engine.state_tables import State
-from tarsus.engine.vectors import ZERO, sub
+from tarsus.engine.vectors import ZERO, add, dot, norm, scale, sub
 from tarsus.engine.work_tables import GIVE, Work
 from tarsus.engine.world.meetings import first_meeting
 from tarsus.engine.world.tables import Collider, World
@@ -14,6 +16,9 @@ from tarsus.engine.world.tables import Collider, World
 # once, or extrapolating its forces, would feed that error back, and the stack would never be still.
 _SLACK = 1.0
 _EVEN = 10.0  # up to this ratio of masses, the solver keeps its tolerance
+_FEW = 3.0  # and up to so many bodies, or levels of a stack
+_CRAWL = 0.3  # m/s², times dt: each such speed among the bodies adds the tolerance once more
+_FINEST, _COARSEST = 1e-5, 30.0
 
 
 @kernel
@@ -56,14 +61,40 @@ def _root(work: Work, index: int) -> int:
 
 @inline
 def _weigh(model: Model, work: Work, root: int) -> None:
-    """A light body under a heavy one hides the heavy one's error, so the solver must look closer."""
     island, index = work.islands[root], root
-    island.mass, lightest, heaviest = 0.0, model.trees[root].mass, 0.0
+    island.mass, island.precision, island.slack = model.trees[root].mass, 1.0, 0.0
+    if work.trees[root].next >= 0:
+        island.mass, island.slack = 0.0, _SLACK * model.settings[0].dt ** 2
+        while index >= 0:
+            island.mass, index = island.mass + model.trees[index].mass, work.trees[index].next
+        island.precision = _precision(model, work, root)
+    island.give = GIVE / island.mass
+
+
+@inline
+def _precision(model: Model, work: Work, root: int) -> float:
+    """A light body under a heavy one hides an error from a sweep, and so does a tall stack. Among many bodies
+    that tumble over each other, an error that is small beside their speeds does no harm."""
+    settings, index = model.settings[0], root
+    up = scale(settings.gravity, -1.0 / max(norm(settings.gravity), 1e-300))
+    count = sizes = squares = heaviest = 0.0
+    lightest, lowest, highest, total = math.inf, math.inf, -math.inf, ZERO
     while index >= 0:
-        mass, index = model.trees[index].mass, work.trees[index].next
-        island.mass, lightest, heaviest = island.mass + mass, min(lightest, mass), max(heaviest, mass)
-    island.give, island.precision = GIVE / island.mass, min(1.0, _EVEN * lightest / heaviest)
-    island.slack = _SLACK * model.settings[0].dt ** 2 if work.trees[root].next >= 0 else 0.0
+        tree, height = model.trees[index], dot(up, work.trees[index].origin)
+        velocity = work.bodies[tree.bodies[0] + (6 if tree.floats else 0)].velocity[1]
+        count, sizes, total, squares = (
+            count + 1.0,
+            sizes + tree.extent,
+            add(total, velocity),
+            squares + dot(velocity, velocity),
+        )
+        lightest, heaviest = min(lightest, tree.mass), max(heaviest, tree.mass)
+        lowest, highest, index = min(lowest, height), max(highest, height), work.trees[index].next
+    levels = min(count, 1.0 + (highest - lowest) * count / sizes)
+    speed = math.sqrt(max(squares - dot(total, total) / count, 0.0) / count)
+    at_rest = min(1.0, _FEW / levels) ** 5
+    moving = min(at_rest + speed / (_CRAWL * settings.dt), max(1.0, min(count / _FEW, _COARSEST)))
+    return max(moving * min(1.0, _EVEN * lightest / heaviest), _FINEST)
 
 
 @inline

@@ -6,23 +6,18 @@ from tarsus.engine.geometry import touch_solids, touch_surface
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.state_tables import Meeting, State
-from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, dot, norm, rotate, sub, unrotate
+from tarsus.engine.vectors import ZERO, add, add_scaled, cross, dot, norm, rotate, sub, unrotate
 from tarsus.engine.work_tables import Work
 from tarsus.engine.world.boxes import LEAD
 from tarsus.engine.world.soles import find_surfaces
 from tarsus.engine.world.tables import MESH, SOLE, World
 
+_LOOKOUT = 0.05  # of a solid's reach
+
 
 @inline
 def first_meeting(state: State, step_index: int) -> int:
     return (step_index & 1) * (len(state.meetings) // 2)
-
-
-@inline
-def margin_of(model: Model, world: World, first: int, second: int) -> float:
-    """The gap that two colliders may close within the step."""
-    one, other = world.bounds[first], world.bounds[second]
-    return one.padding + other.padding + LEAD * model.settings[0].dt * norm(sub(one.velocity, other.velocity))
 
 
 @kernel
@@ -36,45 +31,71 @@ def meet(model: Model, state: State, work: Work, world: World) -> bool:
         place = world.bounds[first].first_candidate
         while place >= 0:
             second, place = world.candidates[place].other, world.candidates[place].next
-            margin = margin_of(model, world, first, second)
+            travel = model.settings[0].dt * _closing_speed(world, first, second)
+            margin = world.bounds[first].padding + world.bounds[second].padding + LEAD * travel
             if world.colliders[first].kind == SOLE:
                 find_surfaces(model, state, work, world, first, second, margin)
                 continue
-            while past < past_end and (state.meetings[past].first, state.meetings[past].second) < (
-                first,
-                second,
-            ):
+            meeting, pair = state.meetings[free + clock.meetings], first * len(world.colliders) + second
+            while past < past_end and state.meetings[past].pair < pair:
                 past += 1
-            known = (
-                past < past_end
-                and state.meetings[past].first == first
-                and state.meetings[past].second == second
-            )
-            meeting, used = state.meetings[free + clock.meetings], work.counts[0].contacts
-            count, axis = touch(world, first, second, margin, state.meetings[past].axis if known else ZERO)
+            meeting.first, meeting.second, meeting.pair = first, second, pair
+            meeting.axis, meeting.clearance, inherited = ZERO, -math.inf, (0, 0)
+            if past < past_end and state.meetings[past].pair == pair:
+                last = state.meetings[past]
+                meeting.axis, meeting.clearance, inherited = (
+                    last.axis,
+                    last.clearance - LEAD * travel,
+                    last.slots,
+                )
+            used, count = work.counts[0].contacts, 0
+            if not meeting.clearance > margin:
+                count = _touch(world, meeting, margin, inherited[1] > inherited[0])
             if used + count > end_slot - first_slot:
                 return False
-            meeting.first, meeting.second, meeting.axis = first, second, axis
             meeting.slots, clock.meetings = (slots + used, slots + used + count), clock.meetings + 1
             if count > 0:
                 _add_contacts(model, state, work, world, meeting)
-                if known:
-                    _inherit(state, world, meeting, state.meetings[past], margin)
+                _inherit(state, world, meeting, inherited, margin)
     return True
 
 
-@kernel
-def touch(world: World, first: int, second: int, margin: float, hint: Vec3) -> tuple[int, Vec3]:
-    """Leaves the points in the scratch. Returns their number, and the next step's hint."""
-    one, other = world.colliders[first], world.colliders[second]
-    placement = (world.bounds[first].rotation, world.bounds[first].position)
-    if other.kind == MESH:
-        return touch_surface(world.geometry, world.scratch, one.form, placement, other.form, margin), hint
-    other_placement = (world.bounds[second].rotation, world.bounds[second].position)
-    count, axis, _ = touch_solids(
-        world.geometry, world.scratch, one.form, placement, other.form, other_placement, margin, hint
-    )
-    return count, axis
+@inline
+def _closing_speed(world: World, first: int, second: int) -> float:
+    """No point of one collider approaches the other faster."""
+    one, other = world.bounds[first], world.bounds[second]
+    apart, turning = sub(one.center, other.center), norm(sub(one.spin, other.spin))
+    velocity = sub(one.velocity, other.velocity)
+    speed = norm(sub(velocity, cross(other.spin, apart))) + turning * world.colliders[first].swing
+    if not world.colliders[second].moves:
+        return speed
+    return min(speed, norm(sub(velocity, cross(one.spin, apart))) + turning * world.colliders[second].swing)
+
+
+@inline
+def _touch(world: World, meeting: Meeting, margin: float, touched: bool) -> int:
+    """Leaves the points in the scratch, and returns their number. A mesh gives no distance, so it is searched
+    a little farther while nothing touches."""
+    one, other = world.colliders[meeting.first], world.colliders[meeting.second]
+    own, its = world.bounds[meeting.first], world.bounds[meeting.second]
+    geometry, scratch, placement = world.geometry, world.scratch, (own.rotation, own.position)
+    if other.kind != MESH:
+        count, meeting.axis, meeting.clearance = touch_solids(
+            geometry,
+            scratch,
+            one.form,
+            placement,
+            other.form,
+            (its.rotation, its.position),
+            margin,
+            meeting.axis,
+        )
+        return count
+    meeting.clearance = margin + (0.0 if touched else _LOOKOUT * one.reach)
+    count = touch_surface(geometry, scratch, one.form, placement, other.form, meeting.clearance)
+    for index in range(count):
+        meeting.clearance = min(meeting.clearance, scratch.touches[index].gap)
+    return count if meeting.clearance <= margin else 0
 
 
 @inline
@@ -100,10 +121,10 @@ def _add_contacts(model: Model, state: State, work: Work, world: World, meeting:
 
 
 @inline
-def _inherit(state: State, world: World, meeting: Meeting, past: Meeting, margin: float) -> None:
+def _inherit(state: State, world: World, meeting: Meeting, past: tuple[int, int], margin: float) -> None:
     """Each point that carried a force hands it to the nearest point of this step."""
     reach = min(world.colliders[meeting.first].reach, world.colliders[meeting.second].reach)
-    for old_index in range(past.slots[0], past.slots[1]):
+    for old_index in range(past[0], past[1]):
         old = state.slots[old_index]
         if dot(old.force, old.force) == 0.0:
             continue
@@ -114,9 +135,7 @@ def _inherit(state: State, world: World, meeting: Meeting, past: Meeting, margin
                 nearest, least = index, dot(apart, apart)
         if least <= (reach + margin) ** 2:
             slot = state.slots[nearest]
-            slot.force, slot.force_change = (
-                add(slot.force, old.force),
-                add(slot.force_change, old.force_change),
-            )
+            slot.force = add(slot.force, old.force)
+            slot.force_change = add(slot.force_change, old.force_change)
             slot.rebound, slot.grip, slot.slip = max(slot.rebound, old.rebound), old.grip, old.slip
             slot.last_index = old.last_index

@@ -45,8 +45,10 @@ class Bounds(Row):
 
     rotation: Mat3  # world_from_body
     position: Vec3
-    velocity: Vec3  # of its centre
-    padding: float  # how far it may come apart from that velocity's doing
+    center: Vec3
+    velocity: Vec3  # of that
+    spin: Vec3
+    padding: float  # how far it may move beyond what these foretell
     low: Vec3
     high: Vec3
     first_candidate: int  # or −1
