@@ -82,9 +82,7 @@ def test_a_crash_in_space_keeps_the_momenta_and_adds_no_energy(seed):
     assert np.abs(momentum[-1] - momentum[0]).max() < 1e-3
     assert np.abs(angular[-1] - angular[0]).max() < 1e-3
     assert energy[-1] < 0.5 * energy[0]
-    assert (energy - np.minimum.accumulate(energy)).max() < 1e-3 * energy[0] or energy.max() <= energy[
-        0
-    ] * 1.0001
+    assert energy.max() <= energy[0] * 1.0001
     for name in objects:
         assert abs(scenes.unaccounted_energy(recording, name)[-1]) < 1e-3 * energy[0]
 
