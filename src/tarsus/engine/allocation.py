@@ -106,14 +106,15 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
 
 
 def _ports(draft: Draft, shared: bool) -> tuple[list[Entry], int, int]:
-    """And how many responses and mobilities they need. A tree's mobilities are a lower triangle."""
+    """And how many responses and mobilities they need."""
     ports: list[Entry] = []
     responses = mobilities = 0
     for index, (tree, following) in enumerate(pairwise([*draft.trees, {"first_port": draft.ports}])):
         (first_body, end_body), first_port = tree["bodies"], tree["first_port"]
         response, row = (0, 0) if shared else (responses, mobilities)
-        for place in range(following["first_port"] - first_port):
+        count = following["first_port"] - first_port
+        for _ in range(count):
             ports.append({"tree": index, "row": row - first_port, "responses": response - first_body})
-            response, row = response + end_body - first_body, row + place + 1
+            response, row = response + end_body - first_body, row + count
         responses, mobilities = max(responses, response), max(mobilities, row)
     return ports, responses, mobilities

@@ -20,7 +20,7 @@ from tarsus.engine.build_ties import add_ties, assign_lanes
 from tarsus.engine.build_tree import Skeleton, add_skeleton
 from tarsus.engine.calls import address_of
 from tarsus.engine.channels import Layout
-from tarsus.engine.draft import Draft
+from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives.build import add_drives
 from tarsus.engine.fluids.build import add_parts
 from tarsus.engine.instruments import Instruments, Readings, build_instruments
@@ -126,6 +126,12 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
 
     warn_of_overlap(draft, scene, name, skeleton, poses, size)
     mass = sum(inertia.mass for inertia in inertias.values()) or 1e-300
+    is_lone = (
+        setup.floats
+        and not ties
+        and fluid_column < 0
+        and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
+    )
     draft.trees.append(
         {key: (starts[key], len(rows)) for key, rows in lists.items()}
         | {"bodies": skeleton.bodies, "links": skeleton.links, "first_port": first_port}
@@ -135,7 +141,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
             and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
         }
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
-        | {"floats": setup.floats, "extent": size, "mass": mass}
+        | {"is_lone": is_lone, "floats": setup.floats, "extent": size, "mass": mass}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})
@@ -146,3 +152,13 @@ def _touching_bodies(setup: RobotSetup, skeleton: Skeleton) -> int:
     links = [link.name for link in setup.model.links if link.collisions]
     links += [pad.link for _, pad in setup.link_pads()]
     return len({skeleton.mounts[link].body for link in links})
+
+
+def _is_one_free_body(bodies: list[Entry]) -> bool:
+    """Of a floating tree."""
+    laws = ("damping", "friction", "stiffness", "armature")
+    return (
+        len(bodies) == 7
+        and bodies[-1].get("mass", 0) > 0
+        and not any(body.get(law) for body in bodies for law in laws)
+    )

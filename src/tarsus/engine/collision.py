@@ -111,7 +111,11 @@ def _choose_corners(
     for index in range(shape.slots[0], shape.slots[1]):
         slot = state.slots[index]
         slot.in_use = slot.in_use and _was_loaded(slot, state.clock[0].index)
-    near = _list_near(model, work, shape, up, ceiling)
+    # A tilt cannot make a corner lowest that lies this far above another. A soft one may touch all the same.
+    band = math.inf if shape.is_soft else 2.0 * tilt * shape.reach
+    known = state.slots[shape.slots[0]].corner
+    ceiling = min(ceiling, dot(up, model.corners[known].position) + band) if known >= 0 else ceiling
+    near = _list_near(model, work, shape, up, ceiling, band)
     if near == 0:
         return
     _occupy_slot(model, state, shape, _lowest_along(model, work, up, near))
@@ -128,14 +132,14 @@ def _choose_corners(
 
 
 @inline
-def _list_near(model: Model, work: Work, shape: Shape, up: Vec3, ceiling: float) -> int:
-    """The corners up to a height. Returns how many there are."""
+def _list_near(model: Model, work: Work, shape: Shape, up: Vec3, ceiling: float, band: float) -> int:
+    """The corners up to a height, but for some that are more than `band` above another. Gives their count."""
     (first, end), count, sizes = shape.corners, 0, (abs(up[0]), abs(up[1]), abs(up[2]))
     for start in range(first, end, CLUSTER + 2):
         if dot(up, model.corners[start].position) - dot(sizes, model.corners[start + 1].position) <= ceiling:
             for index in range(start + 2, min(start + 2 + CLUSTER, end)):
-                work.near[count].row = index
-                count += dot(up, model.corners[index].position) <= ceiling
+                height, work.near[count].row = dot(up, model.corners[index].position), index
+                count, ceiling = count + (height <= ceiling), min(ceiling, height + band)
     return count
 
 

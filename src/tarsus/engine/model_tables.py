@@ -57,6 +57,7 @@ class Tree(Row):
     parts: tuple[int, int]  # in a fluid
     fluid_column: int  # −1 in a scene without fluids
     floats: bool  # then its first three bodies slide along the world's axes, and give the tree's origin
+    is_lone: bool  # one free body that has mass, and no ties, fluids or laws in its free joint
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
     extent: float

@@ -15,7 +15,6 @@ from tarsus.engine.spatial import (
     at_point,
     scale6,
     times_mat6,
-    transposed_times_mat6,
 )
 from tarsus.engine.vectors import IDENTITY, ZERO, Vec3, add, cross
 from tarsus.engine.work_tables import Island, Patch, Work
@@ -81,11 +80,7 @@ def port_motion(work: Work, index: int, source: Ends, impulse: Six) -> Six:
     port, total = work.ports[index], ZERO_SIX
     for pushed in (source[0], source[1]):
         if pushed >= 0 and work.ports[pushed].tree == port.tree:
-            if pushed <= index:
-                total = add6(total, times_mat6(work.mobilities[port.row + pushed].matrix, impulse))
-            else:
-                matrix = work.mobilities[work.ports[pushed].row + index].matrix
-                total = add6(total, transposed_times_mat6(matrix, impulse))
+            total = add6(total, times_mat6(work.mobilities[port.row + pushed].matrix, impulse))
         impulse = reaction(impulse, source[2])
     return total
 

@@ -18,6 +18,7 @@ from tarsus.engine.spatial import (
     dot6,
     scale6,
     times_mat6,
+    transposed_mat6,
     transposed_times_mat6,
 )
 from tarsus.engine.state_tables import State
@@ -64,6 +65,7 @@ def condense(model: Model, state: State, work: Work, tree: Tree, placed: TreeWor
             _respond_to_couplings(model, state, work, tree, port, index)
         for earlier in range(placed.ports[0], index + 1):
             matrix = _mobility(model, work, tree, port, work.ports[earlier])
+            work.mobilities[work.ports[earlier].row + index].matrix = transposed_mat6(matrix)
             work.mobilities[port.row + earlier].matrix = matrix
 
 
@@ -158,12 +160,12 @@ def spread_impulse(work: Work, source: int, impulse: Six) -> None:
     """Add an impulse at one port, and its effect to the velocities of the other ports of its tree."""
     pushed = work.ports[source]
     first, end = work.trees[pushed.tree].ports
-    for index in range(first, source):
-        port, matrix = work.ports[index], work.mobilities[pushed.row + index].matrix
-        port.velocity = add6(port.velocity, transposed_times_mat6(matrix, impulse))
-    for index in range(source + 1, end):
-        port = work.ports[index]
-        port.velocity = add6(port.velocity, times_mat6(work.mobilities[port.row + source].matrix, impulse))
+    for index in range(first, end):
+        if index != source:
+            port = work.ports[index]
+            port.velocity = add6(
+                port.velocity, times_mat6(work.mobilities[port.row + source].matrix, impulse)
+            )
     pushed.impulse = add6(pushed.impulse, impulse)
 
 

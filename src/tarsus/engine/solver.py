@@ -21,6 +21,7 @@ _CHEAP_SWEEPS = 5  # before this many, the solver aims below its tolerance
 _PLAIN_SWEEPS = 50  # the last ones allowed; they undo an extrapolation that overshot
 _NEWTON_EVERY = 24  # sweeps
 _NEWTON_STEPS = 30
+_SHORT_HISTORY = 5  # in a heap that tumbles, which also waits four times as long for Newton's steps
 _PAD_SHARE = 0.05  # of the squared tolerance, for the nodes of each coupled pad
 
 
@@ -31,7 +32,7 @@ def solve_impulses(
     """Start from the unknowns' present values. Returns the number of sweeps and the relative residual."""
     settings, unknowns = model.settings[0], island.unknowns
     _apply_unknowns(model, work, island)
-    remembered, last_error = -1, math.inf
+    remembered, last_error, is_coarse = -1, math.inf, island.precision > 1.0
     sweeps, size, after_newton = 0, 0.0, False
     if island.has_legs:
         sweep_fem_pads(model, state, work, island, PREDICT)
@@ -57,13 +58,14 @@ def solve_impulses(
         if (remembered > 0 and error > 4.0 * last_error) or after_newton:
             restore_last_sweep(work, unknowns)
             remembered, after_newton = -1, False
-        elif sweeps % _NEWTON_EVERY == 0:
+        elif sweeps % (_NEWTON_EVERY * (4 if is_coarse else 1)) == 0:
             extrapolate(work, unknowns, -1)  # only remembers this sweep
             residual = _take_newton_steps(model, work, island, size, aim)
             if residual <= aim and not island.has_legs:
                 return sweeps, residual
             remembered, last_error, after_newton = -1, error, True
         else:
+            remembered = 0 if is_coarse and remembered == _SHORT_HISTORY else remembered
             remembered, last_error = extrapolate(work, unknowns, remembered), error
         if remembered != 0:
             _apply_unknowns(model, work, island)

@@ -17,6 +17,7 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
+    transpose,
     unrotate,
 )
 
@@ -192,3 +193,16 @@ def times_mat6(matrix: Mat6, a: Six) -> Six:
 @inline
 def transposed_times_mat6(matrix: Mat6, a: Six) -> Six:
     return (project(matrix[0], a), project(matrix[1], a))
+
+
+@inline
+def transposed_mat6(matrix: Mat6) -> Mat6:
+    (a0, b0), (a1, b1), (a2, b2) = matrix[0]
+    (c0, d0), (c1, d1), (c2, d2) = matrix[1]
+    a, b, c, d = (
+        transpose((a0, a1, a2)),
+        transpose((b0, b1, b2)),
+        transpose((c0, c1, c2)),
+        transpose((d0, d1, d2)),
+    )
+    return ((a[0], c[0]), (a[1], c[1]), (a[2], c[2])), ((b[0], d[0]), (b[1], d[1]), (b[2], d[2]))

@@ -81,7 +81,8 @@ class Meeting(Row):
     first: int
     second: int
     pair: int  # one number for both, which rises through the table
-    clearance: float  # their distance is at least this
+    clearance: float  # their distance is at least this after the step
+    corners: tuple[int, int]  # of hulls: the nearest
     axis: Vec3  # along which they were farthest apart
     slots: tuple[int, int]
 

@@ -11,6 +11,7 @@ from tarsus.engine.flight import keep_momenta
 from tarsus.engine.fluids.stages import accept_fluids, open_fluids
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED, accept_joints, linearise_joints, revise_joints
+from tarsus.engine.lone import condense_lone, substitute_lone
 from tarsus.engine.model_tables import SLIDE, Model, Tree
 from tarsus.engine.pads import deflect_pads
 from tarsus.engine.ports import condense, load_joints, open_ports
@@ -106,11 +107,14 @@ def _condense(model: Model, state: State, work: Work, island: Island) -> None:
     index = island.first_tree
     while index >= 0:
         tree, placed = model.trees[index], work.trees[index]
-        linearise_joints(model, state, work, tree)
-        linearise_drives(model, state, work, tree)
-        factorise(model, state, work, tree)
-        condense(model, state, work, tree, placed)
-        weigh_couplings(model, state, work, tree)
+        if tree.is_lone:
+            condense_lone(model, state, work, tree, placed)
+        else:
+            linearise_joints(model, state, work, tree)
+            linearise_drives(model, state, work, tree)
+            factorise(model, state, work, tree)
+            condense(model, state, work, tree, placed)
+            weigh_couplings(model, state, work, tree)
         index = placed.next
 
 
@@ -120,12 +124,15 @@ def _revise(model: Model, state: State, work: Work, island: Island, cautious: bo
     index, outcome = island.first_tree, SETTLED
     while index >= 0:
         tree, placed = model.trees[index], work.trees[index]
+        index = placed.next
+        if tree.is_lone:
+            substitute_lone(work, tree, placed)
+            continue
         load_joints(model, work, tree, placed)
         substitute(model, work, tree)
         outcome = max(outcome, revise_joints(model, state, work, tree, cautious))
         outcome = max(outcome, revise_drives(model, state, work, tree, cautious))
         outcome = REVISED if revise_tendons(model, state, work, tree) else outcome
-        index = placed.next
     return outcome
 
 

@@ -87,7 +87,7 @@ class Port(Row):
     """A body that may touch, or up to six couplings: a six-vector through which impulses enter the tree."""
 
     tree: int
-    row: int  # its mobility from an earlier port of its tree is at this plus that port's index
+    row: int  # its mobility from a port of its tree is at this plus that port's index
     responses: int  # a joint's response is at this plus that body's index
     body: int  # −1 for couplings
     equation: int  # its first in Newton's method, or −1

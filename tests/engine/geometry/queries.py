@@ -32,7 +32,8 @@ def ask(tables, work, task, one, here, other, there, length, a, b, repeats):
         gather_triangles(tables, work, other, b, there[1])
     for _ in range(repeats):
         if task == SOLIDS:
-            count, vector, number = touch_solids(tables, work, one, here, other, there, length, a)
+            corners = (tables.solids[one].starts[0], tables.solids[other].starts[0])
+            count, vector, number = touch_solids(tables, work, one, here, other, there, length, a, corners)
         elif task == SURFACE:
             count = touch_surface(tables, work, one, here, other, length)
         elif task == NEAR_SOLID:

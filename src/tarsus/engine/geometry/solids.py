@@ -39,11 +39,13 @@ def touch_solids(
     second_placement: Placement,
     margin: float,
     hint: Vec3,
+    corners: tuple[int, int],
 ) -> tuple[int, Vec3, float]:
     """Fills `scratch.touches` with a patch whose gaps are within the margin.
 
     Returns their count, the axis from the second to the first, and the distance, which is a lower bound if
-    there are none. `hint` is the axis that this pair gave last, or ZERO.
+    there are none. `hint` is the axis that this pair gave last, or ZERO. With it, `corners` are where the
+    searches on two hulls then ended, which is left in `scratch.convexes`.
     """
     one, other, query = scratch.convexes[0], scratch.convexes[1], scratch.query[0]
     place(geometry, first, first_placement, one)
@@ -52,6 +54,8 @@ def touch_solids(
         return _touch_sphere(scratch, margin)
     begin_query(scratch, margin, FINE * max(min(one.reach, other.reach), 1e-5 * (one.reach + other.reach)))
     has_hint = dot(hint, hint) > 0.0
+    if has_hint:
+        one.corner, other.corner = corners
     axis = hint if has_hint else unit(sub(one.center, other.center))
     distance = separation(geometry, one, other, axis)
     if distance > margin:

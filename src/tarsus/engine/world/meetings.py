@@ -43,14 +43,12 @@ def meet(model: Model, state: State, work: Work, world: World) -> bool:
             meeting.axis, meeting.clearance, inherited = ZERO, -math.inf, (0, 0)
             if past < past_end and state.meetings[past].pair == pair:
                 last = state.meetings[past]
-                meeting.axis, meeting.clearance, inherited = (
-                    last.axis,
-                    last.clearance - LEAD * travel,
-                    last.slots,
-                )
-            used, count = work.counts[0].contacts, 0
-            if not meeting.clearance > margin:
-                count = _touch(world, meeting, margin, inherited[1] > inherited[0])
+                meeting.axis, meeting.corners, inherited = last.axis, last.corners, last.slots
+                meeting.clearance = last.clearance - travel
+            used, count, touched = work.counts[0].contacts, 0, inherited[1] > inherited[0]
+            if touched or not meeting.clearance > margin:
+                count = _touch(world, meeting, margin, touched)
+            meeting.clearance -= travel
             if used + count > end_slot - first_slot:
                 return False
             meeting.slots, clock.meetings = (slots + used, slots + used + count), clock.meetings + 1
@@ -89,7 +87,9 @@ def _touch(world: World, meeting: Meeting, margin: float, touched: bool) -> int:
             (its.rotation, its.position),
             margin,
             meeting.axis,
+            meeting.corners,
         )
+        meeting.corners = (scratch.convexes[0].corner, scratch.convexes[1].corner)
         return count
     meeting.clearance = margin + (0.0 if touched else _LOOKOUT * one.reach)
     count = touch_surface(geometry, scratch, one.form, placement, other.form, meeting.clearance)

@@ -1,0 +1,71 @@
+"""A tree that is one free body, such as a loose object. Its mobility has a closed form."""
+
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.spatial import Six, add6, add_scaled6, scale6, tensor_about_origin
+from tarsus.engine.state_tables import State
+from tarsus.engine.vectors import (
+    IDENTITY,
+    ZERO,
+    Mat3,
+    Vec3,
+    add_scaled,
+    cross,
+    invert_symmetric,
+    rotate,
+    scale,
+    sub,
+)
+from tarsus.engine.work_tables import BodyWork, TreeWork, Work
+
+# The inverse of the mass, the offset of its centre, and the inverse of the inertia about that
+Inverse = tuple[float, Vec3, Mat3]
+
+
+@inline
+def _inverse(mass: float, body: BodyWork) -> Inverse:
+    center = scale(body.moment, 1.0 / mass)
+    (xx, yy, zz), (yz, xz, xy) = tensor_about_origin(IDENTITY, body.tensor, -mass, center)
+    return 1.0 / mass, center, invert_symmetric(((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
+
+
+@inline
+def _moved(inverse: Inverse, impulse: Six) -> Six:
+    per_mass, center, per_inertia = inverse
+    spin = rotate(per_inertia, sub(impulse[0], cross(center, impulse[1])))
+    return spin, add_scaled(cross(center, spin), impulse[1], per_mass)
+
+
+@kernel
+def condense_lone(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
+    """What `factorise` and `condense` do for any tree."""
+    first = tree.bodies[0] + 1
+    body = work.bodies[first + 5]
+    inverse, (x, y, z) = _inverse(model.bodies[first + 5].mass, body), IDENTITY
+    body.velocity_change = _moved(inverse, scale6(body.bias, -state.clock[0].kick))
+    if placed.ports[1] > placed.ports[0]:
+        port = work.ports[placed.ports[0]]
+        port.old_velocity = (_velocities(state, first + 3), _velocities(state, first))
+        port.free_velocity = add6(port.old_velocity, body.velocity_change)
+        work.mobilities[port.row + placed.ports[0]].matrix = (
+            (_moved(inverse, (x, ZERO)), _moved(inverse, (y, ZERO)), _moved(inverse, (z, ZERO))),
+            (_moved(inverse, (ZERO, x)), _moved(inverse, (ZERO, y)), _moved(inverse, (ZERO, z))),
+        )
+
+
+@inline
+def _velocities(state: State, first: int) -> Vec3:
+    return (state.bodies[first].v, state.bodies[first + 1].v, state.bodies[first + 2].v)
+
+
+@inline
+def substitute_lone(work: Work, tree: Tree, placed: TreeWork) -> None:
+    """What `load_joints` and `substitute` do for any tree."""
+    first = tree.bodies[0] + 1
+    body = work.bodies[first + 5]
+    if placed.ports[1] > placed.ports[0]:
+        port = work.ports[placed.ports[0]]
+        body.velocity_change = add_scaled6(port.velocity, port.old_velocity, -1.0)
+    angular, linear = body.velocity_change
+    for axis in range(3):
+        work.bodies[first + axis].change, work.bodies[first + 3 + axis].change = linear[axis], angular[axis]
