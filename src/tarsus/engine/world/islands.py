@@ -17,8 +17,8 @@ from tarsus.engine.world.tables import Collider, World
 _SLACK = 1.0
 _EVEN = 10.0  # up to this ratio of masses, the solver keeps its tolerance
 _FEW = 3.0  # and up to so many bodies, or levels of a stack
-_CRAWL = 0.3  # m/s², times dt: each such speed among the bodies adds the tolerance once more
-_FINEST, _COARSEST = 1e-5, 30.0
+_CRAWL = 0.1  # m/s², times dt: each such speed among the bodies adds the tolerance once more
+_FINEST, _COARSEST = 1e-5, 90.0
 
 
 @kernel
@@ -68,7 +68,8 @@ def _weigh(model: Model, work: Work, root: int) -> None:
         while index >= 0:
             island.mass, index = island.mass + model.trees[index].mass, work.trees[index].next
         island.precision = _precision(model, work, root)
-    island.give = GIVE / island.mass
+    # A heap whose points give more settles sooner how they share its load.
+    island.give = GIVE / island.mass * max(island.precision / _FEW, 1.0) ** 2
 
 
 @inline
@@ -93,7 +94,7 @@ def _precision(model: Model, work: Work, root: int) -> float:
     levels = min(count, 1.0 + (highest - lowest) * count / sizes)
     speed = math.sqrt(max(squares - dot(total, total) / count, 0.0) / count)
     at_rest = min(1.0, _FEW / levels) ** 5
-    moving = min(at_rest + speed / (_CRAWL * settings.dt), max(1.0, min(count / _FEW, _COARSEST)))
+    moving = min(at_rest + speed / (_CRAWL * settings.dt), min(count, _COARSEST) if count > _FEW else 1.0)
     return max(moving * min(1.0, _EVEN * lightest / heaviest), _FINEST)
 
 

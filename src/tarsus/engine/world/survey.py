@@ -39,9 +39,7 @@ def survey(
                 world.flags.is_barred[one.own_pairs + other.place] |= depth > -_TOUCHING * reach
             elif depth > _DEEP * reach:
                 key, message = _separate(scene, world, names, (one.tree, other.tree), depth)
-                warnings.setdefault(
-                    key, located(message, scene.source.where("robots", names[one.tree], "position"))
-                )
+                warnings.setdefault(key, located(message, _where(scene, names[one.tree])))
         if state.clock.status[0] == RUNNING or world.flags.is_barred.sum() == barred:
             break
     return list(warnings.values())
@@ -88,3 +86,8 @@ def _separate(
     world.flags.is_barred[min(trees) * len(names) + max(trees)] = True
     message = f'"{name}" starts within "{other}". Robots that start so pass through each other all the time.'
     return "robot", f"{message} Move them apart, or list them under `no_collision`."
+
+
+def _where(scene: Scene, name: str) -> str:
+    loose = next((key for key, entry in scene.objects.items() if name in entry.copies(key)), None)
+    return scene.source.where(*(("objects", loose) if loose else ("robots", name)), "position")
