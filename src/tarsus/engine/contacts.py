@@ -72,7 +72,9 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
         given = scale(rotate(contact.compliance, slot.force), -clock.kick)
         contact.excess = add_scaled(given, contact.normal, -least)
     contact.unknown, island.unknowns = island.unknowns, island.unknowns + 1
-    guess = slot.force if island.slack > 0.0 else add(slot.force, slot.force_change)
+    # Extrapolating saves sweeps in smooth motion, but keeps the solver's noise alive in loose bodies at rest.
+    is_loose = island.slack > 0.0 or model.trees[island.first_tree].is_lone
+    guess = slot.force if is_loose and is_rigid(model, contact) else add(slot.force, slot.force_change)
     work.unknowns[contact.unknown].impulse = scale(guess, clock.kick)
 
 

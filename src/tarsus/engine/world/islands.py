@@ -13,11 +13,11 @@ from tarsus.engine.world.meetings import first_meeting
 from tarsus.engine.world.tables import Collider, World
 
 # m/s², times dt²: 1 µm at 1 ms. A stack sways in ways that the solver finds slowly. Closing its least gaps at
-# once, or extrapolating its forces, would feed that error back, and the stack would never be still.
+# once would feed that error back, and the stack would never be still.
 _SLACK = 1.0
-_EVEN = 10.0  # up to this ratio of masses, the solver keeps its tolerance
+_EVEN = 2.0  # up to this ratio of masses, the solver keeps its tolerance
 _FEW = 3.0  # and up to so many bodies, or levels of a stack
-_CRAWL = 0.1  # m/s², times dt: each such speed among the bodies adds the tolerance once more
+_CRAWL = 0.3  # m/s², times dt: the speed among the bodies from which the tolerance grows
 _FINEST, _COARSEST = 1e-5, 90.0
 
 
@@ -92,9 +92,11 @@ def _precision(model: Model, work: Work, root: int) -> float:
         lightest, heaviest = min(lightest, tree.mass), max(heaviest, tree.mass)
         lowest, highest, index = min(lowest, height), max(highest, height), work.trees[index].next
     levels = min(count, 1.0 + (highest - lowest) * count / sizes)
-    speed = math.sqrt(max(squares - dot(total, total) / count, 0.0) / count)
+    squared_speed = max(squares - dot(total, total) / count, 0.0) / count
     at_rest = min(1.0, _FEW / levels) ** 5
-    moving = min(at_rest + speed / (_CRAWL * settings.dt), min(count, _COARSEST) if count > _FEW else 1.0)
+    moving = min(
+        at_rest + squared_speed / (_CRAWL * settings.dt) ** 2, min(count, _COARSEST) if count > _FEW else 1.0
+    )
     return max(moving * min(1.0, _EVEN * lightest / heaviest), _FINEST)
 
 
