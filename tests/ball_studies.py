@@ -1,6 +1,7 @@
 """Studies of a ball in free flight, whose answers are known in closed form."""
 
 import json
+import pickle
 from pathlib import Path
 
 SAMPLES = Path(__file__).parent / "studies" / "samples"
@@ -19,3 +20,28 @@ def study_file(folder, **keys):
     path = folder / "study.yaml"
     path.write_text(json.dumps(content | keys, indent=1), encoding="utf-8")
     return path
+
+
+class Here:
+    """In place of worker processes, which take seconds to start."""
+
+    def __init__(self, function, count):
+        self._function = pickle.loads(pickle.dumps(function))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def results(self, jobs):
+        """Backwards, since no result may depend on the order."""
+        return ((index, self._function(jobs[index])) for index in reversed(range(len(jobs))))
+
+
+def interrupt_at(limit):
+    def progress(share):
+        if share >= limit:
+            raise KeyboardInterrupt
+
+    return progress

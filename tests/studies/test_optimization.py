@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from ball_studies import HEIGHT, SAMPLES, UP, study_file
+from ball_studies import HEIGHT, SAMPLES, UP, Here, interrupt_at, study_file
 from typer.testing import CliRunner
 
 import tarsus
@@ -77,19 +77,45 @@ def test_the_command_goes_on_after_failed_candidates(tmp_path):
 
 
 def test_an_interruption_keeps_the_best_so_far_even_if_infeasible(tmp_path):
-    def interrupt(share):
-        if share >= 0.1:
-            raise KeyboardInterrupt
-
     settings = {"minimize": "height", "constraints": {"height": {"at_least": 5}}, "evaluations": 100}
     with pytest.warns(TarsusWarning) as caught:
         result = tarsus.optimize(
-            study_file(tmp_path, optimize=settings), tmp_path, workers=1, progress=interrupt
+            study_file(tmp_path, optimize=settings), tmp_path, workers=1, progress=interrupt_at(0.1)
         )
     assert [str(warning.message)[:11] for warning in caught] == ["Interrupted", "No candidat"]
     assert (result["stopped"], result["evaluations"], result["feasible"]) == ("interrupted", 10, 0)
     nearest = max(row["parameters"]["up"] for row in result["candidates"])
     assert tarsus.load(tmp_path / "best.yaml").robots["robot"].velocity[2] == nearest
+
+
+@pytest.mark.filterwarnings("ignore:Interrupted")
+def test_an_interrupted_search_goes_on_to_the_same_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("tarsus.studies.runner.Workers", Here)
+    study = study_file(tmp_path, optimize={"maximize": "height", "evaluations": 20})
+    whole = tarsus.optimize(study)
+    tarsus.optimize(study, tmp_path, progress=interrupt_at(0.5))
+    resumed = tarsus.optimize(study, tmp_path)
+    assert (resumed["candidates"], resumed["resumed"]) == (whole["candidates"], 10)
+
+    options = ["--evaluations", "21", "--out", str(tmp_path)]
+    done = CliRunner().invoke(app, ["optimize", str(study), *options], catch_exceptions=False)
+    assert "21 evaluations, 20 of them from the journal" in done.stdout
+    assert "height over time" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_best_is_run_again_with_other_physics(tmp_path, monkeypatch):
+    """A throw that stays below a ceiling on Earth hits it on the Moon."""
+    monkeypatch.setattr("tarsus.studies.runner.Workers", Here)
+    settings = {"maximize": "height", "constraints": {"height": {"at_most": 0.5}}, "evaluations": 7}
+    study = study_file(tmp_path, optimize=settings | {"confirm": {"gravity": [0, 0, -1.62]}})
+    with pytest.warns(TarsusWarning, match="Not confirmed: the best design breaks a constraint"):
+        result = tarsus.optimize(study)
+    up, again = result["best"]["parameters"]["up"], result["confirmation"]["best"]
+    assert (result["best"]["status"], again["status"]) == ("feasible", "infeasible")
+    assert again["measures"]["height"] == pytest.approx(0.5 * up - 0.81 * 0.5**2)
+
+    with pytest.raises(TarsusError, match=r"(?s)optimize.confirm.*type1, type2"):
+        tarsus.optimize(study_file(tmp_path, optimize=settings | {"confirm": {"fidelity": "type9"}}))
 
 
 def test_a_result_does_not_replace_the_scene_that_it_came_from(tmp_path):

@@ -10,7 +10,21 @@ from typing import Annotated, Any
 import typer
 
 from tarsus import __version__
-from tarsus.cli import beam, check, compare, export, friction, identify, new, optimize, pad, report, run, size
+from tarsus.cli import (
+    beam,
+    check,
+    compare,
+    export,
+    friction,
+    identify,
+    new,
+    optimize,
+    pad,
+    report,
+    run,
+    size,
+    sweep,
+)
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning
 
 app = typer.Typer(
@@ -27,6 +41,7 @@ for command in (
     pad.pad,
     optimize.optimize,
     identify.identify,
+    sweep.sweep,
 ):
     app.command()(command)
 app.add_typer(beam.app, name="beam")

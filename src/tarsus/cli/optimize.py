@@ -27,13 +27,12 @@ def optimize(
     """Search for the scene values that are best by one measure, within limits on others."""
     from tarsus.formats.study_file import load_study
     from tarsus.studies.optimization import Optimization, search_overrides
-    from tarsus.studies.optimization_files import ResultFolder
     from tarsus.studies.runner import check_place
     from tarsus.view.optimization_page import write_optimization_page
 
     check_place(workers, cluster)
     optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
-    folder = ResultFolder(out or Path(f"{Path(study).stem}_result"), optimization.study)
+    folder = optimization.folder(out or Path(f"{Path(study).stem}_result"))
     with progress("optimising") as report:
         optimization.run(workers, report, cluster, folder.journal)
     result = optimization.result()

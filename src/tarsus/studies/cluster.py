@@ -30,6 +30,7 @@ _WATCH_SECONDS = 2.0  # between looks at the cluster's size
 class Cluster:
     def __init__(self, function: Callable[[Any], Any], address: str) -> None:
         self._function, self._address = pickle.dumps(function), address
+        self._edition = edition()
         self._name = f"tarsus-{uuid.uuid4().hex}"
         self._threads, self._watched = -1, -_WATCH_SECONDS
         self._log = logging.getLogger("distributed")
@@ -45,7 +46,7 @@ class Cluster:
         try:
             self._check_editions()
             self._client.register_plugin(_Janitor(self._name, self._client.id), name=self._name)
-            self._client.register_plugin(_Host(self._function, edition()), name=self._name)
+            self._client.register_plugin(_Host(self._function, self._edition), name=self._name)
         except BaseException:
             self.__exit__()
             raise
@@ -102,8 +103,8 @@ class Cluster:
         answers = self._client.run(edition, on_error="return")
         found |= {f"The worker {name}": answer for name, answer in answers.items() if not _is_gone(answer)}
         for who, theirs in found.items():
-            if theirs != edition():
-                raise TarsusError(_mismatch(who, theirs, edition()), self._address)
+            if theirs != self._edition:
+                raise TarsusError(_mismatch(who, theirs, self._edition), self._address)
 
     def _capacity(self) -> int:
         """The threads of all workers. Says so when there are none."""

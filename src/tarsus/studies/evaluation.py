@@ -58,7 +58,9 @@ class Evaluator:
             "warnings": list(dict.fromkeys(one_line(str(warning.message)) for warning in caught)),
         }
 
-    def journal(self, path: Path) -> Journal:
+    def journal(self, path: Path | None) -> Journal | None:
         """Of its results, without their curves."""
+        if path is None:
+            return None
         measures = {name: meter.measure.model_dump() for name, meter in self.meters.items()}
         return Journal(path, [self.template.digest, measures], lambda result: result | {"curves": {}})

@@ -13,9 +13,9 @@ from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats.study_file import load_study
 from tarsus.model.study import Study
 from tarsus.studies.evaluation import Outcome, Overrides, Readings, Values
-from tarsus.studies.optimization_files import ResultFolder
 from tarsus.studies.preparation import prepare, read_variant, refuse_choices
-from tarsus.studies.ranking import Judge
+from tarsus.studies.ranking import STATUSES, Judge
+from tarsus.studies.result_files import ResultFolder
 from tarsus.studies.runner import Runner, check_place, one_line
 from tarsus.studies.search import Search
 
@@ -41,8 +41,8 @@ def optimize(
     """
     check_place(workers, cluster)
     optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
-    folder = None if out is None else ResultFolder(Path(out), optimization.study)
-    optimization.run(workers, progress, cluster, folder and folder.journal)
+    folder = None if out is None else optimization.folder(Path(out))
+    optimization.run(workers, progress, cluster, folder.journal if folder else None)
     result: dict[str, Any] = optimization.result() | {"candidates": optimization.table()}
     if folder is not None:
         folder.write(result)
@@ -105,6 +105,9 @@ class Optimization:
             raise self.study.source.error(("optimize", "confirm"), one_line(str(error))) from None
         template.digest = digest  # the journal holds no confirmation, and so outlasts a change to it
 
+    def folder(self, path: Path) -> ResultFolder:
+        return ResultFolder(path, self.study, ("number", "generation", "status"))
+
     def run(
         self,
         workers: int | None = None,
@@ -113,7 +116,7 @@ class Optimization:
         journal: Path | None = None,
     ) -> None:
         began, evaluator = time.perf_counter(), self.prepared.evaluator
-        runner = Runner(evaluator, workers, cluster, journal and evaluator.journal(journal))
+        runner = Runner(evaluator, workers, cluster, evaluator.journal(journal))
         try:
             with runner:
                 self._search(runner, progress)
@@ -199,7 +202,7 @@ class Optimization:
             "seed": self.settings.seed,
             "stopped": self.stopped,
             "evaluations": len(statuses),
-            **{status: statuses.count(status) for status in ("feasible", "infeasible", "failed")},
+            **{status: statuses.count(status) for status in STATUSES},
             "resumed": self.resumed,
             "wall_time": self.seconds,
             "start": self.start and _described(self.start),

@@ -10,6 +10,8 @@ from tarsus.model.units import to_si
 from tarsus.studies.evaluation import Outcome
 from tarsus.studies.measures import Meter
 
+STATUSES = ("feasible", "infeasible", "failed")
+
 Limits = tuple[float | None, float | None]  # the least and the most, in the measure's unit
 
 
@@ -31,10 +33,10 @@ class Judge:
         return sum(_excess(outcome.measures[name], *limits) for name, limits in self.limits.items())
 
     def cost(self, outcome: Outcome) -> float:
-        """The objective, negated if it is maximised."""
+        """The objective, negated if it is maximised; 0 if there is none."""
         if outcome.failure:
             return math.inf
-        return outcome.measures[self.goal.objective] * (-1 if self.goal.maximize else 1)
+        return outcome.measures.get(self.goal.objective, 0.0) * (-1 if self.goal.maximize else 1)
 
     def status(self, outcome: Outcome) -> str:
         return "failed" if outcome.failure else "infeasible" if self.violation(outcome) else "feasible"

@@ -1,4 +1,4 @@
-"""What the folders of all studies share."""
+"""The folder that a study leaves: the best design as a scene, all candidates as a table, and the journal."""
 
 import csv
 import tempfile
@@ -8,7 +8,44 @@ from typing import Any
 
 from tarsus.errors import TarsusError
 from tarsus.formats import atomic_path
+from tarsus.formats.scene_copy import write_scene_copy
 from tarsus.formats.tables import as_text
+from tarsus.model.study import Study
+from tarsus.studies import journal
+
+Result = Mapping[str, Any]
+
+
+class ResultFolder:
+    def __init__(self, folder: Path, study: Study, leading: Sequence[str]) -> None:
+        """`leading` are the keys of a candidate with which its row starts."""
+        self._leading = leading
+        self.scene, self.table = folder / "best.yaml", folder / "candidates.csv"
+        self.page, self.journal = folder / "report.html", folder / journal.NAME
+        make_folder(folder)
+        if self.scene.exists() and any(map(self.scene.samefile, (study.scene, study.source.file))):
+            message = "This file is an input, and would be lost. Write to another folder."
+            raise TarsusError(message, str(self.scene))
+
+    def write(self, result: Result) -> None:
+        _write_csv(self.table, result, self._leading)
+        if best := result["best"]:
+            write_scene_copy(Path(result["scene"]), best["overrides"], self.scene, _heading(result))
+        elif self.scene.is_file():  # an earlier search's, which would pass for this one's
+            self.scene.replace(self.scene.with_stem("earlier_best"))
+
+
+def _heading(result: Result) -> str:
+    best, units = result["best"], result["units"]
+    figures = best["parameters"] | best["measures"]
+    lines = [
+        f"{Path(result['scene']).name} with the best design of {Path(result['study']).name}"
+        f" ({result['evaluations']} evaluations, seed {result['seed']}):",
+        *(f"  {name} = {shown(value, 7)} {units[name]}".rstrip() for name, value in figures.items()),
+        *result["notes"],
+        "The comments below describe the original.",
+    ]
+    return "\n".join(lines)
 
 
 def make_folder(folder: Path) -> None:
@@ -21,6 +58,10 @@ def make_folder(folder: Path) -> None:
         raise TarsusError(message, str(folder)) from None
 
 
+def shown(value: float | str, digits: int = 5) -> str:
+    return value if isinstance(value, str) else f"{value:.{digits}g}"
+
+
 def titled(name: str, unit: str) -> str:
     return f"{name} [{unit}]" if unit else name
 
@@ -29,7 +70,7 @@ def remarks_on(candidate: Mapping[str, Any]) -> str:
     return str(candidate["failure"] or " ".join(candidate["warnings"]))
 
 
-def write_csv(path: Path, result: Mapping[str, Any], leading: Sequence[str]) -> None:
+def _write_csv(path: Path, result: Result, leading: Sequence[str]) -> None:
     """A row for each of the `candidates`: its `leading` keys, its parameters and measures, and remarks."""
     units = result["units"]
     with atomic_path(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:

@@ -3,7 +3,7 @@
 import html
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import PurePath
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from tarsus.model.study import Measure
 from tarsus.studies.optimization import Optimization
+from tarsus.studies.result_files import shown, titled
 from tarsus.view.candidate_plots import COLORS, Axis, best_so_far, scatter
 from tarsus.view.digest import Series
 from tarsus.view.figures import Curve, Panel, over_time
@@ -40,7 +41,7 @@ def write_optimization_page(optimization: Optimization, path: str | PathLike[str
         rest = [made for cards in kinds for made in cards(page, optimization)]
         parts += [element("div", *first, css="columns"), element("div", *rest, css="columns narrow")]
     parts += [
-        _failures_card(optimization),
+        failures_card(candidate.outcome.failure for candidate in optimization.candidates),
         notes_card("Notes", result["notes"] if result["feasible"] else ()),
     ]
     page.write(path, parts, _FOOTNOTE)
@@ -64,8 +65,8 @@ def design_rows(result: Result) -> list[list[str]]:
     ]
     return [
         [
-            f"{name} [{unit}]" if unit else name,
-            *(f"{design[name]:.5g}" if name in design else "–" for design in designs),
+            titled(name, unit),
+            *(shown(design[name]) if name in design else "–" for design in designs),
             role(result, name),
         ]
         for name, unit in result["units"].items()
@@ -180,8 +181,8 @@ def _definition(measure: Measure) -> str:
     return " ".join(word for word in words if isinstance(word, str)) + "."
 
 
-def _failures_card(optimization: Optimization) -> Element | None:
-    reasons = Counter(c.outcome.failure for c in optimization.candidates if c.outcome.failure)
+def failures_card(failures: Iterable[str | None]) -> Element | None:
+    reasons = Counter(filter(None, failures))
     items = [element("li", f"{count} × {reason}") for reason, count in reasons.most_common(10)]
     caption = f"{reasons.total()} in all. The commonest reasons:"
     return card("Failed candidates", caption, element("ul", *items, css="notes")) if items else None

@@ -1,0 +1,193 @@
+"""Runs a scene at every design of a grid or a sample, to see how its measures depend on its parameters."""
+
+import os
+import statistics
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from tarsus.errors import TarsusWarning
+from tarsus.formats.study_file import load_study, scene_paths
+from tarsus.model.study import Parameter, Study
+from tarsus.studies.evaluation import Outcome, Overrides
+from tarsus.studies.preparation import prepare
+from tarsus.studies.ranking import STATUSES, Judge
+from tarsus.studies.runner import Runner, check_place
+from tarsus.studies.sampling import designs_of, grid_levels
+from tarsus.studies.sensitivity import Runs
+from tarsus.studies.sweep_files import SweepFolder, leading_columns
+
+Progress = Callable[[float], None]
+
+_AT_ONCE = 20_000  # runs whose overrides are in memory
+_MAX_LEVELS = 20  # of a sampled integer, beyond which it counts as a range
+
+
+def sweep(
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    samples: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Run a study file's sweep, or the bundled one of that name: on all cores, on `workers`, or on the Dask
+    `cluster` at that address.
+
+    Returns what `tarsus sweep --json` prints, and all `candidates`. The folder `out` gets them as a table,
+    and a journal from which the same call goes on. After Ctrl-C, the result is that of the runs so far.
+    """
+    check_place(workers, cluster)
+    sweeping = Sweeping(load_sweep(study, samples=samples, seed=seed))
+    folder = None if out is None else SweepFolder(Path(out), sweeping.study)
+    result = sweeping.run(workers, progress, cluster, folder.journal if folder else None)
+    if folder is not None:
+        folder.write(result)
+    for note in result["notes"]:
+        warnings.warn(note, TarsusWarning, stacklevel=2)
+    return result
+
+
+def load_sweep(study: str | os.PathLike[str], **settings: int | None) -> Study:
+    return load_study(study, {f"sweep.{key}": value for key, value in settings.items() if value is not None})
+
+
+class Sweeping:
+    def __init__(self, study: Study) -> None:
+        """Refuses all that is wrong with the study."""
+        _refuse_clashes(study)
+        self.study, self._settings, self._designs = study, study.sweep, designs_of(study)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*starting midway")  # a sweep has no start
+            prepared = prepare(study)
+        self._evaluator, self._seed = replace(prepared.evaluator, keeps_curves=False), prepared.scene.seed
+        self._judge = Judge(study, "sweep", self._evaluator.meters)
+        self._planned = len(self._designs) * self._settings.repeats
+        self._outcomes: dict[int, Outcome] = {}
+
+    def run(
+        self, workers: int | None, progress: Progress | None, cluster: str | None, journal: Path | None
+    ) -> dict[str, Any]:
+        """Ready for JSON. Parameters and measures are in the `units` that the study gives them."""
+        began = time.perf_counter()
+        runner = Runner(self._evaluator, workers, cluster, self._evaluator.journal(journal))
+        try:
+            with runner:
+                for first in range(0, self._planned, _AT_ONCE):
+                    numbers = range(first, min(first + _AT_ONCE, self._planned))
+                    for index, result in runner.results([self._overrides(number) for number in numbers]):
+                        self._outcomes[first + index] = Outcome.of(result)
+                        if progress is not None:
+                            progress(len(self._outcomes) / self._planned)
+        except KeyboardInterrupt:
+            pass  # the result says so
+        self._outcomes = dict(sorted(self._outcomes.items()))
+        return self._result({"resumed": runner.resumed, "wall_time": time.perf_counter() - began})
+
+    def _overrides(self, number: int) -> Overrides:
+        design, repeat = divmod(number, self._settings.repeats)
+        return self.study.overrides(self._designs[design]) | ({"seed": self._seed + repeat} if repeat else {})
+
+    def _result(self, effort: dict[str, Any]) -> dict[str, Any]:
+        settings, parameters = self._settings, self.study.parameters
+        rows = [self._row(number, outcome) for number, outcome in self._outcomes.items()]
+        statuses, designs = Counter(row["status"] for row in rows), self._ranked_designs()
+        result = {
+            "study": self.study.source.file,
+            "scene": self.study.scene,
+            "method": settings.sampling,
+            "seed": settings.seed,
+            "repeats": settings.repeats,
+            "goal": settings.goal if settings.objective else None,
+            "objective": settings.objective or None,
+            "constraints": self._judge.constraints(),
+            "units": {name: part.unit for name, part in (parameters | self._evaluator.meters).items()},
+            "parameters": {name: self._about(parameter) for name, parameter in parameters.items()},
+            "stopped": "finished" if len(rows) == self._planned else "interrupted",
+            "planned": self._planned,
+            "evaluations": len(rows),
+            **{status: statuses[status] for status in STATUSES},
+            **effort,
+            "best": self._best(designs),
+            "designs": designs,
+            "candidates": rows,
+        }
+        runs = Runs(result)
+        result["sensitivity"] = {name: runs.shares_of(values) for name, values in runs.measures.items()}
+        return result | {"notes": list(_notes(result))}
+
+    def _row(self, number: int, outcome: Outcome) -> dict[str, Any]:
+        design, repeat = divmod(number, self._settings.repeats)
+        return {
+            "number": number,
+            "design": design,
+            **({"seed": self._seed + repeat} if self._settings.repeats > 1 else {}),
+            "status": self._judge.status(outcome),
+            "parameters": self._designs[design],
+            "measures": outcome.measures,
+            "failure": outcome.failure,
+            "warnings": list(outcome.warnings),
+        }
+
+    def _about(self, parameter: Parameter) -> dict[str, Any]:
+        """Its `levels`, or else the bounds of its samples."""
+        low, high = (None, None) if parameter.values else parameter.bounds
+        levels = None
+        if parameter.values or self._settings.samples is None:
+            levels = grid_levels(parameter, self._settings.points)
+        elif parameter.integer and parameter.bounds[1] - parameter.bounds[0] < _MAX_LEVELS:
+            levels = grid_levels(parameter.replace(points=None, scale="linear"), _MAX_LEVELS)
+        return {"levels": levels, "min": low, "max": high, "scale": parameter.scale}
+
+    def _ranked_designs(self) -> list[dict[str, Any]]:
+        """Those whose runs are all done, each with its mean measures and its worst status. The best first."""
+        judge, repeats, ranked = self._judge, self._settings.repeats, []
+        for design, group in groupby(self._outcomes.items(), lambda item: item[0] // repeats):
+            if len(outcomes := [outcome for _, outcome in group]) < repeats:
+                continue
+            worst = max(outcomes, key=judge.violation)
+            means = {name: statistics.fmean(o.measures[name] for o in outcomes) for name in worst.measures}
+            standing = (judge.violation(worst), judge.cost(replace(worst, measures=means)), design)
+            about = {"design": design, "status": judge.status(worst), "parameters": self._designs[design]}
+            ranked.append((standing, about | {"measures": means}))
+        return [design for _, design in sorted(ranked, key=lambda entry: entry[0])]
+
+    def _best(self, designs: list[dict[str, Any]]) -> dict[str, Any] | None:
+        if not (self._settings.objective and designs) or designs[0]["status"] == "failed":
+            return None
+        return designs[0] | {"overrides": self.study.overrides(designs[0]["parameters"])}
+
+
+def _refuse_clashes(study: Study) -> None:
+    for section in ("parameters", "measures"):
+        for name in getattr(study, section):
+            if name in (*leading_columns(study.sweep.repeats), "remarks"):
+                raise study.source.error((section, name), f'The table has its own "{name}". Rename this.')
+    for path, key in scene_paths(study):
+        if path == "seed" and study.sweep.repeats > 1:
+            raise study.source.error(
+                key, 'The sweep\'s "repeats" vary the seed already. Keep one of the two.'
+            )
+
+
+def _notes(result: dict[str, Any]) -> Iterator[str]:
+    rows, failed = result["candidates"], result["failed"]
+    if result["stopped"] == "interrupted":
+        yield f"Interrupted after {len(rows)} of {result['planned']} runs."
+    if failed:
+        first = next(row for row in rows if row["failure"])
+        share = "All runs" if failed == len(rows) else f"{failed} of {len(rows)} runs"
+        yield f"{share} failed. The first is number {first['number']}: {first['failure']}"
+    if result["best"] and result["best"]["status"] != "feasible":
+        yield "No design met the constraints. The best is the one that came nearest."
+    if warned := [row for row in rows if row["warnings"]]:
+        first = warned[0]
+        count = f"{len(warned)} of {len(rows)} runs had warnings"
+        yield f"{count}. The first is number {first['number']}: {first['warnings'][0]}"
