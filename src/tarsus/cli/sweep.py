@@ -37,9 +37,9 @@ def sweep(
     folder = SweepFolder(out or Path(f"{Path(study).stem}_sweep"), sweeping.study)
     with progress("sweeping") as report:
         result = sweeping.run(workers, report, cluster, folder.journal)
-    scene = result["best"] and folder.scene
+    scene = folder.scene if result["best"] else None
     files = {"table": folder.parquet, "csv": folder.table, "page": folder.page, "scene": scene}
-    paths = {kind: path and str(path) for kind, path in files.items()}
+    paths = {kind: str(path) if path else None for kind, path in files.items()}
     try:
         folder.write(result)
         plot_sweep(result, folder.page)

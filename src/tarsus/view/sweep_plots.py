@@ -5,8 +5,10 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tarsus.model import Array
 from tarsus.studies.result_files import shown, titled
@@ -88,7 +90,7 @@ def trade_off(
         marker = {"color": COLORS[status], "size": 7 if len(points) < 100 else 4, "symbol": symbol}
         text = [_design_text(runs, run) for run in chosen]
         hover = {"text": text, "hovertemplate": "%{x:.4g}, %{y:.4g}<br>%{text}<extra></extra>"}
-        traces.append(_dots(*points[chosen].T, marker) | hover)
+        traces.append(_dots(points[chosen, 0], points[chosen, 1], marker) | hover)
     return {"data": traces, "layout": layout, "time": [0]}
 
 
@@ -100,7 +102,7 @@ def _design_text(runs: Runs, run: int) -> str:
     return "<br>".join(lines)
 
 
-def _thinned(values: Array) -> Array:
+def _thinned(values: NDArray[Any]) -> NDArray[Any]:
     """At random, since a stride could keep to one level of a grid."""
     if len(values) <= _MAX_POINTS:
         return values
