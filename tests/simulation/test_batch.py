@@ -46,7 +46,7 @@ def assert_same(recording, other):
 def test_copies_equal_single_runs(threads, fidelity):
     each = [
         {},
-        {KP: 80, "robots.robot.joints.joint1": 0.4},
+        {KP: 80, "robots.robot.inertias.link2.mass": 2.5, "robots.robot.joints.joint1": 0.4},
         {"robots.robot.bus.latency": "30 ms", "robots.robot.sensors.imu.delay": 0.05},
         {"robots.robot.pushes": [{"link": "link2", "force": [5, 0, 0], "start": 0.02}]},
         {},
@@ -69,12 +69,13 @@ def test_walkers_keep_their_own_memory():
     scene = tarsus.load("biped", {"robots.robot.controller.steps": 2})
     batch = tarsus.Batch(scene, 2, threads=1)
     batch.step(20)
-    batch.reset([1], parameters={"robots.robot.controller.steps": 9})  # which takes more room
+    changes = {"robots.robot.controller.steps": 9, "robots.robot.drives.*_knee.linkage.lead": 0.005}
+    batch.reset([1], parameters=changes)  # which takes more room
     recordings = batch.run(0.05)
     single = tarsus.Simulator(scene)
     single.step(20)
     assert_same(recordings[0], single.run(0.05))
-    assert_same(recordings[1], tarsus.Simulator(batch.scene(1)).run(0.05))
+    assert_same(recordings[1], tarsus.Simulator(tarsus.load("biped", changes), seed=1).run(0.05))
 
 
 def test_copies_with_their_own_terrain_share_a_threads_scratch():

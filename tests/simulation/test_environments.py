@@ -111,14 +111,14 @@ def test_a_floating_robot_is_rewarded_for_going_ahead_until_it_falls():
 def test_it_can_be_registered():
     makers = {"entry_point": tarsus.make_env, "vector_entry_point": tarsus.make_vector_env}
     spec = gymnasium.envs.registration.EnvSpec("Arm-v0", **makers, kwargs={"scene": arm()})
-    assert gymnasium.make(spec, observations="joints/*/position").reset()[0].shape == (2,)
+    assert gymnasium.make(spec, observations=["joints/*/position", "robot/momentum"]).reset()[0].shape == (5,)
     assert gymnasium.make_vec(spec, 4).reset()[0].shape == (4, 14)
 
 
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"observations": ["links/*"]}, "No reading matches"),
+        ({"observations": ["links/*"]}, "No reading or channel matches"),
         ({"action_scale": {"knee": 1}}, "No driven joint"),
         ({"randomize": {KP: (3, 1)}}, "is no range"),
         ({"randomize": {"gravty": (1, 2)}}, 'Did you mean "gravity"'),

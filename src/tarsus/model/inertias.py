@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from tarsus.model.datasheet_units import MomentOfInertia
 from tarsus.model.geometry import as_matrix
+from tarsus.model.reuse import reusable
 from tarsus.model.robot import Inertia, Robot
 from tarsus.model.section import Section
 from tarsus.model.units import NOT_NEGATIVE, POSITIVE, Length, Mass
@@ -47,6 +48,7 @@ class LinkInertia(Section):
         return Inertia(mass, self.center or given.center, as_matrix(tensor))
 
 
+@reusable
 def with_inertias(robot: Robot, by_link: Mapping[str, LinkInertia]) -> Robot:
     """Doing it twice changes nothing."""
     if not by_link:

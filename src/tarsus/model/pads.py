@@ -11,6 +11,7 @@ from tarsus.model.geometry import ORIGIN, Array
 from tarsus.model.hardware import Mounted
 from tarsus.model.pad_parts import File, Layer, Matrices
 from tarsus.model.pad_shapes import Columns, box_columns, mesh_columns, mesh_volume
+from tarsus.model.reuse import reusable
 from tarsus.model.units import NOT_NEGATIVE, POSITIVE, Damping, Force, Length, Number, Stiffness
 
 MAX_CURVE_POINTS = 1000
@@ -103,6 +104,7 @@ class Pad(Mounted):
         corners = (2 if self.size[0] > 0 else 1, 2 if self.size[1] > 0 else 1)
         return self.nodes or (_ELASTIC_NODES if self.layers else corners)
 
+    @reusable
     def node_positions(self) -> Array:
         """(n, 3), in the link's frame."""
         return self.link_from_part.apply(self.own_node_positions())

@@ -9,12 +9,14 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from tarsus.model.robot import Robot
-
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _ACTIVE: ContextVar["Leftovers | None"] = ContextVar("leftovers", default=None)
+
+
+class Bulky:
+    """A frozen description that is known by its identity, since comparing it would take too long."""
 
 
 class Leftovers:
@@ -37,7 +39,7 @@ class Leftovers:
         stream = io.BytesIO()
         _Describer(stream, pickle.HIGHEST_PROTOCOL).dump((arguments, keywords))
         key = function, hashlib.sha256(stream.getbuffer()).digest()
-        if key not in self._present:  # the arguments are kept, so that no other robot gets the same id
+        if key not in self._present:  # the arguments are kept, so that no other object gets the same id
             kept = self._last.get(key)
             self._present[key] = kept or (
                 function(*arguments, **keywords),
@@ -61,7 +63,7 @@ def reusable(function: Callable[P, T]) -> Callable[P, T]:
 
 
 class _Describer(pickle.Pickler):
-    """Writes values to the last bit, but a robot by its identity. Nothing reads this back."""
+    """Writes values to the last bit, but a bulky one by its identity. Nothing reads this back."""
 
     def reducer_override(self, value: Any) -> Any:
-        return (int, (id(value),)) if isinstance(value, Robot) else NotImplemented
+        return (int, (id(value),)) if isinstance(value, Bulky) else NotImplemented

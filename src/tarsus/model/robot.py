@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from tarsus.model.geometry import ORIGIN, Matrix, Pose, Shape, Vector, as_matrix, as_vector
+from tarsus.model.reuse import Bulky, reusable
 
 JointType = Literal["revolute", "continuous", "prismatic", "fixed", "planar", "floating", "ball"]
 
@@ -132,7 +133,7 @@ class Joint:
 
 
 @dataclass(frozen=True)
-class Robot:
+class Robot(Bulky):
     """Links in depth-first order from the root; `joints[i]` carries `links[i + 1]`."""
 
     name: str
@@ -215,6 +216,7 @@ class Robot:
         tendons = (joint for joint in self.joints if joint.tendon)
         return found | {j.name: sum(factor * found[name] for name, factor in j.tendon) for j in tendons}
 
+    @reusable
     def link_poses(self, given: Mapping[str, float]) -> dict[str, Pose]:
         """`root_from_link` of every link."""
         positions = self.positions(given)

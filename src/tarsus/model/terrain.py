@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 
 from tarsus.model.geometry import Array, Pose, Shape
+from tarsus.model.reuse import reusable
 from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Size, Solid, SphereKeys
 from tarsus.model.terrain_drop import Piece, onto_capsules
 from tarsus.model.terrain_meshes import Triangles, extruded, faceted, walled_grid
@@ -284,6 +285,7 @@ def terrain_height(scene: Scene, x: ArrayLike, y: ArrayLike) -> Array:
     return found.reshape(across.shape)
 
 
+@reusable
 def _height(form: Shape | Triangles, x: Array, y: Array) -> Array:
     if isinstance(form, Triangles):
         return form.height(x, y)

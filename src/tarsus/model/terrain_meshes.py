@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarsus.model.geometry import Array, Box, Cylinder, Pose, Shape
+from tarsus.model.reuse import Bulky
 
 Indices = NDArray[np.int64]
 
@@ -20,7 +21,7 @@ _BLOCK = 20_000  # places looked up at once, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
-class Triangles:
+class Triangles(Bulky):
     """Vertices (n, 3), and faces (m, 3) that turn counter-clockwise seen from outside."""
 
     vertices: Array

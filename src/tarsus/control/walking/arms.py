@@ -7,6 +7,7 @@ import numpy as np
 from tarsus.control.chain import Chain
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.model import Array, Joint, Pose
+from tarsus.model.reuse import reusable
 
 _ARM_JOINTS = 4  # shoulder and elbow
 _HANGING = np.array([0.2, 0.17, -0.92])  # a left hand from its shoulder, in arm lengths
@@ -14,6 +15,7 @@ _LIMIT_MARGIN = 0.1  # rad
 _SWING = 0.4  # a hand's travel over the distance between the feet
 
 
+@reusable
 def relaxed_arms(humanoid: Humanoid, given: Mapping[str, float]) -> dict[str, float]:
     """Positions that let the arms hang, slightly bent. An arm with a given joint is left alone."""
     positions: dict[str, float] = {}

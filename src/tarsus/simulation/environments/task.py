@@ -18,6 +18,7 @@ from tarsus.simulation.batches.batch import Batch, present_outputs, start_from, 
 from tarsus.simulation.environments.actions import Actions, Scale
 from tarsus.simulation.environments.defaults import Holding, Locomotion
 from tarsus.simulation.environments.randomization import Lottery, Spread
+from tarsus.simulation.runner import Runner
 
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -70,9 +71,7 @@ class Task:
         limit = positive("time_limit", scene.duration if time_limit is None else time_limit, "s")
         self._last_time = limit - batch.dt / 2
         self.actions = Actions(scene, robot, action_scale)
-        self.observed, self._columns = _observed(
-            template_of(batch).compiled.readings[robot], observations, self.actions.names
-        )
+        self.observed, self._columns = _observed(template_of(batch), robot, observations, self.actions.names)
         default = (Locomotion if scene.robots[robot].floats else Holding)(batch, robot)
         self._reward = _callable("reward", reward) or default.reward
         self._terminated = _callable("terminated", terminated) or default.terminated
@@ -121,20 +120,26 @@ def _callable(name: str, function: Any) -> Any:
 
 
 def _observed(
-    readings: Mapping[str, int | slice], patterns: Sequence[str] | None, joints: Sequence[str]
+    runner: Runner, robot: str, patterns: Sequence[str] | None, joints: Sequence[str]
 ) -> tuple[dict[str, slice], list[int]]:
-    """Each reading's place in an observation, and the columns of the outputs that make one up."""
+    """Each reading's place in an observation, and the columns of the outputs that make one up.
+
+    A pattern that matches none of the robot's readings may match true channels.
+    """
+    readings = runner.compiled.readings[robot]
+    known = {name: output.place for name, output in runner.outputs.items()} | readings
     default = [f"joints/{joint}/{part}" for part in ("position", "velocity") for joint in joints]
     names = default + matching("sensors/*", readings) if patterns is None else []
     for pattern in listed(patterns) or ():
-        if not (found := matching(pattern, readings)):
-            raise TarsusError(f'No reading matches "{pattern}". {suggest(pattern, readings)}', "observations")
+        if not (found := matching(pattern, readings) or matching(pattern, known)):
+            message = f'No reading or channel matches "{pattern}". {suggest(pattern, known)}'
+            raise TarsusError(message, "observations")
         names += found
     if not names:
         raise TarsusError('This is empty. Name some readings, such as "joints/*".', "observations")
     places, columns = {}, list[int]()
     for name in dict.fromkeys(names):
-        first, place = len(columns), readings[name]
+        first, place = len(columns), known[name]
         columns += range(place.start, place.stop) if isinstance(place, slice) else [place]
         places[name] = slice(first, len(columns))
     return places, columns
