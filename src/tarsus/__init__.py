@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from tarsus.simulation.batches.batch import Batch
     from tarsus.simulation.checking import check
     from tarsus.simulation.environments import make_env, make_vector_env
-    from tarsus.simulation.export import export
     from tarsus.studies import compare, fit_beam, size
     from tarsus.studies.friction_learning import load_friction, train_friction
     from tarsus.studies.optimization import optimize
@@ -26,10 +25,12 @@ if TYPE_CHECKING:
     from tarsus.studies.sweeping import sweep
     from tarsus.studies.virtual_pushes import synthesize_pushes
     from tarsus.view import report_on as report
+    from tarsus.view.exporting import export
     from tarsus.view.friction_page import plot_friction
     from tarsus.view.identifying import identify
     from tarsus.view.push_page import plot_pushes
     from tarsus.view.sweep_page import plot_sweep
+    from tarsus.view.viewer import watch
 
 __version__ = "0.1.0"
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "terrain_height",
     "train_encoder",
     "train_friction",
+    "watch",
 ]
 
 _HOMES = {
@@ -73,7 +75,7 @@ _HOMES = {
     "Simulator": "simulation.simulator.Simulator",
     "check": "simulation.checking.check",
     "compare": "studies.comparison.compare",
-    "export": "simulation.export.export",
+    "export": "view.exporting.export",
     "extract_pushes": "studies.push_extraction.extract_pushes",
     "fit_beam": "studies.fit_beam",
     "identify": "view.identifying.identify",
@@ -93,6 +95,7 @@ _HOMES = {
     "terrain_height": "model.terrain_height",
     "train_encoder": "studies.surface_encoding.train_encoder",
     "train_friction": "studies.friction_learning.train_friction",
+    "watch": "view.viewer.watch",
 }
 
 

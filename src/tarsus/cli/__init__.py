@@ -24,6 +24,7 @@ from tarsus.cli import (
     run,
     size,
     sweep,
+    view,
 )
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning
 
@@ -35,6 +36,7 @@ for command in (
     check.check,
     new.new,
     report.report,
+    view.view,
     export.export,
     compare.compare,
     size.size,

@@ -1,30 +1,61 @@
 """`tarsus export`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.console import print_json
+from tarsus.cli.console import print_json, progress
+from tarsus.errors import TarsusError
+
+
+def _of_video(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"Of a video: {meaning}")
 
 
 def export(
     run: options.RunArgument,
     out: Annotated[
-        Path, typer.Argument(metavar="OUT", help="A .csv, .parquet or .mcap file; for frames, .npz or .zip.")
+        Path,
+        typer.Argument(
+            metavar="OUT",
+            help="A .csv, .parquet or .mcap file; .mp4, .webm or .gif; for frames, .npz or .zip.",
+        ),
     ],
     channels: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help='Such as "*/joints/*/torque"; repeatable.')
     ] = None,
+    size: Annotated[str | None, _of_video("WxH", "pixels. Left out: 1280x720, or 640x360 for a GIF.")] = None,
+    rate: Annotated[str | None, _of_video("HZ", "frames a second. Left out: 30, or 25 for a GIF.")] = None,
+    speed: Annotated[float | None, _of_video("X", "0.1 is slow motion.")] = None,
+    view: Annotated[str | None, _of_video("V", "oblique, side, front, back or top.")] = None,
+    follow: Annotated[str | None, _of_video("NAME", "the robot or object to follow.")] = None,
+    start: Annotated[str | None, _of_video("S", "the run's time at its start.")] = None,
+    end: Annotated[str | None, _of_video("S", "the run's time at its end.")] = None,
+    no_forces: Annotated[bool, typer.Option("--no-forces", help="Of a video: no loads are drawn.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Write a recording in another format."""
-    from tarsus import simulation
-
+    """Write a recording in another format, or as a video."""
     options.refuse_to_overwrite(out, run)
-    simulation.export(simulation.Recording.load(run), out, channels or ("*",))
+    film = {"size": size and _pixels(size), "rate": rate, "speed": speed, "view": view, "follow": follow}
+    film |= {"start": start, "end": end, "forces": False if no_forces else None}
+
+    from tarsus.simulation import Recording
+    from tarsus.view import exporting
+
+    given = {key: value for key, value in film.items() if value is not None}
+    with progress("writing") as report:
+        exporting.export(Recording.load(run), out, channels or ("*",), progress=report, **given)
     if json:
         print_json({"export": str(out)})
     else:
         print(f"Wrote {out}.")
+
+
+def _pixels(size: str) -> tuple[int, int]:
+    try:
+        width, height = map(int, size.lower().replace("×", "x").split("x"))
+    except ValueError as error:
+        raise TarsusError(f'"{size}" is not a size. Write it as in 1280x720.', "--size") from error
+    return width, height

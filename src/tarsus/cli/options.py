@@ -40,6 +40,9 @@ ColumnMap = Annotated[
         "--map", metavar="COLUMN=CHANNEL", help="What a log's column measures, or a mapping file; repeatable."
     ),
 ]
+Port = Annotated[
+    int, typer.Option(metavar="N", help="The viewer's port. If it is taken, a free one is used.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -34,6 +34,10 @@ def run(
         float | None,
         typer.Option(metavar="HZ", help="Calls of that controller a second. Left out: every step."),
     ] = None,
+    view: Annotated[
+        bool, typer.Option("--view", help="Watch and push it in a browser, in real time.")
+    ] = False,
+    port: options.Port = 8080,
     json: options.Json = False,
 ) -> None:
     """Simulate a scene and record it."""
@@ -46,18 +50,23 @@ def run(
 
     from tarsus.simulation import Simulator
     from tarsus.view import summarize
+    from tarsus.view.viewer import watch
 
     function = None if controller is None else _python_object(controller)
     simulator = Simulator(loaded, controller=function, control_rate=control_rate)
     simulator.snapshot()  # loads or compiles the engine, which should not count as simulating
     began = time.perf_counter()
     try:
-        with progress("simulating") as report:
-            recording = simulator.run(out=out, progress=report)
+        if view:
+            recording = watch(simulator, out=out, port=port)
+        else:
+            with progress("simulating") as report:
+                recording = simulator.run(out=out, progress=report)
     except KeyboardInterrupt:
         print(f"Interrupted at {simulator.time:g} s. What was recorded is in {out}.", file=sys.stderr)
         raise typer.Exit(130) from None
-    result = {"recording": str(out), "wall_time": time.perf_counter() - began} | summarize(recording)
+    wall_time = None if view else time.perf_counter() - began
+    result = {"recording": str(out), "wall_time": wall_time} | summarize(recording)
     if json:
         print_json(result)
     else:
@@ -95,7 +104,8 @@ def _print_summary(result: dict[str, Any]) -> None:
     from tarsus.view.loose import extremes
 
     duration, wall_time = result["duration"], result["wall_time"]
-    print(f"Simulated {duration:g} s in {wall_time:.2f} s ({duration / wall_time:.3g}× real time).")
+    pace = "" if wall_time is None else f" in {wall_time:.2f} s ({duration / wall_time:.3g}× real time)"
+    print(f"Simulated {duration:g} s{pace}.")
     for name, figures in result["robots"].items():
         print(name)
         print_fields(_headlines(figures))

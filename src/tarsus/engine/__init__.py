@@ -5,6 +5,7 @@ Kernels elsewhere are written with `jit`, `rows` and `vectors`.
 """
 
 from tarsus.engine.build import DEFAULT_STEP, Compiled, compile_scene
+from tarsus.engine.build_attachments import SPARE_PUSHES
 from tarsus.engine.build_beams import step_for_beams
 from tarsus.engine.calls import address_of, call
 from tarsus.engine.channels import EVERYTHING, POSES, SENSES, Output
@@ -26,6 +27,7 @@ __all__ = [
     "POSES",
     "RUNNING",
     "SENSES",
+    "SPARE_PUSHES",
     "BodyState",
     "Compiled",
     "Dynamics",

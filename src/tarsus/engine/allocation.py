@@ -13,6 +13,7 @@ from tarsus.engine import model_tables as constant
 from tarsus.engine import state_tables as changing
 from tarsus.engine import work_tables as scratch
 from tarsus.engine.beam_tables import Gauge
+from tarsus.engine.build_attachments import SPARE_PUSHES
 from tarsus.engine.build_friction import pair_entries
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives import tables as drives
@@ -45,7 +46,7 @@ def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
         pairs=pairs,
         numbers=numbers,
         couplings=table_of(couplings.Coupling, draft.couplings),
-        pushes=table_of(constant.Push, draft.pushes),
+        pushes=table_of(constant.Push, draft.pushes + [{}] * SPARE_PUSHES),
         sensors=table_of(constant.Sensor, draft.sensors),
         gauges=table_of(Gauge, draft.gauges),
     )

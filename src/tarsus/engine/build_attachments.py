@@ -9,6 +9,8 @@ from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.draft import Draft, pose_fields
 from tarsus.model import Encoder, ForceTorque, Inertia, Pose, RobotSetup, matching
 
+SPARE_PUSHES = 32  # rows after those of all trees, for pushes that come while the scene runs
+
 
 def add_pushes(draft: Draft, setup: RobotSetup, skeleton: Skeleton, inertias: Mapping[str, Inertia]) -> None:
     for push in setup.pushes:

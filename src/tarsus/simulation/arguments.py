@@ -1,10 +1,10 @@
 """Checks of what a program hands to a simulator."""
 
 from collections.abc import Collection, Mapping
-from typing import get_args
+from typing import Any, get_args
 
 from tarsus.errors import TarsusError, suggest
-from tarsus.model import Fidelity, Scene
+from tarsus.model import Fidelity, Scene, Vector
 from tarsus.model.placing import real_robots
 from tarsus.model.units import to_si
 from tarsus.simulation.commands import Controller
@@ -38,6 +38,16 @@ def robot_name(names: Collection[str], robot: str | None) -> str:
     if robot is None or robot not in names:
         raise TarsusError(f"Name one of the scene's robots. {suggest(str(robot), names)}")
     return robot
+
+
+def vector(name: str, value: Any, unit: str) -> Vector:
+    if isinstance(value, str | Mapping) or not isinstance(value, Collection) or len(value) != 3:
+        raise TarsusError(f"This is not a vector. Give its x, y and z in {unit}, as in [0, 1, 0].", name)
+    try:
+        x, y, z = (to_si(part, unit) for part in value)
+    except ValueError as error:
+        raise TarsusError(str(error), name) from error
+    return x, y, z
 
 
 def with_settings(scene: Scene, fidelity: str | None, seed: int | None, step: float | None) -> Scene:

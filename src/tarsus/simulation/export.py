@@ -3,7 +3,8 @@
 import csv
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,17 +16,26 @@ from tarsus.formats.tables import as_text
 from tarsus.model import Array, matching
 from tarsus.simulation.components import columns_of
 from tarsus.simulation.export_frames import frame_channels, write_arrays, write_pictures
-from tarsus.simulation.export_mcap import write_mcap
+from tarsus.simulation.export_mcap import Typed, write_mcap
 from tarsus.simulation.recording import TIME, Recording, read_blocks
 
 
-def export(recording: Recording, path: str | os.PathLike[str], channels: Sequence[str] = ("*",)) -> None:
-    """Write the channels that some globs select, in the format that the path's suffix names."""
+def export(
+    recording: Recording,
+    path: str | os.PathLike[str],
+    channels: Sequence[str] = ("*",),
+    *,
+    scenery: Callable[[Recording, Sequence[str]], Iterator[Typed]] | None = None,
+) -> None:
+    """Write the channels that some globs select, in the format that the path's suffix names.
+
+    `scenery` gives an MCAP file with those channels its 3D messages.
+    """
     suffix = Path(path).suffix.lower()
-    if suffix not in _FORMATS:
-        message = f"The suffix chooses the format. End the name with one of {', '.join(_FORMATS)}."
+    if suffix not in FORMATS:
+        message = f"The suffix chooses the format. End the name with one of {', '.join(FORMATS)}."
         raise TarsusError(message, os.fspath(path))
-    write, package = _FORMATS[suffix]
+    write, package = FORMATS[suffix]
     if package is not None and find_spec(package) is None:
         message = f"Writing {suffix} files needs the package {package}. Install it: pip install {package}"
         raise TarsusError(message, os.fspath(path))
@@ -43,6 +53,8 @@ def export(recording: Recording, path: str | os.PathLike[str], channels: Sequenc
         warnings.warn(
             f"{message} A .npz file takes them as arrays, a .zip file as images.", TarsusWarning, stacklevel=2
         )
+    if suffix == ".mcap" and scenery is not None:
+        write = partial(write, typed=scenery(recording, rows))
     with formats.atomic_path(path) as temporary:
         write(recording, images if takes_frames else rows, temporary)
 
@@ -91,7 +103,7 @@ def _write_parquet(recording: Recording, names: list[str], path: Path) -> None:
             writer.write_table(pa.Table.from_arrays(list(np.ascontiguousarray(table.T)), schema=schema))
 
 
-_FORMATS = {
+FORMATS: dict[str, tuple[Callable[..., None], str | None]] = {
     ".csv": (_write_csv, None),
     ".parquet": (_write_parquet, "pyarrow"),
     ".mcap": (write_mcap, "mcap"),

@@ -1,15 +1,26 @@
 """A recording as MCAP: a topic for each joint, link or sensor, with JSON messages that Foxglove plots."""
 
+import heapq
 import json
 import math
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tarsus.model import Array
 from tarsus.simulation.components import components_of
 from tarsus.simulation.recording import TIME, Recording, read_blocks
+
+
+class Typed(NamedTuple):
+    """A protobuf message to go among those of the channels."""
+
+    stamp: int
+    topic: str
+    message: Any
 
 
 class _Topic:
@@ -54,25 +65,56 @@ def _field_schema(components: list[str], unit: str) -> dict[str, Any]:
     return {"type": "object", "description": unit, "properties": {c: {"type": "number"} for c in components}}
 
 
-def write_mcap(recording: Recording, names: list[str], path: Path) -> None:
-    """Log times are the simulation's, in nanoseconds."""
+def write_mcap(recording: Recording, names: list[str], path: Path, typed: Iterable[Typed] = ()) -> None:
+    """Log times are the simulation's, in nanoseconds. `typed` is in the order of its times."""
     from mcap.writer import Writer
 
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        groups.setdefault(name.rpartition("/")[0], []).append(name)
     with path.open("wb") as file:
         writer = Writer(file, chunk_size=8 * 2**20)
         writer.start(library="tarsus")
-        topics = {}
-        for group, members in groups.items():
-            topic = _Topic(recording, members)
-            schema = writer.register_schema(f"tarsus/{group}", "jsonschema", topic.schema())
-            topics[writer.register_channel(f"/{group}", "json", schema)] = topic
-        for block in read_blocks(recording, names):
-            tables = {channel: topic.table(block) for channel, topic in topics.items()}
-            for row, time in enumerate(block[TIME].tolist()):
-                stamp = round(time * 1e9)
-                for channel, topic in topics.items():
-                    writer.add_message(channel, stamp, topic.message(tables[channel][row]), stamp)
+        streams = (_typed_messages(writer, typed), _channel_messages(writer, recording, names))
+        for stamp, channel, data in heapq.merge(*streams, key=itemgetter(0)):
+            writer.add_message(channel, stamp, data, stamp)
         writer.finish()
+
+
+def _channel_messages(
+    writer: Any, recording: Recording, names: list[str]
+) -> Iterator[tuple[int, int, bytes]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name.rpartition("/")[0], []).append(name)
+    topics = {}
+    for group, members in groups.items():
+        topic = _Topic(recording, members)
+        schema = writer.register_schema(f"tarsus/{group}", "jsonschema", topic.schema())
+        topics[writer.register_channel(f"/{group}", "json", schema)] = topic
+    for block in read_blocks(recording, names):
+        tables = {channel: topic.table(block) for channel, topic in topics.items()}
+        for row, time in enumerate(block[TIME].tolist()):
+            stamp = round(time * 1e9)
+            for channel, topic in topics.items():
+                yield stamp, channel, topic.message(tables[channel][row])
+
+
+def _typed_messages(writer: Any, typed: Iterable[Typed]) -> Iterator[tuple[int, int, bytes]]:
+    channels: dict[str, int] = {}
+    for stamp, topic, message in typed:
+        if topic not in channels:
+            kind = message.DESCRIPTOR
+            schema = writer.register_schema(kind.full_name, "protobuf", _descriptor_set(kind.file))
+            channels[topic] = writer.register_channel(topic, "protobuf", schema)
+        yield stamp, channels[topic], message.SerializeToString()
+
+
+def _descriptor_set(file: Any) -> bytes:
+    """A protobuf file's definitions, after those of all that it imports."""
+    from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+    def with_imports(one: Any) -> list[Any]:
+        return [*(found for other in one.dependencies for found in with_imports(other)), one]
+
+    definitions = FileDescriptorSet()
+    for one in dict.fromkeys(with_imports(file)):
+        one.CopyToProto(definitions.file.add())
+    return bytes(definitions.SerializeToString())

@@ -14,6 +14,7 @@ from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
 from tarsus.simulation.filming import Cameras
 from tarsus.simulation.loop import Arguments, Head, Tape, advance
+from tarsus.simulation.pushing import Pusher
 from tarsus.simulation.recording import Channel
 
 NO_BLOCK = np.zeros((0, 0))
@@ -34,6 +35,7 @@ class Runner:
         self.control = control = connect(scene, compiled, taken_over, control_period, scripts or {})
         self.outputs = {output.name: output for output in compiled.layout.outputs}
         self.cameras = Cameras(scene, self.outputs)
+        self.pusher = Pusher(scene, compiled)
         self.recorded = self._recorded_names()
         self.channels, self.tape = self._prepare_tape()
         self.arguments = Arguments(
@@ -62,6 +64,7 @@ class Runner:
             steering.orders,
         ]
         self.changing: list[Any] = [*self._restarted, steering.wishes, self.tape.head, self.tape.outputs]
+        self.changing += self.pusher.memory
         self._at_start = [array.tobytes() for array in self._restarted]
 
     def _recorded_names(self) -> set[str]:
@@ -137,6 +140,7 @@ class Runner:
 
     def load(self, saved: list[bytes]) -> None:
         fill(self.changing, saved[1:])
+        self.pusher.install()
 
     def require_running(self) -> None:
         if self._status[0] != RUNNING:

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tarsus.control import complete, steps_between
 from tarsus.engine import SENSES
@@ -16,7 +17,15 @@ from tarsus.errors import SimulationError, TarsusError, TarsusWarning, suggest
 from tarsus.formats import load
 from tarsus.model import Array, Fidelity, Scene, check_references
 from tarsus.model.placing import real_robots
-from tarsus.simulation.arguments import controllers_by_robot, positive, robot_name, steps_in, with_settings
+from tarsus.model.scene import Push
+from tarsus.simulation.arguments import (
+    controllers_by_robot,
+    positive,
+    robot_name,
+    steps_in,
+    vector,
+    with_settings,
+)
 from tarsus.simulation.commands import Commands, Connector, Controller, JointValues, Readings
 from tarsus.simulation.filming import Reel
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
@@ -65,6 +74,7 @@ class Simulator:
         self._connectors: dict[str, Connector] = {}
         self._next_tick = 0
         self._burst = 16
+        self._pace: Callable[[], int] | None = None  # how many steps may follow; none end the run
         for warning in self._runner.compiled.warnings:
             warnings.warn(warning, TarsusWarning, stacklevel=2)
 
@@ -132,6 +142,34 @@ class Simulator:
         if self._runner.index == 0:
             self._runner.restart()
 
+    def push(
+        self,
+        link: str,
+        force: ArrayLike,
+        duration: float = 0.1,
+        *,
+        torque: ArrayLike = (0.0, 0.0, 0.0),
+        position: ArrayLike | None = None,
+        robot: str | None = None,
+    ) -> None:
+        """Push a link of a robot or an object, from half a step after the present on.
+
+        The force and the torque are in world axes. `position` is in the link's frame; left out, it is the
+        link's centre of mass.
+        """
+        name = robot if robot in self._scene.robots else robot_name(self._robots, robot)
+        if link not in (links := self._scene.robots[name].model.link):
+            raise TarsusError(f'"{name}" has no link "{link}". {suggest(str(link), links)}', "link")
+        push = Push(
+            link=link,
+            force=vector("force", force, "N"),
+            torque=vector("torque", torque, "N m"),
+            position=None if position is None else vector("position", position, "m"),
+            start=self.time + self.dt / 2,
+            duration=positive("duration", duration, "s"),
+        )
+        self._runner.pusher.add(name, push, self.dt)
+
     def snapshot(self) -> Snapshot:
         return Snapshot(self.time, self._runner.save(), self._next_tick)
 
@@ -189,6 +227,8 @@ class Simulator:
             rows %= len(block)
             last_that_fits = (runner.index // period + len(block) - rows) * period
             stop = min(end, last_that_fits, runner.cameras.next_step(runner.index))
+            if self._pace is not None and (stop := min(stop, runner.index + self._pace())) == runner.index:
+                return
             rows += self._burst_towards(stop, block[rows:])
             yield rows
             runner.require_running()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.model import Array, Scene, Shape
+from tarsus.model import Array, Scene, Shape, Vector
 from tarsus.model.geometry import Geometry
 from tarsus.model.placing import real_robots
 from tarsus.model.sight import PLAIN_COLOR, TERRAIN_COLOR
@@ -27,7 +27,7 @@ ARROWS_PER_ROBOT = 8
 
 def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[str, Any] | None:
     """None if no body's pose was recorded."""
-    anchors = {subject: _anchors(subject) for subject in feet}
+    anchors = {subject: recorded_links(subject) for subject in feet}
     if not any(anchors.values()):
         return None
     recording = next(iter(feet)).recording
@@ -45,18 +45,19 @@ def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[
         for subject in feet
     ]
     solids = [solid for geometry in meshes if (solid := wardrobe.triangles(geometry)) is not None]
+    terrain = terrain_meshes(recording.scene, wardrobe, TRIANGLE_BUDGET)
     return {
         "time": sample(recording, [], spans)[TIME],
         "ground": recording.scene.ground is not None,
         "water": recording.scene.water and recording.scene.water.level,
         "meshes": [_packed(solid) for solid in fit_budget(solids, TRIANGLE_BUDGET)],
-        "terrain": _terrain(recording.scene, wardrobe),
+        "terrain": [_packed(solid) | {"color": color} for solid, color in terrain],
         "robots": robots,
     }
 
 
-def _terrain(scene: Scene, wardrobe: Wardrobe) -> list[dict[str, Any]]:
-    """Each part's mesh, in the world."""
+def terrain_meshes(scene: Scene, wardrobe: Wardrobe, budget: int) -> list[tuple[Triangles, Vector]]:
+    """Each part's mesh in the world, and its colour."""
     solids = []
     for form in (part.form() for part in scene.terrain.values()):
         if isinstance(form, Shape):
@@ -65,8 +66,8 @@ def _terrain(scene: Scene, wardrobe: Wardrobe) -> list[dict[str, Any]]:
             solids.append(Triangles(form.link_from_shape.apply(solid.vertices), solid.faces))
         else:
             solids.append(Triangles(form.vertices, form.faces))
-    pairs = zip(fit_budget(solids, TRIANGLE_BUDGET), scene.terrain.values(), strict=True)
-    return [_packed(solid) | {"color": part.color or TERRAIN_COLOR} for solid, part in pairs]
+    pairs = zip(fit_budget(solids, budget), scene.terrain.values(), strict=True)
+    return [(solid, part.color or TERRAIN_COLOR) for solid, part in pairs]
 
 
 def frame_spans(recording: Recording, most: int) -> list[slice]:
@@ -82,7 +83,7 @@ def frame_spans(recording: Recording, most: int) -> list[slice]:
     return [slice(0, clip, 2 * stride), between, slice(rows - clip, rows - 1, 2 * stride), last]
 
 
-def _anchors(subject: Subject) -> dict[str, str]:
+def recorded_links(subject: Subject) -> dict[str, str]:
     """For each body that can be placed, a link of it whose pose was recorded."""
     found = {}
     for body, links in subject.bodies.items():

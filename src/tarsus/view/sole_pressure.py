@@ -55,7 +55,7 @@ class Sole:
 def pressure_cards(subject: Subject, feet: Sequence[Foot], stretches: int) -> Iterator[Card]:
     order = list(subject.bodies)
     shown = sorted(feet[: len(PALETTE)], key=lambda foot: order.index(foot.name))
-    soles = [sole for foot in shown if (sole := _sole(foot))]
+    soles = [sole for foot in shown if (sole := sole_of(foot))]
     if not soles:
         return
 
@@ -81,7 +81,7 @@ def pressure_cards(subject: Subject, feet: Sequence[Foot], stretches: int) -> It
     yield Card("Sole pressure", caption, figure, legend, picture=_picture(soles, name, peak))
 
 
-def _sole(foot: Foot) -> Sole | None:
+def sole_of(foot: Foot) -> Sole | None:
     subject, patches, cells = foot.subject, [], []
     pads = [(name, pad) for name, pad in subject.setup.link_pads() if pad.link in subject.bodies[foot.name]]
     for name, pad in pads:

@@ -1,0 +1,45 @@
+"""Pushes that a program gives while a scene runs. They share the engine's table with the scene's own."""
+
+from typing import Any
+
+import numpy as np
+
+from tarsus.engine import SPARE_PUSHES, Compiled
+from tarsus.errors import TarsusError
+from tarsus.model import Scene
+from tarsus.model.scene import Push
+
+
+class Pusher:
+    def __init__(self, scene: Scene, compiled: Compiled) -> None:
+        self._scene, self._skeletons = scene, compiled.skeletons
+        self._table: Any = compiled.model.pushes
+        self._spans: Any = compiled.model.trees
+        self._own = self._table[:-SPARE_PUSHES].copy()
+        self._given = self._table[-SPARE_PUSHES:].copy()  # a row that was never used stops at time 0
+        self._tree_ends = [skeleton.bodies[1] for skeleton in compiled.skeletons.values()]
+        self.memory = [self._given]
+
+    def add(self, robot: str, push: Push, dt: float) -> None:
+        """It takes the row of one that is over."""
+        assert push.duration is not None
+        free = np.flatnonzero((self._given.stop == 0) | (self._given.stop < push.start - 2 * dt))
+        if not len(free):
+            raise TarsusError(f"{SPARE_PUSHES} pushes are acting already. Wait for one to end.", "push")
+        mount, row = self._skeletons[robot].mounts[push.link], self._given[free[0]]
+        center = self._scene.robots[robot].model.link[push.link].inertia.center
+        row.body, row.link = mount.body, mount.link
+        row.position = mount.body_from_link.apply(push.position or center)
+        row.force, row.torque = push.force, push.torque
+        row.start, row.stop = push.start, push.start + push.duration
+        self.install()
+
+    def install(self) -> None:
+        """Sort the pushes by their trees. The rows that are left over belong to none, and cost nothing."""
+        used = self._given[self._given.stop > 0]
+        count = len(self._own) + len(used)
+        self._table[: len(self._own)], self._table[len(self._own) : count] = self._own, used
+        trees = np.searchsorted(self._tree_ends, self._table.body[:count], side="right")
+        self._table[:count] = self._table[np.argsort(trees, kind="stable")]
+        counts = np.bincount(trees, minlength=len(self._tree_ends))
+        self._spans.pushes = np.column_stack([counts.cumsum() - counts, counts.cumsum()])

@@ -1,0 +1,93 @@
+"""The robots and objects as meshes on rigid bodies."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tarsus.model import Array, Pose, Shape
+from tarsus.model.geometry import Geometry
+from tarsus.model.sight import PLAIN_COLOR
+from tarsus.view.animation import recorded_links
+from tarsus.view.appearance import Wardrobe
+from tarsus.view.stage.frames import Layout
+from tarsus.view.stage.instances import Instances, compose, unit
+from tarsus.view.subject import Subject, rotate
+from tarsus.view.triangles import Triangles, fit_budget
+
+_OUTLINE = 60  # points of a mesh that stand for it when the camera is aimed
+
+
+class Body(NamedTuple):
+    subject: Subject
+    name: str
+    anchor: str  # the link whose pose is read
+
+
+class Part(NamedTuple):
+    body: int
+    link: str
+    shape: Shape
+    anchor_from_shape: Pose
+
+
+class Bodies:
+    """`parts` are in the order of their meshes, and `spans` says which belong to each."""
+
+    def __init__(self, subjects: Sequence[Subject], layout: Layout, wardrobe: Wardrobe, budget: int) -> None:
+        self.all = [Body(subject, *pair) for subject in subjects for pair in recorded_links(subject).items()]
+        self._numbers = {(body.subject.name, body.name): index for index, body in enumerate(self.all)}
+        self._columns = layout.table((body.subject.pose_channels(body.anchor) for body in self.all), 7)
+        groups: dict[Geometry, list[Part]] = {}
+        for index, (subject, name, anchor) in enumerate(self.all):
+            for link, shape in wardrobe.shapes(subject, name):
+                if shape.color is None or shape.color[3] > 0:
+                    pose = subject.relative_pose(anchor, link) @ shape.link_from_shape
+                    groups.setdefault(shape.geometry, []).append(Part(index, link, shape, pose))
+        solids = [solid for geometry in groups if (solid := wardrobe.triangles(geometry)) is not None]
+        self.meshes: list[Triangles] = fit_budget(solids, budget)
+        self.parts = parts = [part for group in groups.values() for part in group]
+        ends = np.cumsum([len(group) for group in groups.values()])
+        self.spans = [slice(end - len(group), end) for end, group in zip(ends, groups.values(), strict=True)]
+        self.owners = np.array([self.all[part.body].subject.name for part in parts])
+        self._carriers = np.array([part.body for part in parts], dtype=np.intp)
+        self._offsets = np.array([part.anchor_from_shape.position for part in parts]).reshape(-1, 3)
+        self._turns = np.array([part.anchor_from_shape.quaternion for part in parts]).reshape(-1, 4)
+        self._colors = np.array([(part.shape.color or PLAIN_COLOR)[:3] for part in parts]).clip(0, 1)
+
+    def poses(self, frame: Array) -> tuple[Array, Array]:
+        """Each body's position and orientation."""
+        values = frame[self._columns]
+        return values[:, :3], unit(values[:, 3:])
+
+    def number(self, subject: Subject, link: str) -> int | None:
+        """Of the body that has a link, unless its pose was not recorded."""
+        return self._numbers.get((subject.name, subject.model.rigid_root(link)))
+
+    def link_pose(self, frame: Array, subject: Subject, link: str) -> Pose | None:
+        if (index := self.number(subject, link)) is None:
+            return None
+        x, y, z, *turn = frame[self._columns[index]].tolist()
+        anchor = Pose.from_quaternion((x, y, z), turn if any(turn) else (1, 0, 0, 0))
+        return anchor @ subject.relative_pose(self.all[index].anchor, link)
+
+    def placed(self, frame: Array) -> list[Instances]:
+        """For each mesh."""
+        positions, orientations = (values[self._carriers] for values in self.poses(frame))
+        positions = positions + rotate(orientations, self._offsets)
+        every = (positions, compose(orientations, self._turns), np.ones_like(positions), self._colors)
+        return [Instances(*(values[span] for values in every)) for span in self.spans]
+
+    def outlines(self, frame: Array) -> dict[str, Array]:
+        """Some points (n, 3) on each robot or object that can be seen."""
+        found: dict[str, list[Array]] = {}
+        for mesh, span, copies in zip(self.meshes, self.spans, self.placed(frame), strict=True):
+            some = mesh.vertices[:: -(-len(mesh.vertices) // _OUTLINE)]
+            for owner, points in zip(self.owners[span].tolist(), copies.place(some), strict=True):
+                found.setdefault(owner, []).append(points)
+        return {owner: np.concatenate(points) for owner, points in found.items()}
+
+
+def ball_around(points: Array) -> tuple[Array, float]:
+    center = (points.min(axis=0) + points.max(axis=0)) / 2
+    return center, float(np.linalg.norm(points - center, axis=1).max()) or 1.0

@@ -1,0 +1,83 @@
+"""The contact force on each body, and where it acts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tarsus.model import Array
+from tarsus.view.footing import Foot
+from tarsus.view.stage.bodies import Bodies
+from tarsus.view.stage.frames import Layout
+from tarsus.view.stage.instances import unit
+from tarsus.view.subject import rotate, rotate_back
+
+_QUANTITIES = ("contact_force", "contact_torque", "position")
+_WAYS = unit(np.array([way for way in np.ndindex(5, 5, 5) if {0, 4} & set(way)]) - 2.0)
+_GRAZING = 0.05  # a plane that a force meets at a smaller sine says little about where it acts
+
+
+class Loads(NamedTuple):
+    """For each of `Contacts.feet`, in the world."""
+
+    points: Array
+    forces: Array
+
+
+class Contacts:
+    """`feet` are all bodies that can touch something, and whose loads were recorded."""
+
+    def __init__(self, bodies: Bodies, layout: Layout) -> None:
+        self._bodies = bodies
+        found = {index: foot for index in range(len(bodies.all)) if (foot := self._foot(index))}
+        self.feet, self._numbers = list(found.values()), np.array(list(found), dtype=np.intp)
+        links = [(foot, link) for foot in self.feet for link in foot.links]
+        self._columns = layout.table(([f.subject.link(link, q) for q in _QUANTITIES] for f, link in links), 9)
+        self._owners = np.repeat(np.arange(len(self.feet)), [len(foot.links) for foot in self.feet])
+        self._hulls = np.array([_extremes(foot) for foot in self.feet]).reshape(-1, len(_WAYS), 4)
+
+    def _foot(self, index: int) -> Foot | None:
+        subject, name, anchor = self._bodies.all[index]
+        padded = {pad.link for _, pad in subject.setup.link_pads()}
+        links = [
+            link for link in subject.bodies[name] if link in padded or subject.model.link[link].collisions
+        ]
+        foot = Foot(subject, name, tuple(links))
+        return foot if links and anchor == name and foot.is_located else None
+
+    def loads(self, frame: Array) -> Loads:
+        positions, orientations = (values[self._numbers] for values in self._bodies.poses(frame))
+        force, torque, origin = np.split(frame[self._columns], 3, axis=1)
+        forces, moments = np.zeros_like(positions), np.zeros_like(positions)
+        np.add.at(forces, self._owners, force)
+        np.add.at(moments, self._owners, torque + np.cross(origin - positions[self._owners], force))
+        rows = np.flatnonzero(forces.any(axis=1))
+        turns, points = orientations[rows], positions.copy()
+        own = (rotate_back(turns, vectors) for vectors in (forces[rows], moments[rows], np.eye(3)[2]))
+        points[rows] += rotate(turns, _pressure_centers(self._hulls[rows], *own))
+        return Loads(points, forces)
+
+
+def _extremes(foot: Foot) -> Array:
+    """The points of a hull that lie farthest in some directions, each with its radius."""
+    points, radii = foot.hull
+    return np.column_stack([points, radii])[(_WAYS @ points.T + radii).argmax(axis=1)]
+
+
+def _pressure_centers(hulls: Array, force: Array, moment: Array, up: Array) -> Array:
+    """Where each force enters its body, in the body's frame.
+
+    On a plane n·p = h, the point without a tipping moment is p = (n × M + h F) / (n·F). Of five planes that
+    touch the body (level, across the force, and along the body's axes), the force crosses the true one last.
+    """
+    along = unit(force)
+    axes = np.eye(3) * np.where(force < 0, -1.0, 1.0)[:, None]
+    normals = np.concatenate([up[:, None], axes, along[:, None]], axis=1)
+    corners, radii = hulls[..., :3], hulls[..., 3:]
+    heights = (corners @ normals.transpose(0, 2, 1) - radii).min(axis=1)
+    sines = np.einsum("ijk,ik->ij", normals, along)
+    pressing = np.maximum(sines, _GRAZING) * np.linalg.norm(force, axis=1, keepdims=True) + 1e-300
+    points = (np.cross(normals, moment[:, None]) + heights[..., None] * force[:, None]) / pressing[..., None]
+    depths = np.where(sines > _GRAZING, np.einsum("ijk,ik->ij", points, along), -np.inf)
+    best = points[np.arange(len(points)), depths.argmax(axis=1)]
+    # The sum of forces that squeeze a body may pass it by.
+    return np.asarray(best.clip((corners - radii).min(axis=1), (corners + radii).max(axis=1)))

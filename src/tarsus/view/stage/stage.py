@@ -1,0 +1,157 @@
+"""Turns a frame into all that is drawn."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tarsus.errors import TarsusError, TarsusWarning, located
+from tarsus.model import Array, Vector, matching
+from tarsus.model.scene import Push
+from tarsus.simulation.recording import Recording, row_count
+from tarsus.view.animation import terrain_meshes
+from tarsus.view.appearance import Wardrobe
+from tarsus.view.figures import INK, PALETTE
+from tarsus.view.footing import LOADED
+from tarsus.view.sole_pressure import sole_of
+from tarsus.view.stage.bodies import Bodies, ball_around
+from tarsus.view.stage.contacts import Contacts, Loads
+from tarsus.view.stage.frames import Layout, RecordedFrames
+from tarsus.view.stage.instances import Instances, from_hex, unit
+from tarsus.view.stage.marks import MESHES, Marks
+from tarsus.view.stage.soles import SolePicture
+from tarsus.view.subject import Subject, loose_objects, subjects
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+TRIANGLE_BUDGET = 400_000  # for the robots' meshes, and as many for the terrain
+CROWD = 8  # more robots get no markers and no picture of their soles
+
+_FORCE, _PUSH, _SPRING = from_hex(PALETTE[0]), from_hex(PALETTE[3]), (0.8, 0.22, 0.2)
+_PRESSURE_CENTER, _MASS_CENTER = from_hex(PALETTE[2]), from_hex(INK)
+_WEIGHT, _LONGEST = 0.8, 3.0  # the lengths of arrows, in radii of the robot
+_FAINTEST = 0.005  # of the weight
+_MOST_SOLES = 8
+
+
+@dataclass
+class Layers:
+    forces: bool = True
+    object_forces: bool = False
+    pressure_center: bool = True
+    mass_center: bool = False
+
+
+class Stage:
+    mark_meshes = tuple(MESHES.values())
+
+    def __init__(self, recording: Recording) -> None:
+        self.scene, self.layout, wardrobe = recording.scene, Layout(recording), Wardrobe()
+        self.robots = subjects(recording)
+        self.subjects = {subject.name: subject for subject in (*self.robots, *loose_objects(recording))}
+        self.bodies = Bodies(list(self.subjects.values()), self.layout, wardrobe, TRIANGLE_BUDGET)
+        if not self.bodies.parts or not row_count(recording):
+            cure = 'Run again with "*/links/*" among record.channels.'
+            raise TarsusError(f"The recording has no link's position and orientation to show. {cure}")
+        if wardrobe.missing_files:
+            message = "This mesh cannot be read. Links without their meshes show simpler shapes."
+            warnings.warn(located(message, min(wardrobe.missing_files)), TarsusWarning, stacklevel=2)
+        self.terrain = terrain_meshes(self.scene, wardrobe, TRIANGLE_BUDGET)
+        self.contacts = Contacts(self.bodies, self.layout)
+        self.pushes = [(subject, push) for subject in self.subjects.values() for push in _pushes(subject)]
+        self.chosen: tuple[Subject, str, Vector] | None = None  # the point that a push will act on
+        marked = self.robots[:CROWD]
+        centers = {robot.name: f"{robot.name}/center_of_mass" for robot in marked}
+        self._centers = {name: self.layout.of(one) for name, one in centers.items() if one in recording}
+        self.pictures = {robot.name: picture for robot in marked if (picture := self._picture(robot))}
+
+        outlines = self.bodies.outlines(RecordedFrames(recording, self.layout).read(slice(1))[0])
+        self.radii = {name: ball_around(points)[1] for name, points in outlines.items()}
+        feet = self.contacts.feet
+        self._owners = np.array([foot.subject.name for foot in feet])
+        self._on_robots = np.isin(self._owners, [robot.name for robot in self.robots])
+        self._sizes = np.array([self.radii.get(foot.subject.name, 1.0) for foot in feet])
+        self._weights = np.array([weight_of(foot.subject) for foot in feet])
+
+    def _picture(self, robot: Subject) -> SolePicture | None:
+        soles = [sole for foot in self.contacts.feet if foot.subject is robot and (sole := sole_of(foot))]
+        return SolePicture(soles[:_MOST_SOLES], self.layout) if soles else None
+
+    def marks(self, frame: Array, layers: Layers) -> list[Instances]:
+        """For each of `mark_meshes`."""
+        marks, loads = Marks(), self.contacts.loads(frame)
+        shares = np.linalg.norm(loads.forces, axis=1) / self._weights
+        shown = (shares > _FAINTEST) & np.where(self._on_robots, layers.forces, layers.object_forces)
+        spans = unit(loads.forces) * (self._sizes * np.minimum(_WEIGHT * shares, _LONGEST))[:, None]
+        marks.arrows(loads.points[shown], spans[shown], self._sizes[shown], _FORCE)
+        for robot in self.robots[:CROWD]:
+            radius = self.radii.get(robot.name, 0.0)
+            if layers.pressure_center and (point := self.pressure_center(loads, robot)) is not None:
+                marks.ball(point, 0.03 * radius, _PRESSURE_CENTER)
+            if layers.mass_center and robot.name in self._centers:
+                center = frame[self._centers[robot.name]]
+                marks.ball(center, 0.035 * radius, _MASS_CENTER)
+                marks.line("rod", center, center - (0, 0, 1.5 * radius), 0.004 * radius, _MASS_CENTER)
+        self._add_springs(marks, frame)
+        self._add_pushes(marks, frame)
+        if self.chosen and (point := self._point(frame, *self.chosen)) is not None:
+            marks.ball(point, 0.025 * self.radii[self.chosen[0].name], _PUSH)
+        return marks.placed()
+
+    def pressure_center(self, loads: Loads, robot: Subject) -> Array | None:
+        """The mean of its bodies' centres of pressure, by their upward forces."""
+        upward = np.where(self._owners == robot.name, loads.forces[:, 2], 0.0).clip(0)
+        return upward @ loads.points / upward.sum() if upward.sum() > LOADED * weight_of(robot) else None
+
+    def sole_picture(self, frame: Array, robot: str) -> "Image":
+        subject, loads, centers = self.subjects[robot], self.contacts.loads(frame), []
+        for sole in self.pictures[robot].soles:
+            index, links = self.contacts.feet.index(sole.foot), subject.bodies[sole.foot.name]
+            pad = next(pad for _, pad in subject.setup.link_pads() if pad.link in links)
+            world_from_link = self.bodies.link_pose(frame, subject, pad.link)
+            assert world_from_link is not None
+            center = (world_from_link @ pad.link_from_part).inverse().apply(loads.points[index])
+            is_loaded = np.linalg.norm(loads.forces[index]) > LOADED * weight_of(subject)
+            centers.append(center if is_loaded else None)
+        return self.pictures[robot].draw(frame, centers)
+
+    def _add_springs(self, marks: Marks, frame: Array) -> None:
+        for robot in self.robots:
+            for spring in robot.setup.springs.values():
+                start = self._point(frame, robot, spring.link, spring.position)
+                end = self._point(frame, robot, spring.other, spring.other_position)
+                if start is not None and end is not None:
+                    marks.line("coil", start, end, 0.009 * self.radii.get(robot.name, 0.0), _SPRING)
+
+    def _add_pushes(self, marks: Marks, frame: Array) -> None:
+        """Each ends where it acts. A push is seldom as strong as the weight, so it is drawn longer."""
+        for subject, push in self.pushes:
+            if not push.start <= frame[0] <= push.start + (push.duration or math.inf) or not any(push.force):
+                continue
+            place = push.position or subject.model.link[push.link].inertia.center
+            if (point := self._point(frame, subject, push.link, place)) is not None:
+                radius, share = (
+                    self.radii.get(subject.name, 0.0),
+                    math.hypot(*push.force) / weight_of(subject),
+                )
+                span = unit(np.array(push.force)) * radius * min(0.4 + _WEIGHT * share, _LONGEST)
+                marks.arrows((point - span)[None], span[None], 1.5 * radius, _PUSH)
+
+    def _point(self, frame: Array, subject: Subject, link: str | None, place: Vector) -> Array | None:
+        if link is None:
+            return np.array(place)
+        pose = self.bodies.link_pose(frame, subject, link)
+        return None if pose is None else pose.apply(place)
+
+
+def weight_of(subject: Subject) -> float:
+    """The unit of its forces: without gravity, its weight on Earth."""
+    return subject.weight or 9.81 * subject.model.mass or 1.0
+
+
+def _pushes(subject: Subject) -> list[Push]:
+    links = subject.model.link
+    return [push.replace(link=link) for push in subject.setup.pushes for link in matching(push.link, links)]

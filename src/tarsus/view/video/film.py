@@ -1,0 +1,126 @@
+"""Chooses the frames of a video, and encodes their pictures."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tarsus import formats
+from tarsus.errors import TarsusError, suggest
+from tarsus.formats.extras import require_extra
+from tarsus.model.units import to_si
+from tarsus.simulation.recording import Recording
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_CODECS = {
+    ".mp4": ("libx264", {"crf": "20", "preset": "fast"}),
+    ".webm": ("libvpx-vp9", {"crf": "30", "b": "0", "deadline": "realtime", "cpu-used": "6"}),
+}
+SUFFIXES = (*_CODECS, ".gif")
+
+_SIDES = (16, 4096)  # the fewest and the most pixels
+_MOST_FRAMES = 10**6
+_MOST_GIF_PIXELS = 10**9  # all its frames are in memory at once
+
+
+def write_film(
+    recording: Recording,
+    path: str | os.PathLike[str],
+    *,
+    size: tuple[int, int] | None = None,
+    rate: float | None = None,
+    speed: float = 1.0,
+    view: str = "oblique",
+    follow: str | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    forces: bool = True,
+    progress: Callable[[float], None] | None = None,
+) -> None:
+    from tarsus.view.stage import VIEWS, Framing, Layers, RecordedFrames, Stage
+    from tarsus.view.video.painter import Painter
+
+    suffix = Path(path).suffix.lower()
+    if not (is_gif := suffix == ".gif"):
+        require_extra("av", "export", f"Writing {suffix} files")
+    size = _checked_size(size or ((640, 360) if is_gif else (1280, 720)), is_gif)
+    rate = _within("rate", (25 if is_gif else 30) if rate is None else rate, "Hz", 0.1, 50 if is_gif else 240)
+    rate = 100 / round(100 / rate) if is_gif else rate  # a GIF counts in hundredths of a second
+    speed = _within("speed", speed, "", 1e-6, 1e6)
+    if view not in VIEWS:
+        raise TarsusError(f'"{view}" is unknown. Choose from: {", ".join(VIEWS)}.', "view")
+    stage = Stage(recording)
+    if follow is not None and follow not in stage.radii:
+        raise TarsusError(
+            f'No robot or object is called "{follow}". {suggest(follow, stage.radii)}', "follow"
+        )
+    frames, interval = RecordedFrames(recording, stage.layout), speed / rate
+    first = frames.span[0] if start is None else _within("start", start, "s", *frames.span)
+    last = frames.span[1] if end is None else min(_within("end", end, "s", first, math.inf), frames.span[1])
+    count = int((last - first) / interval + 1e-6) + 1
+    if count > (most := _MOST_GIF_PIXELS // math.prod(size) if is_gif else _MOST_FRAMES):
+        cure = "Raise the speed, or give a start and an end."
+        raise TarsusError(f"It would have {count:,} frames; the limit is {most:,}. {cure}", os.fspath(path))
+    layers = Layers(forces, forces and not stage.robots and len(stage.subjects) == 1, forces)
+    painter = Painter(stage, Framing(stage, frames, follow or Framing.choice(stage)), view, size, layers)
+    digits, note = max(math.ceil(-math.log10(interval)), 0), "" if speed == 1 else f"   speed {speed:g}"
+
+    def pictures() -> Iterator["Image"]:
+        for number in range(count):
+            frame = frames.at(first + number * interval, interval)
+            yield painter.paint(frame, f"{frame[0]:.{digits}f} s{note}")
+            if progress is not None:
+                progress((number + 1) / count)
+
+    with formats.atomic_path(path) as temporary:
+        if is_gif:
+            _write_gif(pictures(), rate, temporary)
+        else:
+            _write_video(pictures(), rate, size, suffix, temporary)
+
+
+def _within(name: str, value: object, unit: str, low: float, high: float) -> float:
+    try:
+        number = to_si(value, unit)
+    except ValueError as error:
+        raise TarsusError(str(error), name) from error
+    if not low - 1e-9 <= number <= high + 1e-9:
+        bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise TarsusError(f"{number:g} is out of range. Give a number {bounds}.", name)
+    return number
+
+
+def _checked_size(size: tuple[int, int], may_be_odd: bool) -> tuple[int, int]:
+    low, high = _SIDES
+    sides = size if isinstance(size, tuple | list) else ()
+    if len(sides) != 2 or not all(isinstance(side, int) and low <= side <= high for side in sides):
+        raise TarsusError(f"Give a width and a height of {low} to {high} pixels.", "size")
+    if not may_be_odd and (size[0] % 2 or size[1] % 2):
+        raise TarsusError("Players need a video's width and height to be even. Add a pixel.", "size")
+    return size[0], size[1]
+
+
+def _write_gif(pictures: Iterator["Image"], rate: float, path: Path) -> None:
+    from PIL.Image import Quantize
+
+    reduced = (picture.quantize(255, Quantize.MAXCOVERAGE) for picture in pictures)
+    next(reduced).save(path, "GIF", save_all=True, append_images=reduced, duration=round(1000 / rate), loop=0)
+
+
+def _write_video(
+    pictures: Iterator["Image"], rate: float, size: tuple[int, int], suffix: str, path: Path
+) -> None:
+    import av
+
+    codec, quality = _CODECS[suffix]
+    with path.open("w+b") as file, av.open(file, "w", format=suffix[1:]) as container:
+        stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), quality)
+        assert isinstance(stream, av.VideoStream)
+        (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
+        for picture in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        container.mux(stream.encode())

@@ -1,0 +1,100 @@
+"""A picture of each frame."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from tarsus.engine import table_of
+from tarsus.model import Array
+from tarsus.view.figures import INK
+from tarsus.view.stage import FIELD_OF_VIEW, Framing, Instances, Layers, Stage
+from tarsus.view.stage.instances import unit
+from tarsus.view.triangles import Triangles
+from tarsus.view.video.raster import Buffer, Faces, Lens, Setting, fill, overlay, shade
+
+_FINE = 2  # samples along each edge of a pixel
+_SUN = unit(np.array([0.35, -0.25, 0.9]))
+_SUN_DISTANCE = 30.0  # in units of the shadows' reach
+_TEXELS = 1536  # along each edge of the shadow map
+
+
+class Painter:
+    def __init__(self, stage: Stage, framing: Framing, view: str, size: tuple[int, int], layers: Layers):
+        self._stage, self._framing, self._layers = stage, framing, layers
+        width, height = size
+        self._eye = framing.eye(view, width / height)
+        distance = float(np.linalg.norm(self._eye))
+        reach = 0.9 * distance * max(width / height / 1.8, 1.0)  # from the target, of the shadows
+        self._sun = _SUN * _SUN_DISTANCE * reach
+        self._seen, self._marks = (
+            _buffer(self._eye, FIELD_OF_VIEW, _FINE * width, _FINE * height) for _ in "ab"
+        )
+        self._lit = _buffer(self._sun, 2 / _SUN_DISTANCE, _TEXELS, _TEXELS)
+        self._pixels = np.zeros((_FINE * height, _FINE * width, 3), np.uint8)
+        self._terrain = [
+            Faces(mesh.vertices[mesh.faces].reshape(-1, 9), np.tile(color, (len(mesh.faces), 1)))
+            for mesh, color in stage.terrain
+        ]
+        water = stage.scene.water
+        setting = {"sun": _SUN, "has_ground": stage.scene.ground is not None, "cell": framing.cell}
+        setting |= {
+            "water": water.level if water else -1e30,
+            "haze": 5 * distance,
+            "slack": 4 * reach / _TEXELS,
+        }
+        self._settings = table_of(Setting, [setting])
+        self._font = ImageFont.load_default(max(height // 30, 10))
+
+    def paint(self, frame: Array, caption: str) -> Image.Image:
+        stage, target = self._stage, self._framing.follow(frame)
+        solids = _faces(stage.bodies.meshes, stage.bodies.placed(frame), self._terrain)
+        marks = _faces(stage.mark_meshes, stage.marks(frame, self._layers), [])
+        passes = (
+            (self._seen, self._eye, solids),
+            (self._lit, self._sun, solids),
+            (self._marks, self._eye, marks),
+        )
+        for buffer, eye, faces in passes:
+            buffer.lens.eye = target + eye
+            buffer.nearness.fill(0.0)
+            fill(faces.corners, buffer)
+        shade(self._settings, solids, self._seen, self._lit, self._pixels)
+        overlay(marks, self._marks, self._seen, self._pixels)
+        image = Image.fromarray(self._pixels).reduce(_FINE)
+        margin = image.height // 40
+        ImageDraw.Draw(image).text((margin, margin), caption, INK, self._font)
+        if (
+            self._layers.forces
+            and self._framing.name in stage.pictures
+            and image.width >= 1.3 * image.height >= 300
+        ):
+            soles = stage.sole_picture(frame, self._framing.name)
+            soles.thumbnail((0.22 * image.width, 0.5 * image.height), Image.Resampling.LANCZOS)
+            image.paste(soles, (image.width - soles.width - margin, margin))
+        return image
+
+
+def _buffer(eye: Array, field_of_view: float, width: int, height: int) -> Buffer:
+    """For a lens that looks at the origin from `eye`, upright."""
+    ahead = unit(-eye)
+    right = unit(np.cross(ahead, (0.0, 0.0, 1.0)))
+    focal = height / 2 / math.tan(field_of_view / 2)
+    intrinsics = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+    matrix = intrinsics @ np.array([right, np.cross(ahead, right), ahead])
+    lens = table_of(Lens, [{"matrix": matrix, "inverse": np.linalg.inv(matrix)}])
+    return Buffer(lens, np.zeros((height, width), np.float32), np.zeros((height, width), np.int32))
+
+
+def _faces(meshes: Sequence[Triangles], placed: list[Instances], fixed: list[Faces]) -> Faces:
+    moving = [
+        Faces(
+            copies.place(mesh.vertices)[:, mesh.faces].reshape(-1, 9),
+            copies.colors.repeat(len(mesh.faces), 0),
+        )
+        for mesh, copies in zip(meshes, placed, strict=True)
+    ]
+    return Faces(
+        *(np.ascontiguousarray(np.concatenate(parts)) for parts in zip(*moving, *fixed, strict=True))
+    )

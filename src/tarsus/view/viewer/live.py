@@ -1,0 +1,89 @@
+"""A simulator that runs as fast as the viewer's playhead moves."""
+
+import os
+import time
+
+import numpy as np
+import viser
+
+from tarsus.errors import SimulationError
+from tarsus.simulation.recording import TIME, Recording
+from tarsus.simulation.simulator import Simulator
+from tarsus.simulation.watching import Window
+from tarsus.view.stage import Stage
+from tarsus.view.viewer.history import History
+from tarsus.view.viewer.pushing import PushPanel
+from tarsus.view.viewer.viewer import INTERVAL, Viewer
+
+_PERIOD = 0.005  # the longest time between two frames that are kept
+_FEWEST_FRAMES = 2000  # of a brief run, for slow motion
+
+
+class LiveRun:
+    def __init__(self, server: viser.ViserServer, simulator: Simulator, seconds: float) -> None:
+        self._simulator, self._window, self._seconds = simulator, Window(simulator), seconds
+        stage = Stage(self._window.still())
+        channels = [self._window.channels[name] for name in stage.layout.places if name != TIME]
+        self._columns = np.concatenate([[0], *(one.column + np.arange(one.width) for one in channels)])
+        self._history = History(self._window.present()[self._columns])
+        self._steps = max(round(min(_PERIOD, seconds / _FEWEST_FRAMES) / simulator.dt), 1)
+        self.viewer = Viewer(server, stage, self._history, self._steps * simulator.dt)
+        self._pushes = PushPanel(self.viewer, stage, simulator)
+        self._measured = (time.monotonic(), simulator.time)
+        self._live = "Live"
+
+    def run(self, out: str | os.PathLike[str] | None) -> Recording:
+        """Closing the viewer ends it early."""
+        viewer = self.viewer
+        viewer.playhead.is_growing = True
+        try:
+            recording = self._window.run(self._pace, self._seconds, out)
+        except SimulationError as error:
+            viewer.note = error.message
+            raise
+        finally:
+            viewer.playhead.is_growing = False
+            self._pushes.disable()
+        self._keep()
+        viewer.note = "The run is over."
+        viewer.playhead.end = self._simulator.time
+        viewer.playhead.seek(self._simulator.time)
+        return recording
+
+    def _keep(self) -> None:
+        if self._simulator.time > self._history.span[1]:
+            self._history.add(self._window.present()[self._columns])
+
+    def _pace(self) -> int:
+        """Keeps the viewer going until its playhead is ahead. Returns the steps to take towards it."""
+        viewer, simulator, playhead = self.viewer, self._simulator, self.viewer.playhead
+        if simulator.time - self._history.span[1] > (self._steps - 0.5) * simulator.dt:
+            self._keep()
+        if viewer.is_due:
+            self._tick()
+        while not viewer.is_closed:
+            if (ahead := int((playhead.time - simulator.time) / simulator.dt + 1e-6)) > 0:
+                return min(ahead, self._steps)
+            viewer.rest()
+            self._tick()
+        return 0
+
+    def _tick(self) -> None:
+        """A simulator that cannot keep up holds the playhead back."""
+        playhead, dt = self.viewer.playhead, self._simulator.dt
+        lead = max(4 * INTERVAL * playhead.speed, self._steps * dt)
+        playhead.time = min(playhead.time, self._simulator.time + lead)
+        self._keep()
+        self._describe()
+        self.viewer.tick()
+
+    def _describe(self) -> None:
+        playhead, present = self.viewer.playhead, self._simulator.time
+        now, (then, reached) = time.monotonic(), self._measured
+        is_behind = playhead.time < present - self._simulator.dt / 2
+        if is_behind or not playhead.is_playing:
+            self._measured, self._live = (now, present), "Live"
+        elif now > then + 1.0:
+            self._measured = (now, present)
+            self._live = f"Live, at {(present - reached) / (now - then):.2g}× real time"
+        self.viewer.note = f"Replay. The run has reached {present:.4g} s." if is_behind else self._live

@@ -1,0 +1,75 @@
+"""The viewer's loop."""
+
+import time
+
+import viser
+
+from tarsus.model import Array
+from tarsus.view.stage import Frames, Framing, Stage
+from tarsus.view.viewer.display import Display
+from tarsus.view.viewer.panel import Events, Looks, Transport
+from tarsus.view.viewer.playhead import Playhead
+
+INTERVAL = 1 / 60  # seconds between two pictures
+
+_PANEL_INTERVAL = 0.1
+_LONGEST_TICK = 0.25  # after a longer hitch, it goes on where it was
+
+
+class Viewer:
+    def __init__(self, server: viser.ViserServer, stage: Stage, frames: Frames, period: float) -> None:
+        """`period` is the time between two frames."""
+        self.server, self._frames = server, frames
+        self.playhead = Playhead(*frames.span, time=frames.span[0])
+        self.events, self.note, self.is_closed = Events(), "", False
+        self.display = Display(server, stage, Framing(stage, frames, Framing.choice(stage)))
+        self._transport = Transport(server.gui, self.events, self.playhead, period)
+        self._looks = Looks(server.gui, self.events, stage, frames, self.display)
+        close = server.gui.add_button("Close the viewer", color="gray", order=50)
+        close.on_click(self.events.calling(self.close))
+        self.frame: Array = frames.at(self.playhead.time)
+        self._ticked = self._panel_due = time.monotonic()
+        self._shown: object = None
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.server.get_host()}:{self.server.get_port()}"
+
+    def close(self) -> None:
+        self.is_closed = True
+
+    def play(self) -> None:
+        """Until it is closed."""
+        while not self.is_closed:
+            self.rest()
+            self.tick()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._ticked + INTERVAL
+
+    def rest(self) -> None:
+        time.sleep(max(self._ticked + INTERVAL - time.monotonic(), 0.0))
+
+    def tick(self) -> None:
+        """Do what the user asked, move the playhead and draw. While nobody watches, time stands still."""
+        before, self._ticked, playhead = self._ticked, time.monotonic(), self.playhead
+        playhead.end = self._frames.span[1]
+        if self.events.handle():
+            self._shown = None
+        if self.server.get_clients():
+            playhead.advance(min(self._ticked - before, _LONGEST_TICK))
+        wanted = (min(playhead.time, playhead.end), playhead.is_playing, self.note)
+        if wanted != self._shown:
+            self._shown = wanted
+            self._draw()
+
+    def _draw(self) -> None:
+        playhead = self.playhead
+        self.frame = self._frames.at(playhead.time, playhead.speed * INTERVAL * playhead.is_playing)
+        with self.server.atomic():
+            self.display.show(self.frame, self._looks.layers)
+            if not playhead.is_playing or self._ticked >= self._panel_due:
+                self._panel_due = self._ticked + _PANEL_INTERVAL
+                self._transport.show(self.frame[0], self.note)
+                self._looks.show(self.frame)

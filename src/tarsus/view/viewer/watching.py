@@ -1,0 +1,95 @@
+"""Opens the viewer on a recording or a simulator."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from tarsus.errors import SimulationError, TarsusError
+from tarsus.formats.extras import require_extra
+from tarsus.simulation.recording import Recording
+
+if TYPE_CHECKING:
+    from tarsus.simulation.simulator import Simulator
+    from tarsus.view.viewer.viewer import Viewer
+
+
+def _announce(url: str) -> None:
+    print(f"Open {url} in a browser. Ctrl-C closes the viewer.", file=sys.stderr, flush=True)
+
+
+def watch(
+    source: "Recording | Simulator | str | os.PathLike[str]",
+    seconds: float | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    port: int = 8080,
+    ready: Callable[[str], None] = _announce,
+) -> Recording:
+    """Show a recording or its file in a browser, until Ctrl-C or the page's button closes the viewer.
+
+    A simulator runs live, and `seconds` and `out` are those of its `run`. `ready` is called with the page's
+    address, in place of printing it. Returns the recording.
+    """
+    require_extra("viser", "view", "The viewer")
+    if not isinstance(port, int) or not 0 <= port <= 65535:
+        raise TarsusError(f"{port!r} is not a port. Give a number up to 65535, or 0 for any.", "port")
+    if isinstance(source, str | os.PathLike):
+        source = Recording.load(source)
+    if not isinstance(source, Recording):
+        return _watch_live(source, seconds, out, port, ready)
+    if seconds is not None or out is not None:
+        raise TarsusError('"seconds" and "out" are for a simulator. Leave them out for a recording.')
+
+    from tarsus.view.stage import RecordedFrames, Stage
+    from tarsus.view.viewer.server import serving
+    from tarsus.view.viewer.viewer import Viewer
+
+    stage = Stage(source)
+    frames = RecordedFrames(source, stage.layout)
+    with serving(port) as server:
+        viewer = Viewer(server, stage, frames, frames.period)
+        viewer.note = source.stopped or ""
+        ready(viewer.url)
+        _play(viewer)
+    return source
+
+
+def _watch_live(
+    simulator: "Simulator",
+    seconds: float | None,
+    out: str | os.PathLike[str] | None,
+    port: int,
+    ready: Callable[[str], None],
+) -> Recording:
+    """When the run ends or fails, the viewer stays to show what happened."""
+    from tarsus.simulation.arguments import positive
+    from tarsus.simulation.simulator import Simulator
+    from tarsus.view.viewer.live import LiveRun
+    from tarsus.view.viewer.server import serving
+
+    if not isinstance(simulator, Simulator):
+        raise TarsusError("This cannot be watched. Give a recording, its file, or a simulator.", "source")
+    seconds = positive("seconds", simulator.scene.duration if seconds is None else seconds, "s", or_zero=True)
+    with serving(port) as server:
+        live = LiveRun(server, simulator, seconds)
+        ready(live.viewer.url)
+        try:
+            recording = live.run(out)
+        except SimulationError:
+            _linger(live.viewer, "failed")
+            raise
+        _linger(live.viewer, "is over")
+    return recording
+
+
+def _linger(viewer: "Viewer", outcome: str) -> None:
+    if not viewer.is_closed:
+        print(f"The run {outcome}. The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
+        _play(viewer)
+
+
+def _play(viewer: "Viewer") -> None:
+    with suppress(KeyboardInterrupt):
+        viewer.play()
