@@ -1,6 +1,6 @@
 """Pushes that a program gives while a scene runs. They share the engine's table with the scene's own."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from tarsus.model.scene import Push
 class Pusher:
     def __init__(self, scene: Scene, compiled: Compiled) -> None:
         self._scene, self._skeletons = scene, compiled.skeletons
-        self._table: Any = compiled.model.pushes
-        self._spans: Any = compiled.model.trees
+        self._table = cast(Any, compiled.model.pushes)
+        self._spans = cast(Any, compiled.model.trees)
         self._own = self._table[:-SPARE_PUSHES].copy()
         self._given = self._table[-SPARE_PUSHES:].copy()  # a row that was never used stops at time 0
         self._tree_ends = [skeleton.bodies[1] for skeleton in compiled.skeletons.values()]

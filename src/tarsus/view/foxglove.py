@@ -55,7 +55,7 @@ class _Links:
     def transforms(self, frame: Array) -> FrameTransforms:
         positions, turns = (values[self._carriers] for values in self._bodies.poses(frame))
         poses = np.hstack([positions + rotate(turns, self._offsets), compose(turns, self._turns)]).tolist()
-        common = {"timestamp": _time(_stamp(frame[0])), "parent_frame_id": WORLD}
+        common: Any = {"timestamp": _time(_stamp(frame[0])), "parent_frame_id": WORLD}
         return FrameTransforms(
             transforms=[
                 common | {"child_frame_id": name, "translation": _xyz(pose[:3]), "rotation": _wxyz(pose[3:])}
@@ -109,7 +109,7 @@ def _cylinders(copies: Instances, top: float) -> list[dict[str, Any]]:
     ]
 
 
-def _entity(name: str, frame: str, stamp: int, **primitives: Any) -> dict[str, Any]:
+def _entity(name: str, frame: str, stamp: int, **primitives: Any) -> Any:
     return {"id": name, "frame_id": frame, "timestamp": _time(stamp), "frame_locked": True} | primitives
 
 

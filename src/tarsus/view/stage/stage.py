@@ -33,6 +33,7 @@ CROWD = 8  # more robots get no markers and no picture of their soles
 _FORCE, _PUSH, _SPRING = from_hex(PALETTE[0]), from_hex(PALETTE[3]), (0.8, 0.22, 0.2)
 _PRESSURE_CENTER, _MASS_CENTER = from_hex(PALETTE[2]), from_hex(INK)
 _WEIGHT, _LONGEST = 0.8, 3.0  # the lengths of arrows, in radii of the robot
+_ALONE = 2.5  # times as long on a single body, which would hide them
 _FAINTEST = 0.005  # of the weight
 _MOST_SOLES = 8
 
@@ -74,6 +75,7 @@ class Stage:
         self._owners = np.array([foot.subject.name for foot in feet])
         self._on_robots = np.isin(self._owners, [robot.name for robot in self.robots])
         self._sizes = np.array([self.radii.get(foot.subject.name, 1.0) for foot in feet])
+        self._sizes *= [_ALONE if len(foot.subject.bodies) == 1 else 1.0 for foot in feet]
         self._weights = np.array([weight_of(foot.subject) for foot in feet])
 
     def _picture(self, robot: Subject) -> SolePicture | None:

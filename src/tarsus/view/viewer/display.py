@@ -55,8 +55,8 @@ class Display:
         self.framing, eye = framing, framing.eye(view) / self._unit
         self._lay_planes()
         distance = float(np.linalg.norm(eye))
-        cameras = [client.camera for client in self._server.get_clients().values()]
-        for camera in (self._server.initial_camera, *cameras):
+        cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
+        for camera in [*cameras, self._server.initial_camera]:
             camera.fov, camera.near, camera.far = FIELD_OF_VIEW, 0.01 * distance, 500 * distance
             camera.position = eye
             camera.look_at = np.zeros(3)
@@ -78,7 +78,7 @@ class Display:
             ground = grid("/world/ground", plane_color=(238, 240, 244), plane_opacity=0.6)
             self._planes.append((ground, -1e-3))
         if scene.water is not None:
-            lines = {"cell_color": (130, 175, 210), "section_color": (90, 140, 185)}
+            lines: Any = {"cell_color": (130, 175, 210), "section_color": (90, 140, 185)}
             water = grid("/world/water", plane_color=_WATER, plane_opacity=0.45, **lines)
             self._planes.append((water, scene.water.level / self._unit))
 

@@ -28,6 +28,7 @@ class LiveRun:
         self._history = History(self._window.present()[self._columns])
         self._steps = max(round(min(_PERIOD, seconds / _FEWEST_FRAMES) / simulator.dt), 1)
         self.viewer = Viewer(server, stage, self._history, self._steps * simulator.dt)
+        self.viewer.playhead.is_growing = True
         self._pushes = PushPanel(self.viewer, stage, simulator)
         self._measured = (time.monotonic(), simulator.time)
         self._live = "Live"
@@ -35,7 +36,6 @@ class LiveRun:
     def run(self, out: str | os.PathLike[str] | None) -> Recording:
         """Closing the viewer ends it early."""
         viewer = self.viewer
-        viewer.playhead.is_growing = True
         try:
             recording = self._window.run(self._pace, self._seconds, out)
         except SimulationError as error:

@@ -64,7 +64,9 @@ class Transport:
         self._button = gui.add_button("Pause")
         self._button.on_click(events.calling(playhead.toggle))
         end = max(playhead.end, playhead.start + period)
-        self._slider = gui.add_slider("Time [s]", playhead.start, end, 10.0**-self._digits, playhead.start)
+        self._slider: Any = gui.add_slider(
+            "Time [s]", playhead.start, end, 10.0**-self._digits, playhead.start
+        )
         self._slider.on_update(events.passing(playhead.seek))
 
         def step(sign: int) -> None:

@@ -21,7 +21,8 @@ def serving(port: int) -> Iterator[viser.ViserServer]:
     with redirect_stdout(io.StringIO()):  # viser's greeting and farewell are no results
         server = _PrivateServer(HOST, port if _is_free(port) else 0, label="Tarsus", verbose=False)
     try:
-        server.gui.configure_theme(control_layout="collapsible", show_logo=False, show_share_button=False)
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
+        server.gui.main_panel.dock_right()
         yield server
     finally:
         with redirect_stdout(io.StringIO()):
