@@ -178,6 +178,36 @@ def test_snapshots_of_the_batch_and_of_a_simulator(tmp_path):
         batch.restore(tarsus.Simulator(arm(bus=None)).snapshot())
 
 
+def test_cameras_give_each_copy_the_frames_of_its_single_run():
+    eye = {"type": "scanner", "link": "link2", "beams": 12, "rate": 130, "delay": 0.01, "noise": 0.01}
+    wall = {"wall": {"type": "box", "size": [1, 9, 9], "position": [2, 0, 0]}}
+    robot = scenes.robot(
+        scenes.chain(2), drives=ARM["drives"], joint_velocities={"*": 3}, sensors={"eye": eye}
+    )
+    file = scenes.scene_file(robot, ground=None, terrain=wall)
+    batch = tarsus.Batch(file, 3, parameters=[{}, {KP: 5}, {"terrain.wall.position.0": 3}])
+    batch.step(17)
+    batch.reset([1])
+    snapshot = batch.snapshot()
+    batch.step(30)
+    batch.restore(snapshot)
+    before, recordings = batch.readings()["sensors/eye/range"], batch.run(0.04)
+    for copy in range(3):
+        single = tarsus.Simulator(batch.scene(copy))
+        single.step(0 if copy == 1 else 17)
+        assert np.array_equal(before[copy], single.readings()["sensors/eye/range"])
+        ours, theirs = (run.frames["robot/sensors/eye"] for run in (recordings[copy], single.run(0.04)))
+        assert np.array_equal(ours.time, theirs.time) and np.array_equal(ours["range"], theirs["range"])
+        assert np.array_equal(
+            batch.read("robot/sensors/eye/range")[copy], single.read("robot/sensors/eye/range")
+        )
+    assert before.min(axis=(1, 2)) == pytest.approx([1.5, 1.5, 2.5], abs=0.1)
+
+    observation, _ = tarsus.make_env(file, observations=["sensors/eye/range", "joints/*"]).reset(seed=0)
+    assert observation.shape == (16,) and observation[4:].min() == pytest.approx(1.5, abs=0.05)
+    assert observation.max() == batch.scene().robots["robot"].sensors["eye"].far
+
+
 def _saved(recording, folder):
     recording.save(folder / "run.h5")
     return folder / "run.h5"

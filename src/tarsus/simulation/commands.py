@@ -42,10 +42,12 @@ class Readings(Mapping[str, Any]):
     `position` and `velocity` hold the driven joints, in the order of `joint_names`.
     """
 
-    def __init__(self, connector: "Connector", outputs: Array) -> None:
-        """`outputs` is one row, or in a batch one for each copy."""
+    def __init__(
+        self, connector: "Connector", outputs: Array, images: Mapping[str, Callable[[], Any]] | None = None
+    ) -> None:
+        """`outputs` is one row. A batch gives one for each copy, and its `images`."""
         self._connector, self._values = connector, outputs.copy()
-        self._images = connector.images() if outputs.ndim == 1 else {}
+        self._images = connector.images() if images is None else images
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -86,7 +88,7 @@ class Connector:
     def __init__(self, runner: Runner, robot: str) -> None:
         wiring, scene = runner.control.wirings[robot], runner.scene
         drives = scene.robots[robot].joint_drives()
-        self._runner, self._robot = runner, robot
+        self._runner, self.robot = runner, robot
         self.joint_names = tuple(drives)
         self.places = runner.compiled.readings[robot]
         self.position_columns, self.velocity_columns = (
@@ -118,7 +120,7 @@ class Connector:
     def images(self) -> dict[str, Callable[[], Any]]:
         """What renders each image that the robot has been handed by now."""
         cameras = self._runner.cameras
-        return cameras.arrived(self._runner.index, self._robot) if cameras.channels else {}
+        return cameras.arrived(self._runner.index, self.robot) if cameras.channels else {}
 
     def send(self, commands: Commands | JointValues) -> None:
         """Either all of it is taken, or none."""

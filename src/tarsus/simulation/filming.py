@@ -46,8 +46,11 @@ class Shutter:
 
 
 class Cameras:
-    def __init__(self, scene: Scene, outputs: dict[str, Output]) -> None:
+    def __init__(
+        self, scene: Scene, outputs: dict[str, Output], renderer_for: Callable[[Scene], Renderer] = Renderer
+    ) -> None:
         assert scene.step is not None
+        self._renderer_for = renderer_for
         self._scene, self._dt, self._sensors = scene, scene.step, imagers(scene)
         names = (
             f"{robot}/links/{link}/position" for robot, s in scene.robots.items() for link in s.model.link
@@ -61,7 +64,7 @@ class Cameras:
 
     @cached_property
     def _renderer(self) -> Renderer:
-        return Renderer(self._scene)
+        return self._renderer_for(self._scene)
 
     def next_step(self, step: int) -> int:
         """The first one after `step` at which a frame is taken."""

@@ -1,5 +1,6 @@
 """A frame of any sensor in a scene, from the poses of all links."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,12 @@ class Renderer:
         self._poses = table(LinkPose, len(scenery.links) + 1)
         self._poses.orientation = (1.0, 0.0, 0.0, 0.0)
         self._cast: Any = None
+
+    def reseeded(self, scene: Scene) -> "Renderer":
+        """For a scene with the same shapes and sensors. The two share their tables."""
+        twin = copy(self)
+        twin._scene = scene
+        return twin
 
     def frame(self, name: str, number: int, poses: Array) -> dict[str, Array]:
         """The sensor's pose and its images. `poses` (links, 7) has all robots' links in order.

@@ -3,8 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,25 +19,16 @@ from tarsus.simulation.batches import arguments as checked
 from tarsus.simulation.batches.fleet import NO_COMMANDS, Fleet, Indices
 from tarsus.simulation.batches.orders import Desk, Orders
 from tarsus.simulation.batches.recordings import Recordings
+from tarsus.simulation.batches.snapshots import BatchSnapshot, broadcast, restore, take_snapshot
 from tarsus.simulation.batches.variants import Parameters, Variant, Workshop
 from tarsus.simulation.commands import Readings
 from tarsus.simulation.recording import UnknownChannelError
-from tarsus.simulation.runner import Runner, fill
+from tarsus.simulation.runner import Runner
 from tarsus.simulation.simulator import MAX_BYTES_IN_MEMORY, Snapshot
 
 Copies = ArrayLike | slice | None
 
 _MAX_THREADS = 1024
-
-
-@dataclass(frozen=True)
-class BatchSnapshot:
-    """Every copy's state, parameters and seed. It is valid for the batch that made it."""
-
-    _workshop: Workshop = field(repr=False)
-    _variants: list[Variant] = field(repr=False)
-    _seeds: Indices = field(repr=False)
-    _memory: Array = field(repr=False)
 
 
 class Batch:
@@ -87,11 +77,7 @@ class Batch:
         self._period = steps_between(rate, self.dt)
         self._fleet = Fleet(self._workshop, n, threads)
         self._desk = Desk(self._template, self._fleet, taken_over)
-        self._seeds = np.zeros(n, dtype=np.int64)
         self._start(np.arange(n), each, counted)
-        if images := sorted(self._template.recorded.intersection(self._template.cameras.channels)):
-            message = f"A batch renders no images, so {', '.join(images)} will be left out."
-            warnings.warn(f"{message} Use a Simulator for them.", TarsusWarning, stacklevel=2)
 
     def __reduce__(self) -> NoReturn:
         raise TarsusError(
@@ -99,7 +85,7 @@ class Batch:
         )
 
     def __len__(self) -> int:
-        return len(self._seeds)
+        return len(self._fleet.seeds)
 
     @property
     def dt(self) -> float:
@@ -112,7 +98,7 @@ class Batch:
 
     @property
     def seeds(self) -> Indices:
-        return self._seeds.copy()
+        return self._fleet.seeds.copy()
 
     @property
     def failed(self) -> NDArray[np.bool_]:
@@ -127,8 +113,7 @@ class Batch:
 
     def scene(self, copy: int = 0) -> Scene:
         """With that copy's parameters and seed, and all that it left out filled in."""
-        copy = int(checked.chosen(copy, len(self))[0])
-        return self._fleet.variants[copy].scene.replace(seed=int(self._seeds[copy]))
+        return self._fleet.scene(int(checked.chosen(copy, len(self))[0]))
 
     def reset(
         self,
@@ -145,7 +130,9 @@ class Batch:
         variants, changes = self._fleet.variants, checked.parameters_for(parameters, len(indices))
         each = [{**variants[copy].parameters, **new} for copy, new in zip(indices, changes, strict=True)]
         self._start(
-            indices, each, checked.seeds_for(self._seeds[indices] if seeds is None else seeds, len(indices))
+            indices,
+            each,
+            checked.seeds_for(self._fleet.seeds[indices] if seeds is None else seeds, len(indices)),
         )
 
     def _start(self, copies: Indices, each: Sequence[Parameters], seeds: list[int]) -> None:
@@ -156,8 +143,7 @@ class Batch:
                 variants.append(self._workshop.variant(parameters, seed, self._fleet.variants[copy]))
             except TarsusError as error:
                 raise TarsusError(error.message, f"copy {copy}: {error.where}".removesuffix(": ")) from None
-        self._fleet.place(copies, variants)
-        self._seeds[copies] = seeds
+        self._fleet.place(copies, variants, seeds)
 
     def command(self, commands: Orders, robot: str | None = None) -> None:
         """Set targets or torques (n, joints), which hold from the next step on. One row is for all copies."""
@@ -181,21 +167,29 @@ class Batch:
         """
         sequence = NO_COMMANDS if commands is None else self._desk.sequence(commands, robot)
         steps = self._steps(seconds, None if commands is None else sequence[0].shape[1] * self._period)
-        fleet, columns, had_failed = self._fleet, self._template.tape.columns, self.failed
-        blocks = self._blocks(steps)
+        fleet, had_failed, blocks = self._fleet, self.failed, self._blocks(steps)
         if commands is not None and steps > 0:
             self._desk.send(sequence[0][:, 0], sequence[1])
         fleet.settle()
-        blocks[:, 0], fleet.rows[:] = fleet.outputs[:, columns], ~self.failed
-        fleet.advance(steps, sequence, self._period, blocks, progress)
+        blocks[:, 0], fleet.rows[:] = fleet.outputs[:, self._template.tape.columns], ~self.failed
+        with fleet.filming() as reels:
+            fleet.advance(steps, sequence, self._period, blocks, progress)
         failures = self.failures
         if new := [copy for copy in failures if not had_failed[copy]]:
             message = f"{len(new)} of {len(self)} copies stopped. Copy {new[0]}: {failures[new[0]]}"
             warnings.warn(message, TarsusWarning, stacklevel=2)
         scenes = [
-            (variant.scene, int(seed)) for variant, seed in zip(fleet.variants, self._seeds, strict=True)
+            (variant.scene, int(seed))
+            for variant, seed in zip(fleet.variants, self._fleet.seeds, strict=True)
         ]
-        return Recordings(blocks, fleet.rows.copy(), self._template.channels, scenes, failures)
+        return Recordings(
+            blocks,
+            fleet.rows.copy(),
+            self._template.channels,
+            scenes,
+            failures,
+            [reel.cut() for reel in reels],
+        )
 
     def _steps(self, seconds: float | None, commanded: int | None) -> int:
         if seconds is None and commanded is not None:
@@ -211,58 +205,41 @@ class Batch:
         period = self._template.record_period
         rows = 1 + int((np.maximum(self._fleet.index, 0) % period + steps).max()) // period
         shape = (len(self), rows, len(self._template.tape.columns))
-        if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MAX_BYTES_IN_MEMORY:
+        frames = self._template.cameras.bytes_between(0, steps, self._template.recorded)
+        if (size := len(self) * (8.0 * rows * shape[2] + frames)) > MAX_BYTES_IN_MEMORY:
             cure = "Record less with `channels` or `record_rate`, run in parts, or call step()."
             raise TarsusError(f"These recordings would take {1e-9 * size:.3g} GB of memory. {cure}")
         return np.empty(shape)
 
     def read(self, channel: str) -> Array:
         """(n, ...): the present values of a channel that is recorded, or of a joint's or a sensor's."""
+        self._fleet.settle()
         output = self._template.outputs.get(channel)
-        if channel in self._template.cameras.channels:
-            raise UnknownChannelError(f'A batch renders no images. Read "{channel}" from a Simulator.')
         if output is None:
-            raise UnknownChannelError(
-                f'There is no channel "{channel}". {suggest(channel, self._template.outputs)}'
-            )
+            if channel in (images := self._fleet.images()):
+                return np.asarray(images[channel]())
+            advice = suggest(channel, [*self._template.outputs, *images])
+            raise UnknownChannelError(f'There is no channel "{channel}". {advice}')
         if not output.group & self._fleet.groups:
             raise UnknownChannelError(f'The batch does not compute "{channel}". Add it to `channels`.')
-        self._fleet.settle()
         return np.array(self._fleet.outputs[:, output.place])
 
     def readings(self, robot: str | None = None) -> Readings:
         """What a controller would be given now, with the copies along the first axis."""
         self._fleet.settle()
-        return Readings(self._desk.connector(robot), self._fleet.outputs)
+        connector = self._desk.connector(robot)
+        return Readings(connector, self._fleet.outputs, self._fleet.images(connector.robot))
 
     def snapshot(self) -> BatchSnapshot:
-        return BatchSnapshot(
-            self._workshop, list(self._fleet.variants), self.seeds, self._fleet.memory.copy()
-        )
+        return take_snapshot(self._fleet)
 
     def restore(self, snapshot: BatchSnapshot | Snapshot, copies: Copies = None) -> None:
         """Take some copies, or all, back to a snapshot of this batch, or to the state of a `Simulator`."""
-        indices, fleet = checked.chosen(copies, len(self)), self._fleet
+        indices = checked.chosen(copies, len(self))
         if isinstance(snapshot, Snapshot):
-            self._broadcast(snapshot._contents, indices)
-        elif isinstance(snapshot, BatchSnapshot) and snapshot._workshop is self._workshop:
-            fleet.place(indices, [snapshot._variants[copy] for copy in indices], snapshot._memory[indices])
-            self._seeds[indices] = snapshot._seeds[indices]
+            broadcast(snapshot, self._template, self._fleet, indices)
         else:
-            raise TarsusError("This is not a snapshot of this batch. Give what its snapshot() returned.")
-
-    def _broadcast(self, saved: list[bytes], copies: Indices) -> None:
-        """The head of the tape says what to record, which stays the batch's own."""
-        template = self._template
-        wanted = [rows is not template.tape.head for rows in template.changing]
-        for copy in copies.tolist():
-            pairs: Any = zip(self._fleet.changing(copy), saved[1:], wanted, strict=False)
-            pairs = [(rows, content) for rows, content, is_wanted in pairs if is_wanted and rows is not None]
-            if not template.fits(saved) or any(rows.nbytes != len(content) for rows, content in pairs):
-                raise TarsusError(
-                    f"This is not a snapshot of the scene of copy {copy}. Simulate batch.scene({copy})."
-                )
-            fill(*zip(*pairs, strict=True))
+            restore(snapshot, self._fleet, indices)
 
 
 def compiled_with(batch: Batch, parameters: Parameters) -> Variant:
@@ -276,8 +253,7 @@ def start_from(batch: Batch, copies: Indices, variants: Sequence[Variant], seeds
         batch._workshop.variant(like.parameters, seed, like)
         for like, seed in zip(variants, seeds, strict=True)
     ]
-    batch._fleet.place(copies, reseeded)
-    batch._seeds[copies] = seeds
+    batch._fleet.place(copies, reseeded, seeds)
 
 
 def present_outputs(batch: Batch) -> Array:

@@ -4,21 +4,24 @@ Each copy has one row of `memory` for all that changes. Constant tables are shar
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tarsus.control.ticks import Program, load
-from tarsus.engine import SENSES, address_of, prepared, table
+from tarsus.engine import POSES, RUNNING, SENSES, address_of, prepared, table
 from tarsus.engine.places import tables_of, viewed
-from tarsus.model import Array
+from tarsus.model import Array, Scene
 from tarsus.simulation.batches.loop import Job, advance_copies
+from tarsus.simulation.batches.studio import Studio
 from tarsus.simulation.batches.variants import Variant, Workshop
+from tarsus.simulation.filming import Reel
 from tarsus.simulation.loop import Arguments, advance
 from tarsus.simulation.runner import NO_BLOCK
 
@@ -34,7 +37,9 @@ class Fleet:
     def __init__(self, workshop: Workshop, count: int, threads: int) -> None:
         self._template, self._kinds = template, kinds = workshop.template, workshop.kinds
         self.variants = [workshop.first] * count
-        self.groups = int(template.tape.head.groups[0]) | SENSES
+        self.seeds = np.zeros(count, dtype=np.int64)
+        self.studio = Studio(template, count) if template.cameras.channels else None
+        self.groups = int(template.tape.head.groups[0]) | SENSES | (POSES if self.studio else 0)
         self._threads = min(threads, count)
         self._places = np.zeros((count, len(kinds.examples), 2), dtype=np.int64)
         self._offsets = workshop.first.places[:, 0]  # of the tables at the front of a row
@@ -78,7 +83,9 @@ class Fleet:
             first = end
         return viewed(self._benches[0][0], places), programs
 
-    def place(self, copies: Indices, variants: Sequence[Variant], contents: Array | None = None) -> None:
+    def place(
+        self, copies: Indices, variants: Sequence[Variant], seeds: ArrayLike, contents: Array | None = None
+    ) -> None:
         """Put copies at the start of these variants, or into the states that rows of `contents` hold."""
         if not variants:
             return
@@ -87,12 +94,27 @@ class Fleet:
             np.max([variant.places[:, 1] for variant in distinct], axis=0)[self._kinds.scratch]
         )
         width = max(len(variant.start) for variant in distinct) + _GAP
-        if has_moved := width > self.memory.shape[1]:
-            self._allot(np.pad(self.memory, ((0, 0), (0, width - self.memory.shape[1]))))
-        for place, (copy, variant) in enumerate(zip(copies.tolist(), variants, strict=True)):
-            self.variants[copy], size = variant, len(variant.start)
-            self.memory[copy, :size] = variant.start if contents is None else contents[place, :size]
-        self._point_at(np.arange(len(self.memory)) if has_moved else copies)
+        has_moved = width > self.memory.shape[1]
+        try:
+            if has_moved:
+                self._allot(np.pad(self.memory, ((0, 0), (0, width - self.memory.shape[1]))))
+            for place, (copy, variant) in enumerate(zip(copies.tolist(), variants, strict=True)):
+                self.variants[copy], size = variant, len(variant.start)
+                self.memory[copy, :size] = variant.start if contents is None else contents[place, :size]
+        finally:  # even after Ctrl-C, no address may be left that leads nowhere
+            self._point_at(np.arange(len(self.memory)) if has_moved else copies)
+        self.seeds[copies] = seeds
+        if self.studio:
+            for copy in copies.tolist():
+                self.studio.renew(copy, self.scene(copy))
+
+    def scene(self, copy: int) -> Scene:
+        return self.variants[copy].scene.replace(seed=int(self.seeds[copy]))
+
+    def running(self) -> list[tuple[int, int]]:
+        """The copies that have not failed, each with its present step."""
+        copies = np.flatnonzero(self.status == RUNNING)
+        return list(zip(copies.tolist(), self.index[copies].tolist(), strict=True))
 
     def _point_at(self, copies: Indices) -> None:
         places = np.stack([self.variants[copy].places for copy in copies.tolist()])
@@ -121,11 +143,29 @@ class Fleet:
             self.memory[copy, self._restarted : len(start)] = start[self._restarted :]
 
     def changing(self, copy: int) -> list[Any]:
-        """Views of what `Runner.changing` lists, with None for the memory of cameras."""
+        """Views of what `Runner.changing` lists."""
         tables, programs = self.tables(copy)
         views = [*tables_of(tables), *(rows for program in programs for rows in program.tables)]
-        by_example = dict(zip(map(id, self._kinds.examples), views, strict=True))
-        return [by_example.get(id(rows)) for rows in self._template.changing]
+        views += self.studio.cameras[copy].memory if self.studio else []
+        examples = [*self._kinds.examples, *self._template.cameras.memory]
+        by_example = dict(zip(map(id, examples), views, strict=True))
+        return [by_example[id(rows)] for rows in self._template.changing]
+
+    def images(self, robot: str | None = None) -> dict[str, Callable[[], Any]]:
+        return self.studio.arrived(self.index, robot) if self.studio else {}
+
+    @contextmanager
+    def filming(self) -> Iterator[list[Reel]]:
+        """Gathers each copy's frames from the present one on. Without cameras there are no reels."""
+        if self.studio is None:
+            yield []
+            return
+        self.studio.reels = [Reel(variant.scene) for variant in self.variants]
+        try:
+            self.studio.take(self.running(), self.outputs)
+            yield self.studio.reels
+        finally:
+            self.studio.reels = []
 
     def settle(self) -> None:
         """Bring the outputs of copies that have not started up to date."""
@@ -142,8 +182,12 @@ class Fleet:
     ) -> None:
         """`commands` are numbers (copies or 1, rows, columns) and their columns. A row lasts a period."""
         done = 0
+        if self.studio:
+            self.settle()
         while done < steps:
             count, began = min(steps - done, self._burst), perf_counter()
+            if self.studio:
+                count = self.studio.steps_to_next_frame(self.running(), count)
             self._advance_all(
                 done, done + count, period, commands, self._no_blocks if blocks is None else blocks
             )
@@ -168,6 +212,8 @@ class Fleet:
             wait(helping)
         for future in helping:
             future.result()
+        if self.studio:
+            self.studio.take(self.running(), self.outputs)
 
 
 @cache

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tarsus.errors import suggest
 from tarsus.model import Array, Scene
+from tarsus.simulation.frames import Film
 from tarsus.simulation.recording import Channel, Recording, UnknownChannelError, recording_from_table
 
 
@@ -24,13 +25,14 @@ class Recordings:
         channels: Sequence[Channel],
         scenes: Sequence[tuple[Scene, int]],
         failures: dict[int, str],
+        films: Sequence[dict[str, Film]],
     ) -> None:
         for copy in np.flatnonzero(rows < blocks.shape[1]):
             blocks[copy, rows[copy] :] = np.nan
         blocks.flags.writeable = False
         self._blocks, self._rows, self._scenes = blocks, rows, scenes
         self._channels = {channel.name: channel for channel in channels}
-        self.failures = failures
+        self.failures, self._films = failures, films
 
     @property
     def time(self) -> Array:
@@ -56,7 +58,10 @@ class Recordings:
             copy = range(len(self))[key]
             (scene, seed), rows = self._scenes[copy], self._blocks[copy, : self._rows[copy]]
             channels = list(self._channels.values())
-            return recording_from_table(rows, channels, scene.replace(seed=seed), self.failures.get(copy))
+            films = self._films[copy] if self._films else None
+            return recording_from_table(
+                rows, channels, scene.replace(seed=seed), self.failures.get(copy), films
+            )
         if key not in self._channels:
             raise UnknownChannelError(f'There is no channel "{key}". {suggest(key, self._channels)}')
         return self._channels[key].of(self._blocks)

@@ -16,6 +16,7 @@ from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats import with_overrides
 from tarsus.model import Array, Scene, check_references
 from tarsus.model.reuse import Leftovers
+from tarsus.model.sight import imagers
 from tarsus.simulation.runner import Runner
 
 Parameters = Mapping[str, Any]
@@ -107,7 +108,9 @@ class Workshop:
             message = f'With these values the channel "{min(differing)}" comes or goes.'
             raise TarsusError(f"{message} All copies need the same channels: make another batch.")
         if _make_up(runner) != self._make_up:
-            message = "These values change the drives' modes, the controllers or what is recorded."
+            message = (
+                "These values change the drives' modes, the controllers, the images or what is recorded."
+            )
             raise TarsusError(f"{message} All copies need the same: make another batch.")
 
     def _packed(self, runner: Runner, parameters: Parameters) -> Variant:
@@ -161,4 +164,5 @@ def _make_up(runner: Runner) -> tuple[Any, ...]:
     ]
     controllers = [type(setup.controller) for setup in runner.scene.robots.values()]
     layout = (list(runner.outputs.values()), len(runner.tape.outputs), runner.compiled.readings)
-    return modes, controllers, layout, runner.channels, runner.record_period
+    images = {name: (sensor.images, sensor.shape) for name, (_, sensor) in imagers(runner.scene).items()}
+    return modes, images, controllers, layout, runner.channels, runner.record_period

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 from tarsus.errors import TarsusError, suggest
 from tarsus.simulation.batches.arguments import chosen, seeds_for
 from tarsus.simulation.batches.batch import Batch
-from tarsus.simulation.environments.task import LARGEST, Task
+from tarsus.simulation.environments.observations import LARGEST
+from tarsus.simulation.environments.task import Task
 
 Info = dict[str, Any]
 Observation = NDArray[np.float32]
@@ -33,7 +34,7 @@ class _OnTask:
         if unknown := keys.keys() - {*known, "render_mode"}:
             raise TarsusError(f"This is not a known key. {suggest(min(unknown), known)}", min(unknown))
         self._task = task = Task(scene, count, **{key: keys[key] for key in known if key in keys})
-        width = max(place.stop for place in task.observed.values())
+        width = task.observations.width
         return Box(-LARGEST, LARGEST, (width,)), Box(-1.0, 1.0, (len(task.actions.names),))
 
     @property
@@ -53,7 +54,7 @@ class _OnTask:
     @property
     def observed(self) -> Mapping[str, slice]:
         """Each reading's place in an observation."""
-        return dict(self._task.observed)
+        return dict(self._task.observations.places)
 
 
 class SceneEnv(_OnTask, gymnasium.Env[Observation, ArrayLike], EzPickle):
@@ -72,13 +73,13 @@ class SceneEnv(_OnTask, gymnasium.Env[Observation, ArrayLike], EzPickle):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         super().reset(seed=seed)
         self._task.reset(np.arange(1), [self.np_random])
-        return self._task.observe()[0], {}
+        return self._task.observations.present()[0], {}
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, Info]:
         task = self._task
         reward, terminated, truncated = task.step(task.actions.checked(action, (len(self.joint_names),)))
         info = {"failure": self.batch.failures[0]} if self.batch.failed[0] else {}
-        return task.observe()[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
+        return task.observations.present()[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
 
 
 class SceneVectorEnv(_OnTask, VectorEnv[Observation, ArrayLike, Any], EzPickle):
@@ -118,7 +119,7 @@ class SceneVectorEnv(_OnTask, VectorEnv[Observation, ArrayLike, Any], EzPickle):
             for copy in copies:
                 self._generators[copy] = seeding.np_random(seeds[copy])[0]
         self._reset(copies)
-        return self._task.observe(), {}
+        return self._task.observations.present(), {}
 
     def _reset(self, copies: NDArray[np.int64]) -> None:
         self._task.reset(copies, self._generators)
@@ -136,13 +137,13 @@ class SceneVectorEnv(_OnTask, VectorEnv[Observation, ArrayLike, Any], EzPickle):
         self._reset(over)
         info = self._keyed("failure", self.batch.failures)
         if self._mode == AutoresetMode.SAME_STEP and self._ended.any():
-            last, ended = task.observe(), np.flatnonzero(self._ended)
+            last, ended = task.observations.present(), np.flatnonzero(self._ended)
             info = self._keyed("final_obs", dict(zip(ended.tolist(), last[ended], strict=True))) | {
                 "final_info": info,
                 "_final_info": self._ended.copy(),
             }
             self._reset(ended)
-        return task.observe(), *outcome, info
+        return task.observations.present(), *outcome, info
 
     def _keyed(self, key: str, values: Mapping[int, Any]) -> Info:
         """As Gymnasium gives what only some copies have: an array of objects, and a mask."""

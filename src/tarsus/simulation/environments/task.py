@@ -8,19 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tarsus.control import steps_between
-from tarsus.errors import TarsusError, suggest
+from tarsus.errors import TarsusError
 from tarsus.formats import load
-from tarsus.model import Array, Fidelity, Scene, matching
+from tarsus.model import Array, Fidelity, Scene
 from tarsus.model.placing import real_robots
 from tarsus.simulation.arguments import positive, robot_name
-from tarsus.simulation.batches.arguments import MAX_COPIES, listed, whole_number
-from tarsus.simulation.batches.batch import Batch, present_outputs, start_from, template_of
+from tarsus.simulation.batches.arguments import MAX_COPIES, whole_number
+from tarsus.simulation.batches.batch import Batch, start_from
 from tarsus.simulation.environments.actions import Actions, Scale
 from tarsus.simulation.environments.defaults import Holding, Locomotion
+from tarsus.simulation.environments.observations import Observations
 from tarsus.simulation.environments.randomization import Lottery, Spread
-from tarsus.simulation.runner import Runner
-
-LARGEST = float(np.finfo(np.float32).max)
 
 
 class Outcome(NamedTuple):
@@ -71,7 +69,7 @@ class Task:
         limit = positive("time_limit", scene.duration if time_limit is None else time_limit, "s")
         self._last_time = limit - batch.dt / 2
         self.actions = Actions(scene, robot, action_scale)
-        self.observed, self._columns = _observed(template_of(batch), robot, observations, self.actions.names)
+        self.observations = Observations(batch, robot, observations)
         default = (Locomotion if scene.robots[robot].floats else Holding)(batch, robot)
         self._reward = _callable("reward", reward) or default.reward
         self._terminated = _callable("terminated", terminated) or default.terminated
@@ -87,10 +85,6 @@ class Task:
         start_from(self.batch, copies, variants, [int(random.integers(2**63)) for random in own])
         for copy, variant in zip(copies, variants, strict=True):
             self.parameters[copy] = dict(variant.parameters)
-
-    def observe(self) -> NDArray[np.float32]:
-        values = present_outputs(self.batch)[:, self._columns]
-        return values.clip(-LARGEST, LARGEST).astype(np.float32, order="C")
 
     def step(self, actions: Array) -> Outcome:
         """An episode whose simulation fails is terminated, without a reward."""
@@ -117,29 +111,3 @@ def _callable(name: str, function: Any) -> Any:
     if function is not None and not callable(function):
         raise TarsusError("This cannot be called. Give a function of the batch.", name)
     return function
-
-
-def _observed(
-    runner: Runner, robot: str, patterns: Sequence[str] | None, joints: Sequence[str]
-) -> tuple[dict[str, slice], list[int]]:
-    """Each reading's place in an observation, and the columns of the outputs that make one up.
-
-    A pattern that matches none of the robot's readings may match true channels.
-    """
-    readings = runner.compiled.readings[robot]
-    known = {name: output.place for name, output in runner.outputs.items()} | readings
-    default = [f"joints/{joint}/{part}" for part in ("position", "velocity") for joint in joints]
-    names = default + matching("sensors/*", readings) if patterns is None else []
-    for pattern in listed(patterns) or ():
-        if not (found := matching(pattern, readings) or matching(pattern, known)):
-            message = f'No reading or channel matches "{pattern}". {suggest(pattern, known)}'
-            raise TarsusError(message, "observations")
-        names += found
-    if not names:
-        raise TarsusError('This is empty. Name some readings, such as "joints/*".', "observations")
-    places, columns = {}, list[int]()
-    for name in dict.fromkeys(names):
-        first, place = len(columns), known[name]
-        columns += range(place.start, place.stop) if isinstance(place, slice) else [place]
-        places[name] = slice(first, len(columns))
-    return places, columns
