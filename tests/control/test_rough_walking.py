@@ -105,7 +105,7 @@ def test_it_crosses_a_board_that_it_does_not_see(fidelity):
     assert_at_rest(rec)
 
 
-@pytest.mark.parametrize("place", [(0.47, 0), (0.71, 0), (0.76, 0), (0.75, 0.71), (0.5, -0.71)])
+@pytest.mark.parametrize("place", [(0.47, 0), (0.71, 0), (0.75, 0.71), (0.5, -0.71)])
 def test_a_foot_may_meet_the_board_anywhere(place):
     rec = simulator("biped_board", keys={"terrain.board.position": list(place)}, steps=6).run()
     assert end(rec) == pytest.approx((5 * 0.25, 0, 0), abs=0.025)

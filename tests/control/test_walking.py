@@ -188,3 +188,11 @@ def test_two_robots_walk_as_each_would_alone():
     for name, scene in zip("ab", alone, strict=True):
         expected = tarsus.Simulator(scene).run()["robot/center_of_mass"]
         assert together[f"{name}/center_of_mass"] == pytest.approx(expected, abs=1e-6)
+
+
+@needs_corpus
+def test_a_robot_with_weaker_hips_catches_a_push_with_slower_steps():
+    push = Push(link="torso_2_link", force=(400, 0, 0), start=1.2, duration=0.1)
+    rec = tarsus.Simulator(scene_of("talos", {"steps": 0}, pushes=(push,), pads={})).run(5)
+    assert largest_tilt(rec) < 10
+    assert travel(rec)[0] > 0.3

@@ -12,7 +12,7 @@ from tarsus.control.walking.course import Course, plan_course
 from tarsus.control.walking.equipment import force_sensor_of
 from tarsus.control.walking.figure import Figure, build_figure
 from tarsus.control.walking.footsteps import SETTLE_TIME, narrowest_stance, start_footprints, start_soles
-from tarsus.control.walking.gains import stabilizer_gains
+from tarsus.control.walking.gains import quickest_swing, stabilizer_gains
 from tarsus.control.walking.heights import fit_heights
 from tarsus.control.walking.posture import EASY_BEND, Posture, standing_pose
 from tarsus.control.walking.survey import Survey
@@ -56,6 +56,7 @@ def build_walking(scene: Scene, name: str, wiring: Wiring, period: float) -> Wal
     walker = {
         "period": period,
         "lag": 1.5 * period + scene.step,
+        "quickest_swing": quickest_swing(humanoid, posture.positions, pendulum["frequency"]),
         **pendulum,
         **_start(setup, humanoid, posture, course),
         **_timing(walk, course),

@@ -8,7 +8,7 @@ import numpy as np
 
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.elasticity import equivalent_pad
-from tarsus.model import Array, RobotSetup, Scene
+from tarsus.model import Array, Inertia, RobotSetup, Scene
 
 BALANCE_GAIN = 2.5
 FORCE_BANDWIDTH = 25.0  # 1/s: how fast a foot on firm ground reaches the load that it should have
@@ -17,6 +17,8 @@ MOTION_FILTER = 0.01  # s
 ESTIMATE_PERIOD = 0.002  # s: under that filter, more frequent estimates would add little
 STANCE_RETURN = 1.0  # 1/s
 SWING_RETURN = 20.0  # 1/s
+QUICKEST_SWING = 0.7  # in time constants of the pendulum
+CATCHING_EFFORT = 5.77  # the largest acceleration of a quintic through 1 rad in 1 s
 BARE_SINK = 1e-4  # in leg lengths, under the weight
 
 
@@ -47,6 +49,19 @@ def stabilizer_gains(
         "stance_return": STANCE_RETURN,
         "swing_return": min(SWING_RETURN, 0.5 / period),
     }
+
+
+def quickest_swing(humanoid: Humanoid, posture: Mapping[str, float], frequency: float) -> float:
+    """The least time for a catching step: a share of the pendulum's, or more if the hips are weak."""
+    robot, leg = humanoid.robot, humanoid.legs[0]
+    poses, hip = robot.link_poses(posture), leg.joints[leg.ends[0]]
+    inertia = Inertia.total(
+        robot.link[link].inertia.moved(poses[link]) for link in robot.links_beyond(hip.child)
+    )
+    axis = poses[hip.child].rotate(hip.axis)
+    lever = np.cross(axis, np.subtract(inertia.center, poses[hip.child].position))
+    about_hip = axis @ inertia.tensor @ axis + inertia.mass * lever @ lever
+    return max(QUICKEST_SWING / frequency, math.sqrt(CATCHING_EFFORT * about_hip / hip.max_torque))
 
 
 def _pads(setup: RobotSetup, humanoid: Humanoid) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ _IGNORED = 0.3  # share of a sole: an error of the capture point that the plan d
 _GIVING = 2.5  # the rate at which it gives way to the rest
 _HARDEST_SHOVE = 0.6  # in g
 _HELD = 0.6  # share of a sole: the error that is left to the ankle
-_QUICKEST_SHIFT, _QUICKEST_SWING = 0.15, 0.7
+_QUICKEST_SHIFT = 0.15
 _TOO_LATE = 0.2  # before the end of a detour, to change it
 _AGILITY = 2.0  # a foot's detour over the square of the time for it
 _LONGEST, _WIDEST = 0.55, 0.7  # steps
@@ -44,9 +44,9 @@ def recover(walking: Walking, walker: Walker, stride: Stride, gait: Gait) -> Non
             stride.shift_time = min(stride.shift_time, _QUICKEST_SHIFT / frequency)
     elif stride.touched:
         if disturbed:
-            stride.swing_time = min(stride.swing_time, _QUICKEST_SWING / frequency)
+            stride.swing_time = min(stride.swing_time, walker.quickest_swing)
     elif (DETOUR_END - stride.swung) * stride.swing_time * frequency > _TOO_LATE:
-        if disturbed or times != stride.planned_times:
+        if disturbed or times[0] != stride.planned_times[0] or times[1] != stride.planned_times[1]:
             _choose_step(walker, stride, gait, capture)
         else:
             stride.wanted_detour = ZERO
@@ -93,7 +93,7 @@ def _choose_step(walker: Walker, stride: Stride, gait: Gait, capture: Vec3) -> N
         quick_shift = trial >= _TIMINGS
         hurry = (trial % _TIMINGS - _SLOWER_TIMINGS) / (_TIMINGS - _SLOWER_TIMINGS - 1)
         shift_time = min(usual_shift, _QUICKEST_SHIFT / frequency) if quick_shift else usual_shift
-        swing_time = usual_swing + hurry * min(_QUICKEST_SWING / frequency - usual_swing, 0.0)
+        swing_time = usual_swing + hurry * min(walker.quickest_swing - usual_swing, 0.0)
         left = (1.0 - stride.shifted) * shift_time + (1.0 - stride.swung) * swing_time
         excess = _excess(walker, stride, gait, capture, (shift_time, swing_time))
         needed = scale(excess, math.exp(frequency * left) / walker.catch)

@@ -152,6 +152,7 @@ class Walker(Row):
 
     recover: bool
     catch: float  # the capture point's shift at touch-down over that of the foot
+    quickest_swing: float
     narrowest: float  # stance
 
     stabilize: bool
