@@ -10,6 +10,7 @@ import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, atomic_path, read_bytes
+from tarsus.formats.matrices import read_npy
 from tarsus.friction.surfaces import Encoder
 
 VERSION = 1
@@ -41,7 +42,7 @@ def read_encoder(path: str | PathLike[str]) -> Encoder:
 
 
 def _arrays(data: bytes) -> dict[str, np.ndarray]:
-    if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_SIZE:
-        raise ValueError("too large")
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        return dict(archive)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MAX_SIZE:
+            raise ValueError("too large")
+        return {name.removesuffix(".npy"): read_npy(archive.read(name)) for name in archive.namelist()}

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from os import PathLike
@@ -13,6 +12,7 @@ import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, atomic_path, read_bytes
+from tarsus.formats.matrices import read_npy
 from tarsus.friction.learnt import FrictionModel, Materials, Score
 from tarsus.friction.learnt.estimate import SCORES, Estimate, Scatter
 from tarsus.friction.learnt.harmonics import Harmonics
@@ -26,7 +26,6 @@ MAX_SIZE = 500 * MEGABYTE
 
 _FORMAT = "tarsus friction model"
 _CURE = "Write it again with `tarsus friction train`."
-_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, OSError, EOFError, RuntimeError, MemoryError)
 _ONSET_KINDS = {"experiment": "U", "push": "i", "first": "U", "second": "U", "set_aside": "U"}
 _MAY_BE_UNKNOWN = ("onsets/time", "onsets/load", "onsets/sliding_mu")
 
@@ -71,14 +70,12 @@ def read_friction_model(path: str | PathLike[str]) -> FrictionModel:
 
 
 def _unpacked(path: Path) -> dict[str, np.ndarray]:
-    arrays = {}
-    with suppress(*_DAMAGE), zipfile.ZipFile(io.BytesIO(read_bytes(path, MAX_SIZE))) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_SIZE:
-            raise TarsusError(f"This unpacks to more than {MAX_SIZE // MEGABYTE} MB. {_CURE}", str(path))
-        arrays = {
-            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
-            for name in archive.namelist()
-        }
+    data, arrays, size = read_bytes(path, MAX_SIZE), {}, 0
+    with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:  # NumPy raises many types
+        if (size := sum(entry.file_size for entry in archive.infolist())) <= MAX_SIZE:
+            arrays = {name.removesuffix(".npy"): read_npy(archive.read(name)) for name in archive.namelist()}
+    if size > MAX_SIZE:
+        raise TarsusError(f"This unpacks to more than {MAX_SIZE // MEGABYTE} MB. {_CURE}", str(path))
     if str(arrays.get("format")) != _FORMAT:
         raise TarsusError(f"This is no friction model, or is cut short. {_CURE}", str(path))
     return arrays

@@ -38,11 +38,19 @@ def read_matrix(path: Path, name: str, max_size: int | None = None) -> Array:
     return _from_table(text, str(path))
 
 
+def read_npy(data: bytes) -> np.ndarray:
+    """Raises what NumPy does. Items without a size let a tiny file claim any shape."""
+    values: np.ndarray = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    if max((values.size, *values.shape)) > len(data):
+        raise ValueError("its shape does not fit its size")
+    return values
+
+
 def _from_numpy(data: bytes, name: str, path: str) -> Array:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
             data = _member(zipfile.ZipFile(io.BytesIO(data)), name, path)
-        values = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+        values = read_npy(data)
     except TarsusError:
         raise
     except Exception as error:  # NumPy and zipfile raise many types
@@ -74,14 +82,25 @@ def _from_matrix_market(text: str, path: str) -> Array:
         message = f'"{stray[1]}" is no part of a number. Give plain ones, with decimal points.'
         raise TarsusError(message, f"{path}:{line}")
     try:
-        rows, columns, entries, _, field, _ = mminfo(io.BytesIO(data))
+        rows, columns, entries, layout, field, symmetry = mminfo(io.BytesIO(data))
         if max(rows, columns) > MAX_ROWS or entries > rows * columns or field not in ("real", "integer"):
             raise ValueError(f"it is {field} and {rows} × {columns}, not real with at most {MAX_ROWS} rows")
+        _refuse_misfit(data, rows, columns, layout, symmetry)
         with warnings.catch_warnings(action="ignore"):
             matrix = mmread(io.BytesIO(data))
     except (ValueError, OverflowError, RuntimeError) as error:
         raise TarsusError(f"Cannot use this Matrix Market file ({error}). Export it again.", path) from error
     return np.ascontiguousarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float)
+
+
+def _refuse_misfit(data: bytes, rows: int, columns: int, layout: str, symmetry: str) -> None:
+    """SciPy's reader crashes on these, or writes past the matrix."""
+    if min(rows, columns) < 1 or (symmetry != "general" and rows != columns):
+        raise ValueError(f"a {symmetry} matrix cannot be {rows} × {columns}")
+    if layout == "array" and symmetry != "general":
+        count = len(re.sub(rb"%.*", b"", data).split()) - 2
+        if count != (expected := rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2):
+            raise ValueError(f"it has {count} numbers, and its triangle {expected}")
 
 
 def _from_table(text: str, path: str) -> Array:

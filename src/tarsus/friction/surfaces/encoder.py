@@ -55,8 +55,8 @@ class Encoder:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Encoder":
         """Arrays of other names are ignored."""
         try:
-            encoder = cls(*(np.asarray(arrays[field.name], dtype=float) for field in fields(cls)))
             with np.errstate(all="ignore"):
+                encoder = cls(*(np.asarray(arrays[field.name], dtype=float) for field in fields(cls)))
                 sound = bool(np.isfinite(encoder.error(np.ones((BINS, BINS)))).all())
         except (KeyError, ValueError, IndexError, TypeError):
             sound = False
