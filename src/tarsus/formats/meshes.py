@@ -1,6 +1,7 @@
 """Triangle meshes from STL, DAE, OBJ and MSH files."""
 
 import io
+import logging
 import warnings
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarsus.errors import TarsusError
+from tarsus.formats.collada_file import collada_triangles
 from tarsus.formats.files import MEGABYTE, decoded, read_bytes
 from tarsus.model import Array, Mesh
 
@@ -53,7 +55,7 @@ def read_triangles(path: Path) -> Array:
 
 def _parse(data: bytes, suffix: str) -> Array:
     if suffix == ".dae":
-        return _collada(data)
+        return collada_triangles(data, MAX_SIZE)
     if suffix == ".msh":
         return _msh(data)
     count = int.from_bytes(data[_STL_HEADER - 4 : _STL_HEADER], "little")
@@ -63,6 +65,7 @@ def _parse(data: bytes, suffix: str) -> Array:
 
     import trimesh
 
+    logging.getLogger("trimesh").setLevel(logging.ERROR)  # or a bad normal prints a traceback
     text = io.BytesIO(decoded(data).encode())
     mesh = trimesh.load_mesh(text, suffix[1:], process=False, skip_materials=True)
     return np.array(mesh.triangles, dtype=float)
@@ -76,21 +79,3 @@ def _msh(data: bytes) -> Array:
         raise ValueError("its size does not fit its header")
     points = np.frombuffer(data, "<f4", 3 * vertices, 16).reshape(-1, 3).astype(float)
     return points[np.frombuffer(data, "<u4", offset=start).reshape(-1, 3)]
-
-
-def _collada(data: bytes) -> Array:
-    """In metres. As in ROS, the file's up axis is ignored."""
-    import collada
-
-    if b"<!ENTITY" in data:
-        raise ValueError("it declares XML entities")
-    document = collada.Collada(io.BytesIO(data), ignore=[collada.common.DaeError])
-    parts = [np.zeros((0, 3, 3))]
-    for geometry in document.scene.objects("geometry"):
-        for primitive in geometry.primitives():
-            if hasattr(primitive, "triangleset"):
-                primitive = primitive.triangleset()
-            if isinstance(primitive, collada.triangleset.BoundTriangleSet) and len(primitive):
-                triangles = primitive.vertex[primitive.vertex_index]
-                parts.append(triangles[:, ::-1] if np.linalg.det(geometry.matrix) < 0 else triangles)
-    return np.concatenate(parts) * (document.assetInfo.unitmeter or 1.0)
