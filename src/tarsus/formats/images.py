@@ -58,6 +58,7 @@ def _from_picture(data: bytes) -> Image:
     from imagecodecs import png_decode
     from PIL import Image as Pillow
 
+    logging.getLogger("imagecodecs").setLevel(logging.CRITICAL)
     if data.startswith(_PNG):
         check_pixel_count(math.prod(struct.unpack(">II", data[16:24])))
     with Pillow.open(io.BytesIO(data), formats=("PNG", "JPEG", "BMP", "WEBP")) as image:
@@ -72,8 +73,10 @@ def _from_tiff(data: bytes) -> Image:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     with TiffFile(io.BytesIO(data)) as file:
         page = file.pages.first
-        check_pixel_count(max(page.imagewidth * page.imagelength, page.size / 4))
+        check_pixel_count(max(page.imagewidth * page.imagelength, page.size / 4, math.prod(page.chunks) / 4))
         pixels = page.asarray()
+        if pixels.ndim != len(page.axes) or not pixels.size:
+            raise ValueError("it has no pixels")
         if page.axes not in ("YX", "YXS", "SYX") or pixels.dtype.kind not in "uif":
             raise TarsusError("This TIFF is no flat image of grey levels or colours. Save it as one.")
         return np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, page.description

@@ -170,6 +170,8 @@ def read_table(
         raise TarsusError(f"This is not a table: {error}. Check its quotes.", str(path)) from None
     if len(titles) > MAX_COLUMNS:
         raise TarsusError(f"This table has more than {MAX_COLUMNS} columns. Remove some.", str(path))
+    if len(titles) * len(rows) > (most := (max_size or MAX_SIZE) // 2):  # as many as full rows could hold
+        raise TarsusError(f"This table has more than {most:,} cells. Give a part of it.", str(path))
     units = rows.pop(0)[1] if rows and _holds_units(rows[0][1]) else []
     if not rows:
         raise TarsusError("There are no rows below this header. Add some.", f"{path}:{header_line}")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
+NUMBER_AND_UNIT = re.compile(r"\s*((?>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?))\s*+((?:.*\S)?)\s*")
 # Names with one-digit powers only: the unit parser would evaluate any arithmetic.
 _UNIT = re.compile(r"(?:(?:[^\W\d]|[°%])+(?:(?:\^|\*\*)-?\d(?![\d^]|\*\*))?|[ */·()])+")
 _MAX_UNIT_LENGTH = 40

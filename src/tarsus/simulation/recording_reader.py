@@ -1,5 +1,6 @@
 """Reads a recording's file on demand, and refuses what is not one."""
 
+import math
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -21,6 +22,7 @@ from tarsus.simulation.frames_file import FRAMES, LABELS
 from tarsus.simulation.recording import EVERY_ROW, TIME
 from tarsus.simulation.recording_file import CHANNELS, FORMAT, SCENE, VERSION
 
+_MOST_PACKED = 1100  # gzip shrinks nothing further
 _NOT_A_RECORDING = "This is not a Tarsus recording. `tarsus run SCENE --out run.h5` writes one."
 
 
@@ -41,6 +43,7 @@ class FileStore:
         self._where = os.fspath(path)
         with self._reading():
             self._file = self._open(Path(path).expanduser())
+            self._size = self._file.id.get_filesize()
             self._check_version()
             self._checked: set[str] = set()
             self._datasets: dict[str, h5py.Dataset] = {}
@@ -133,6 +136,8 @@ class FileStore:
             raise self._damaged(f'"{path}" is not a dataset')
         if dataset.is_virtual or dataset.external:
             raise self._outside(path)
+        if math.prod(dataset.shape or ()) * dataset.dtype.itemsize > _MOST_PACKED * self._size:
+            raise self._damaged(f'"{path}" claims more than the file can hold')
         return dataset
 
     def _outside(self, path: str) -> TarsusError:

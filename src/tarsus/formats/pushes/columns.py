@@ -77,7 +77,7 @@ def track_of(time: Array, position: Array, orientation: Array | None, source: st
     """Without the frames that are empty, or zeros as some trackers write them. None if few are left."""
     seen = np.isfinite(position).all(axis=1)
     if orientation is not None:
-        size = np.linalg.norm(orientation, axis=1)
+        size = np.hypot.reduce(orientation, axis=1)
         seen &= size > 0
         if (wrong := size[seen][np.abs(size[seen] - 1) > 0.05]).size:
             message = (
