@@ -3,19 +3,29 @@
 import os
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from tarsus.errors import TarsusWarning
+from tarsus.formats.logs import LogMapping, is_log, log_contents
 from tarsus.model import Fidelity, Scene
 from tarsus.simulation.inventory import inventory
 from tarsus.simulation.simulator import Simulator
 
 
-def check(scene: Scene | str | os.PathLike[str], fidelity: Fidelity | None = None) -> dict[str, Any]:
+def check(
+    scene: Scene | str | os.PathLike[str],
+    fidelity: Fidelity | None = None,
+    *,
+    mapping: LogMapping | None = None,
+) -> dict[str, Any]:
     """What `tarsus check --json` prints. Raises TarsusError if the scene cannot run.
 
-    `warnings` lists what is suspect, also in the files if this call loads them.
+    `warnings` lists what is suspect, also in the files if this call loads them. The path of a measured
+    log gives what that holds; `mapping` names its time column, if need be.
     """
+    if isinstance(scene, str | os.PathLike) and is_log(Path(scene)):
+        return log_contents(scene, mapping)
     return checked(lambda: Simulator(scene, fidelity))
 
 

@@ -137,7 +137,7 @@ class BagSource(Source):
         return decoder
 
     def _add_headings(self, topic: str, sample: Fields, clocks: Sequence[str]) -> None:
-        """A field is the clock only if the user says so: its unit and its zero are unknown."""
+        """A field takes the place of the stamps if it is called time, or if the user says so."""
         titles = {f"{topic.rstrip('/')}/{name}": name for name in (TIME, RECEIVED, *sample)}
         own, *_ = titles
         chosen = clocks[: clocks.index(TIME)]

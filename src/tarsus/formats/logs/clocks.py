@@ -36,7 +36,7 @@ def clock_time(source: Source, match: Match) -> Array:
     return time
 
 
-def in_order(source: Source, clock: Heading, time: Array, rows: Array, strict: bool) -> Array:
+def in_order(source: Source, clock: Heading, time: Array, rows: np.ndarray, strict: bool) -> np.ndarray:
     """Some rows by rising time. Unless `strict`, they may come a little late, or all newest first."""
     steps = np.diff(time[rows])
     if not (steps < 0).any():

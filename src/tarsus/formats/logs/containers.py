@@ -10,8 +10,9 @@ import struct
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 from zlib import crc32
 
 from tarsus.formats.files import MEGABYTE
@@ -22,6 +23,8 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 MAX_RECORD = 256 * MEGABYTE  # a message or a chunk of them, unpacked
+
+Record = TypeVar("Record")
 
 _MCAP_FOOTER, _MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK, _MCAP_DATA_END = 2, 3, 4, 5, 6, 15
 _ROS1_MESSAGE, _ROS1_HEADER, _ROS1_CHUNK, _ROS1_CONNECTION = b"\2", b"\3", b"\5", b"\7"
@@ -72,7 +75,7 @@ def _mcap_records(file: IO[bytes], in_chunk: bool = False) -> Iterator[tuple[int
             chunk = _unpacked(record[40 + len(compression) :], compression)
             size, checksum = struct.unpack_from("<QI", record, 16)
             _check_sum(chunk, size, checksum)
-            yield from _mcap_records(io.BytesIO(chunk), in_chunk=True)
+            yield from _at_most(_mcap_records(io.BytesIO(chunk), in_chunk=True), len(record))
             if len(chunk) != size:
                 raise EOFError
         elif code == 0:
@@ -113,7 +116,7 @@ def _ros1_records(file: IO[bytes], in_chunk: bool = False) -> Iterator[tuple[dic
         if header[b"op"] == _ROS1_CHUNK and not in_chunk:
             packed = file.read(min(size or MAX_RECORD, MAX_RECORD))  # an unfinished chunk has no size yet
             chunk = _unpacked(packed, header[b"compression"])
-            yield from _ros1_records(io.BytesIO(chunk), in_chunk=True)
+            yield from _at_most(_ros1_records(io.BytesIO(chunk), in_chunk=True), len(packed))
             if len(chunk) != int.from_bytes(header[b"size"], "little"):
                 raise EOFError
         else:
@@ -178,6 +181,13 @@ def _unpacked(data: bytes, compression: bytes) -> bytes:
         reader = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
         return reader.read(MAX_RECORD)
     raise ValueError(f"the compression {compression[:20]!r} is unknown")
+
+
+def _at_most(records: Iterator[Record], packed_size: int) -> Iterator[Record]:
+    """Real records differ, so that no compression brings one below a byte."""
+    yield from islice(records, packed_size + 1000)
+    if next(records, None):
+        raise ValueError("a chunk unpacks to more records than it has bytes")
 
 
 def _sized_parts(record: bytes, start: int, count: int) -> list[bytes]:

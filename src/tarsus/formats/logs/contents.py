@@ -23,7 +23,9 @@ def log_contents(path: str | os.PathLike[str], mapping: LogMapping | None = None
     with opened(Path(path), clock_names(entries)) as source:
         clocks = match_columns(source, (), entries).clocks
         source.load([clock.heading for clock in clocks.values()])
-        listed = {title: _sampling(source, clock) | {"columns": {}} for title, clock in clocks.items()}
+        listed: dict[str, Any] = {
+            title: _sampling(source, clock) | {"columns": {}} for title, clock in clocks.items()
+        }
         for heading in source.headings:
             if heading.title != heading.clock:
                 listed[heading.clock]["columns"][heading.name] = heading.unit

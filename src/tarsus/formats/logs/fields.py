@@ -60,6 +60,8 @@ def _add_members(fields: Fields, path: str, members: dict[str, Any], depth: int)
         if joints is not None and isinstance(value, list) and len(value) == len(joints):
             for joint, item in zip(joints, value, strict=True):
                 _add(fields, f"{path}/{joint}/{_NAMES.get(key, key)}".removesuffix("/pose"), item, depth)
+        elif joints is not None and isinstance(value, dict) and "positions" in value:  # a trajectory's point
+            _add(fields, f"{path}/{key}", value | {"name": joints}, depth)
         elif key == "transforms" or (key in _WRAPPERS and isinstance(value, dict)):
             _add(fields, path, value, depth)
         else:

@@ -42,12 +42,10 @@ class Hdf5Source(Source):
     format = "HDF5"
 
     def __init__(self, path: Path, clocks: Sequence[str]) -> None:
-        import h5py
-
         super().__init__(path)
         self._leaves: dict[str, _Leaf] = {}
         self._cells: dict[str, np.ndarray] = {}
-        with h5py.File(path, "r", locking=False) as file:
+        with _open(path) as file:
             self._is_recording = _text(file.attrs.get("format")) == _RECORDING
             if self._is_recording:
                 self.format = "Tarsus recording"
@@ -68,12 +66,10 @@ class Hdf5Source(Source):
             raise no_clock(path)
 
     def load(self, headings: Sequence[Heading]) -> None:
-        import h5py
-
         by_dataset: dict[str, list[Heading]] = {}
         for heading in headings:
             by_dataset.setdefault(self._leaves[heading.title].dataset, []).append(heading)
-        with h5py.File(self.path, "r", locking=False) as file:
+        with _open(self.path) as file:
             self.refuse_too_many(values=sum(map(_size, (file[name] for name in by_dataset))))
             for name, group in by_dataset.items():
                 data = file[name][()]
@@ -126,6 +122,15 @@ class Hdf5Source(Source):
         parts = leaf.name.split("/")
         groups = ("/".join(parts[:length]) for length in reversed(range(len(parts))))
         return next((self._clocks[g, leaf.rows] for g in groups if (g, leaf.rows) in self._clocks), None)
+
+
+def _open(path: Path) -> Any:
+    import h5py
+
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError:  # other code in this process may have it open, and HDF5 wants the same settings
+        return h5py.File(path, "r")
 
 
 def _text(attribute: object) -> str:

@@ -48,19 +48,16 @@ def read_log(
         columns = _columns(source, matches, wanted, times, strict)
         _refuse_missing(source, matches, wanted, required)
         _turn_quaternions(columns)
-        unmatched = {title: why for title, why in matches.unmatched.items() if title not in _titles(labels)}
+        for heading in labels:
+            matches.unmatched.pop(heading.title, None)
         logs = []
         for name, rows in _runs(source, labels[0], columns) if labels else [("", None)]:
             traces = dict(_traces(source, matches, columns, times, rows, strict))
             for missing in (channel for channel in required if channel not in traces):
                 row = 0 if rows is None else rows[0]
                 raise source.error(columns[missing][0], row, f'Run "{name}" has no values. Remove its rows.')
-            logs.append(Log(name, traces, unmatched, []))
+            logs.append(Log(name, traces, matches.unmatched, []))
         return [replace(log, warnings=list(source.warnings)) for log in logs]
-
-
-def _titles(headings: list[Heading]) -> list[str]:
-    return [heading.title for heading in headings]
 
 
 def _columns(
@@ -92,7 +89,7 @@ def _traces(
     matches: Matches,
     columns: Columns,
     times: dict[str, Array],
-    run: Array | None,
+    run: np.ndarray | None,
     strict: bool,
 ) -> Iterator[tuple[str, Trace]]:
     for name, (heading, values) in columns.items():
@@ -106,7 +103,7 @@ def _traces(
             )
 
 
-def _runs(source: Source, labels: Heading, columns: Columns) -> list[tuple[str, Array | None]]:
+def _runs(source: Source, labels: Heading, columns: Columns) -> list[tuple[str, np.ndarray | None]]:
     """The name and the rows of each, in the order in which they begin."""
     for heading, _ in columns.values():
         if heading.clock != labels.clock:

@@ -11,7 +11,7 @@ from typing import Any
 from tarsus.formats.logs.containers import Topic, plain
 from tarsus.formats.logs.source import MAX_DEPTH, MAX_WIDTH
 
-MAX_DEFINITION = 200_000  # bytes
+MAX_DEFINITION = 50_000  # characters, without lines of comment
 MAX_FIELDS = 20_000  # in a message, with its arrays of messages written out
 
 _BASE, _NAME, _ARRAY = 1, 2, 3  # the kinds of node in a parsed definition; the fourth is a sequence
@@ -37,9 +37,11 @@ def _definitions(topic: Topic, name: str) -> dict[str, Any]:
     from rosbags.typesys import get_types_from_idl, get_types_from_msg
     from rosbags.typesys.stores.ros2_humble import FIELDDEFS  # the last release whose bags define nothing
 
-    if len(topic.definition) > MAX_DEFINITION:
-        raise ValueError(f"its definition is longer than {MAX_DEFINITION} bytes")
-    types, text = dict(FIELDDEFS), topic.definition.decode(errors="replace")
+    lines = topic.definition.decode(errors="replace").splitlines()
+    text = "".join(f"{line}\n" for line in lines if line.strip() and not line.lstrip().startswith("#"))
+    if len(text) > MAX_DEFINITION:
+        raise ValueError(f"its definition is longer than {MAX_DEFINITION:,} characters")
+    types = dict(FIELDDEFS)
     if topic.language == "ros2idl":
         for part in filter(str.strip, text.split("=" * 80 + "\n")):
             types |= get_types_from_idl(part.partition("\n")[2] if part.startswith("IDL: ") else part)
