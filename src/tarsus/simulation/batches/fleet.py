@@ -202,7 +202,8 @@ class Fleet:
         shared = (self._job, self._taken, self._places, self.memory, *commands, blocks)
         if self._advance is None:
             self._address = address_of(advance, *self._template.arguments, NO_BLOCK, 0, 0)
-            self._advance = prepared(advance_copies, *self._benches[0], *shared)
+            typical = (*shared[:4], *NO_COMMANDS, blocks)  # read-only commands would compile it again
+            self._advance = prepared(advance_copies, *self._benches[0], *typical)
         np.asarray(self._job)[0], self._taken[0] = (self._address, (first, end), period, self.groups), 0
         own, *others = self._benches
         helping = [_pool(os.getpid(), len(others)).submit(self._advance, *bench, *shared) for bench in others]

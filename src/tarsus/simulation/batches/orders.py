@@ -61,6 +61,5 @@ class Desk:
         leading = np.broadcast_shapes((1,) * axes, *(numbers.shape[:-1] for _, _, numbers in parts))
         blocks = [np.broadcast_to(numbers, (*leading, len(rows))) for _, rows, numbers in parts]
         columns = [self._fleet.wish_columns("torque" if q == "voltage" else q, rows) for q, rows, _ in parts]
-        return np.concatenate(
-            blocks, axis=-1, out=np.empty((*leading, sum(map(len, columns))))
-        ), np.concatenate(columns)
+        joined = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
+        return np.ascontiguousarray(joined), np.concatenate(columns)
