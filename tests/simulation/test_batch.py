@@ -174,6 +174,9 @@ def test_snapshots_of_the_batch_and_of_a_simulator(tmp_path):
     single.command(tarsus.Commands(torque=[1, 1]))
     assert_same(tarsus.Recording.load(_saved(recordings[2], tmp_path)), single.run(0.02))
     assert batch.time == pytest.approx([0.097, 0.06, 0.097])
+    single.push("link2", [1, 0, 0], 0.1)
+    with pytest.raises(tarsus.TarsusError, match="still acts"):
+        batch.restore(single.snapshot())
     with pytest.raises(tarsus.TarsusError, match="not a snapshot"):
         batch.restore(tarsus.Simulator(arm(bus=None)).snapshot())
 

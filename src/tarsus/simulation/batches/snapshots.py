@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tarsus.errors import TarsusError
 from tarsus.model import Array
 from tarsus.simulation.batches.fleet import Fleet, Indices
@@ -40,13 +42,18 @@ def restore(snapshot: BatchSnapshot, fleet: Fleet, copies: Indices) -> None:
 
 def broadcast(snapshot: Snapshot, template: Runner, fleet: Fleet, copies: Indices) -> None:
     """The head of the tape says what to record, and stays the batch's own."""
-    fingerprint, *contents = snapshot._contents
+    fingerprint, *contents, pushes = snapshot._contents
     targets = [fleet.changing(copy) for copy in copies]
     for copy, tables in zip(copies, targets, strict=True):
         if fingerprint != template.fingerprint or [rows.nbytes for rows in tables] != list(
             map(len, contents)
         ):
             raise TarsusError(f"This is not a snapshot of that copy's scene. Simulate batch.scene({copy}).")
+    stops = np.frombuffer(pushes, template.changing[-1].dtype)["stop"]
+    if (stops > max(snapshot.time - template.dt, 0.0)).any():
+        raise TarsusError(
+            "A push() still acts in this snapshot. Let it end, or put it in the scene's `pushes`."
+        )
     head = next(place for place, rows in enumerate(template.changing) if rows is template.tape.head)
     for tables in targets:
         fill(tables, [*contents[:head], tables[head].tobytes(), *contents[head + 1 :]])
