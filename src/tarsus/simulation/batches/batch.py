@@ -171,9 +171,10 @@ class Batch:
         if commands is not None and steps > 0:
             self._desk.send(sequence[0][:, 0], sequence[1])
         fleet.settle()
-        blocks[:, 0], fleet.rows[:] = fleet.outputs[:, self._template.tape.columns], ~self.failed
+        first_rows, fleet.rows[:] = fleet.outputs[:, self._template.tape.columns], ~self.failed
         with fleet.filming() as reels:
             fleet.advance(steps, sequence, self._period, blocks, progress)
+        blocks[:, 0] = first_rows  # only now, so that the threads share the work of paging the blocks in
         failures = self.failures
         if new := [copy for copy in failures if not had_failed[copy]]:
             message = f"{len(new)} of {len(self)} copies stopped. Copy {new[0]}: {failures[new[0]]}"
