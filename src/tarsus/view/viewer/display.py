@@ -34,6 +34,7 @@ class Display:
         self._marks = [self._batch(f"mark{index}", mesh) for index, mesh in enumerate(stage.mark_meshes)]
         for handle in self._marks:
             handle.cast_shadow = handle.receive_shadow = handle.flat_shading = False
+        self._is_dressed = False
         self._planes: list[tuple[Any, float]] = []
         self.aim(framing, "oblique")
 
@@ -88,16 +89,18 @@ class Display:
         for plane, height in self._planes:
             plane.position = (*(section * np.round(target[:2] / section)), height)
         for handle, copies in zip(self._solids, self._stage.bodies.placed(frame), strict=True):
-            self._update(handle, copies)
+            self._move(handle, copies)
+            if not self._is_dressed:
+                _dress(handle, copies)
+        self._is_dressed = True
         for handle, copies in zip(self._marks, self._stage.marks(frame, layers), strict=True):
-            self._update(handle, _padded(copies, len(handle.batched_positions)))
+            padded = _padded(copies, len(handle.batched_positions))
+            self._move(handle, padded)
+            _dress(handle, padded)
 
-    def _update(self, handle: viser.BatchedMeshHandle, copies: Instances) -> None:
-        """viser sends only what has changed."""
+    def _move(self, handle: viser.BatchedMeshHandle, copies: Instances) -> None:
         handle.batched_positions = (copies.positions / self._unit).astype(np.float32)
         handle.batched_wxyzs = copies.orientations.astype(np.float32)
-        handle.batched_scales = copies.scales.astype(np.float32)
-        handle.batched_colors = _bytes(copies.colors**_GAMMA)
 
     def see_through(self, is_on: bool) -> None:
         for handle in self._solids:
@@ -112,6 +115,11 @@ class Display:
 
         for mesh, handle in enumerate(self._solids):
             handle.on_click(partial(clicked, mesh))
+
+
+def _dress(handle: viser.BatchedMeshHandle, copies: Instances) -> None:
+    handle.batched_scales = copies.scales.astype(np.float32)
+    handle.batched_colors = _bytes(copies.colors**_GAMMA)
 
 
 def _padded(copies: Instances, count: int) -> Instances:

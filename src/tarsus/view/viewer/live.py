@@ -81,7 +81,7 @@ class LiveRun:
         playhead, present = self.viewer.playhead, self._simulator.time
         now, (then, reached) = time.monotonic(), self._measured
         is_behind = playhead.time < present - self._simulator.dt / 2
-        if is_behind or not playhead.is_playing:
+        if is_behind or not playhead.is_playing or not self.viewer.server.get_clients():
             self._measured, self._live = (now, present), "Live"
         elif now > then + 1.0:
             self._measured = (now, present)

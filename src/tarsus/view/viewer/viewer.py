@@ -29,6 +29,7 @@ class Viewer:
         close.on_click(self.events.calling(self.close))
         self.frame: Array = frames.at(self.playhead.time)
         self._ticked = self._panel_due = time.monotonic()
+        self._cost = 0.0  # of the last picture, in seconds
         self._shown: object = None
 
     @property
@@ -46,7 +47,8 @@ class Viewer:
 
     @property
     def is_due(self) -> bool:
-        return time.monotonic() >= self._ticked + INTERVAL
+        """Drawing takes at most a quarter of a simulator's time."""
+        return time.monotonic() >= self._ticked + max(INTERVAL, 4 * self._cost)
 
     def rest(self) -> None:
         time.sleep(max(self._ticked + INTERVAL - time.monotonic(), 0.0))
@@ -63,6 +65,7 @@ class Viewer:
         if wanted != self._shown:
             self._shown = wanted
             self._draw()
+            self._cost = min(time.monotonic() - self._ticked, _LONGEST_TICK / 4)
 
     def _draw(self) -> None:
         playhead = self.playhead
