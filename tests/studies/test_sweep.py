@@ -90,6 +90,13 @@ def test_choices_may_name_files_and_be_any_text(tmp_path):
     assert "<td>&lt;/script&gt;</td>" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
+def test_a_first_value_that_cannot_start_fails_alone(tmp_path):
+    spins = {"path": "robots.robot.angular_velocity", "values": [[1e9, 0, 0], [0, 0, 0]]}
+    with pytest.warns(TarsusWarning, match="1 of 2 runs failed.*ran away"):
+        result = tarsus.sweep(study_file(tmp_path, parameters={"spin": spins}))
+    assert [row["status"] for row in result["candidates"]] == ["failed", "feasible"]
+
+
 @pytest.mark.parametrize("limit", [0, 2])
 def test_a_sweep_with_no_run_that_ended_still_has_a_page(tmp_path, limit, monkeypatch):
     def results(self, jobs):

@@ -29,9 +29,9 @@ class Prepared:
     evaluator: Evaluator
 
 
-def prepare(study: Study) -> Prepared:
-    """Also compiles the engine, so that workers find it on disk."""
-    start, template, simulator = prepare_scene(study)
+def prepare(study: Study, start: Values | None = None) -> Prepared:
+    """With the study's own start, or this one. Also compiles the engine, so that workers find it on disk."""
+    start, template, simulator = prepare_scene(study, start)
     _read_choices(study, start, template)
     with template.files.learning():
         sample = simulator.run(0)
@@ -39,13 +39,13 @@ def prepare(study: Study) -> Prepared:
     return Prepared(start, simulator.scene, Evaluator(template, meters))
 
 
-def prepare_scene(study: Study) -> tuple[Values, SceneTemplate, Simulator]:
+def prepare_scene(study: Study, start: Values | None = None) -> tuple[Values, SceneTemplate, Simulator]:
     """The start design, the scene for workers, and a simulator of that design which records everything."""
     keys: dict[str, Any] = {}
     template = SceneTemplate(study.scene)
     try:
         keys = scene_keys(Path(study.scene), study.set)
-        start = {name: _start(study, name, keys) for name in study.parameters}
+        start = start or {name: _start(study, name, keys) for name in study.parameters}
         scene = template.read(study.overrides(start))
         _refuse_fractions(study, start, template)
         with template.files.learning():  # a camera reads the meshes that it sees
@@ -75,8 +75,8 @@ def read_variant(template: SceneTemplate, overrides: Overrides) -> None:
 def _read_choices(study: Study, start: Values, template: SceneTemplate) -> None:
     """A choice that is refused beside the start's other values may yet suit others."""
     for name, parameter in study.parameters.items():
-        choices = parameter.values
-        for level in list(choices.settings)[1:] if choices and not choices.are_numbers else ():
+        names = parameter.values.settings if parameter.values and not parameter.values.are_numbers else {}
+        for level in (level for level in names if level != start[name]):
             try:
                 read_variant(template, study.overrides(start | {name: level}))
             except TarsusError as error:

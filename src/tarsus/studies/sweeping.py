@@ -1,21 +1,23 @@
 """Runs a scene at every design of a grid or a sample, to see how its measures depend on its parameters."""
 
 import os
+import random
 import statistics
 import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusWarning
+from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats.study_file import load_study, scene_paths
 from tarsus.model.study import Parameter, Study
-from tarsus.studies.evaluation import Outcome, Overrides
-from tarsus.studies.preparation import prepare
+from tarsus.studies.evaluation import Outcome, Overrides, Values
+from tarsus.studies.preparation import Prepared, prepare
 from tarsus.studies.ranking import STATUSES, Judge
 from tarsus.studies.runner import Runner, check_place
 from tarsus.studies.sampling import designs_of, grid_levels
@@ -25,6 +27,7 @@ from tarsus.studies.sweep_files import SweepFolder, leading_columns
 Progress = Callable[[float], None]
 
 _AT_ONCE = 20_000  # runs whose overrides are in memory
+_TRIES = 24  # designs that must all be refused for the study to be
 _MAX_LEVELS = 20  # of a sampled integer, beyond which it counts as a range
 
 
@@ -62,11 +65,9 @@ def load_sweep(study: str | os.PathLike[str], **settings: int | None) -> Study:
 class Sweeping:
     def __init__(self, study: Study) -> None:
         """Refuses all that is wrong with the study."""
-        _refuse_clashes(study)
+        _check_columns(study)
         self.study, self._settings, self._designs = study, study.sweep, designs_of(study)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*starting midway")  # a sweep has no start
-            prepared = prepare(study)
+        prepared = _prepared(study, self._designs)
         self._evaluator, self._seed = replace(prepared.evaluator, keeps_curves=False), prepared.scene.seed
         self._judge = Judge(study, "sweep", self._evaluator.meters)
         self._planned = len(self._designs) * self._settings.repeats
@@ -165,7 +166,23 @@ class Sweeping:
         return designs[0] | {"overrides": self.study.overrides(designs[0]["parameters"])}
 
 
-def _refuse_clashes(study: Study) -> None:
+def _prepared(study: Study, designs: list[Values]) -> Prepared:
+    """A sweep has no start, so any design that the scene takes will do to check the study against."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*starting midway")
+            return prepare(study)
+    except TarsusError:
+        others = designs if study.sweep.samples else random.Random(0).sample(designs, len(designs))
+        for design in others[:_TRIES]:
+            with suppress(TarsusError):
+                return prepare(study, design)
+        raise
+
+
+def _check_columns(study: Study) -> None:
+    if not study.measures:
+        raise study.source.error(("measures",), '"measures" is missing. Add what the sweep is to record.')
     for section in ("parameters", "measures"):
         for name in getattr(study, section):
             if name in (*leading_columns(study.sweep.repeats), "remarks"):
