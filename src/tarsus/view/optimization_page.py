@@ -97,7 +97,7 @@ def _tiles(result: Result) -> Iterator[Element]:
     if confirmation := result["confirmation"]:
         design = confirmation["best"]
         value, note = number(design["measures"].get(name)), design["status"]
-        yield tile(f"{name}, {design_titles(result)[-1]}", value, unit, note, is_bad=note != "feasible")
+        yield tile(f"{design_titles(result)[-1]}: {name}", value, unit, note, is_bad=note != "feasible")
     yield tile("evaluations", str(result["evaluations"]), note=ENDINGS[result["stopped"]])
     others = f"{result['infeasible']} infeasible, {result['failed']} failed"
     yield tile("feasible", str(result["feasible"]), note=others)

@@ -24,7 +24,7 @@ _METHODS = {
     "random": "random samples",
 }
 _MEASURES = 24  # that are plotted
-_PANELS = 4  # side by side
+_PANELS = 3  # side by side
 _PARAMETERS = 12  # that are plotted for a measure
 _FOOTNOTE = "Drag over a plot to zoom in, and double-click to zoom out. candidates.parquet lists every run."
 
@@ -101,7 +101,7 @@ class _SweepPage(Page):
             yield card(
                 f"Map of {self._title(name)}",
                 caption,
-                self.plot(pair_map(self._runs, factors[0], factors[1], values)),
+                self._map(factors, values),
             )
 
     def _effects(
@@ -110,6 +110,11 @@ class _SweepPage(Page):
         for first in range(0, min(len(factors), _PARAMETERS), _PANELS):
             shown = factors[first : first + _PANELS]
             yield self.plot(main_effects(self._runs, shown, values, title, limits, with_runs))
+
+    def _map(self, factors: list[Factor], values: Array) -> Element:
+        """About as high as the main effects beside it."""
+        height = 190 if len(factors) <= _PANELS else 400
+        return self.plot(pair_map(self._runs, factors[0], factors[1], values, height))
 
     def _failure_cards(self) -> Iterator[Element]:
         runs = self._runs
@@ -120,9 +125,7 @@ class _SweepPage(Page):
         yield card("Where runs fail", "The share of the runs at each level.", *plots)
         if len(factors) > 1:
             caption = "Over the two parameters that matter most."
-            yield card(
-                "Map of failures [%]", caption, self.plot(pair_map(runs, factors[0], factors[1], failed))
-            )
+            yield card("Map of failures [%]", caption, self._map(factors, failed))
 
     def _trade_offs(self) -> Iterator[Element]:
         """The objective, or else the first measure, against each other one."""

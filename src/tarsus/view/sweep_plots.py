@@ -20,7 +20,7 @@ COLORS = {"feasible": PALETTE[0], "infeasible": SLATE, "best trade-offs": PALETT
 _MAX_POINTS = 1500  # of one trace
 _MAX_TICKS = 8
 _MAX_LABELLED_CELLS = 64
-_GAP = 0.025  # between panels
+_GAP = 0.04  # between panels
 _SHADES = [[0, "#eef4fd"], [0.5, "#6fa0e8"], [1, "#123c85"]]
 _DOTTED = {"color": "#8792a5", "width": 1, "dash": "dot"}
 
@@ -36,6 +36,8 @@ def main_effects(
     """A panel for each factor, side by side: the runs, and their mean at each level."""
     layout, traces = _layout(190, title), []
     layout["shapes"] = [_limit("y", limit) for limit in limits]
+    if not with_runs:  # a share of them
+        layout["yaxis"]["range"] = [-4, 104]
     width = (1 + _GAP) / len(factors)
     for index, factor in enumerate(factors):
         suffix = str(index + 1) if index else ""
@@ -54,7 +56,7 @@ def main_effects(
     return {"data": traces, "layout": layout, "time": [0]}
 
 
-def pair_map(runs: Runs, across: Factor, up: Factor, values: Array) -> Figure:
+def pair_map(runs: Runs, across: Factor, up: Factor, values: Array, height: int) -> Figure:
     """The mean in each cell. A cell without a run that ended is empty."""
     (xs, columns), (ys, rows) = across.grouped(runs.bins(2)), up.grouped(runs.bins(2))
     means = group_means(values, rows * len(xs) + columns, len(xs) * len(ys)).reshape(len(ys), len(xs))
@@ -67,8 +69,8 @@ def pair_map(runs: Runs, across: Factor, up: Factor, values: Array) -> Figure:
         "hovertemplate": "%{z:.4g}<extra></extra>",
     }
     if means.size <= _MAX_LABELLED_CELLS:
-        cells |= {"texttemplate": "%{z:.3g}", "xgap": 2, "ygap": 2}
-    layout = base_layout(190) | {"xaxis": _cell_axis(across, xs), "yaxis": _cell_axis(up, ys)}
+        cells |= {"texttemplate": "%{z:.3~g}", "xgap": 2, "ygap": 2}
+    layout = base_layout(height) | {"xaxis": _cell_axis(across, xs), "yaxis": _cell_axis(up, ys)}
     return {"data": [cells], "layout": layout, "time": [0]}
 
 
@@ -123,21 +125,25 @@ def _axis(title: str) -> Figure:
 
 
 def _factor_axis(factor: Factor) -> Figure:
-    axis = _axis(titled(factor.name, factor.unit)) | {"type": factor.scale}
     if factor.names:
         return _cell_axis(factor, np.arange(len(factor.names), dtype=float)) | {"showgrid": True}
+    axis = _axis(titled(factor.name, factor.unit)) | {"type": factor.scale}
     if factor.levels is not None and len(factor.levels) <= _MAX_TICKS:
-        return axis | {"tickvals": factor.levels.tolist(), "ticktext": [shown(x, 3) for x in factor.levels]}
-    return (
-        axis
-        | {"nticks": 5}
-        | ({"tickformat": "~g", "minorloglabels": "complete"} if factor.scale == "log" else {})
-    )
+        ticks = factor.levels.tolist()
+    elif factor.scale == "log":  # Plotly's own would overlap
+        ticks = [float(f"{tick:.2g}") for tick in np.geomspace(*factor.bounds, 3)]
+    else:
+        return axis | {"nticks": 5}
+    return axis | {"tickvals": ticks, "ticktext": [_tick(tick) for tick in ticks]}
+
+
+def _tick(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}".replace("e+0", "e").replace("e-0", "e-")
 
 
 def _cell_axis(factor: Factor, places: Array) -> Figure:
     """Its levels at equal steps."""
-    labels = _short(factor.names) if factor.names else [shown(place, 3) for place in places]
+    labels = _short(factor.names) if factor.names else [_tick(place) for place in places]
     ticks = list(range(0, len(labels), math.ceil(len(labels) / (_MAX_TICKS * (3 if factor.names else 1)))))
     return _axis(titled(factor.name, factor.unit)) | {
         "tickvals": ticks,
