@@ -98,6 +98,13 @@ def test_the_blocks_inertia_is_taken_off_the_peak(tmp_path):
     assert_true_to(lab, onsets)
 
 
+def test_a_brisk_push_through_a_soft_and_damped_hand_gives_the_static_value(tmp_path):
+    lab = Lab(DIRECTIONS[:3], stiffness=200, speed=0.04, damping=2, sliding=0.9)
+    peaks = np.linalg.norm(lab.push, axis=1).reshape(3, -1).max(axis=1) / (MASS * 9.81)
+    assert (peaks > 1.05 * lab.mu).all()
+    assert_true_to(lab, extract(lab, tmp_path)[0])
+
+
 def test_turning_is_corrected_for_and_too_much_is_set_aside(tmp_path):
     lab = Lab(turning=(0.5, -0.5, 0.7, 3.0, -0.3, 0.4))
     onsets, about = extract(lab, tmp_path)

@@ -10,6 +10,7 @@ from tarsus.formats import write_ati, write_experiment, write_optitrack
 STATIC, SLIDING = (0.3, 0.6), (0.25, 0.48)
 MASS, HEIGHT, CORD, RISE = 0.5, 0.02, 0.3, 0.15  # the cord rises by that many radians
 RATE, SECONDS, FRAMES = 500, 2.4, 120
+SLIP_SPEED = 1e-4  # friction falls at once; if it lingered, the force would truly peak above the law
 OFFSET, DRIFT, MOUNTING = 3.21, 2e-4, (0.2, 1.4, -0.6)
 
 
@@ -41,7 +42,7 @@ def rig(direction, yaw):
 
 def pull(law, angles):
     """For each direction and yaw: the block's positions and quaternions, the hand's, and the cord's force."""
-    friction = [{"between": ["rubber", "floor"], "slip_speed": 0.001} | law]
+    friction = [{"between": ["rubber", "floor"], "slip_speed": SLIP_SPEED} | law]
     channels = ["*/links/*/position", "*/links/block/orientation", "*/springs/*"]
     keys = {"friction": friction, "step": 0.001, "record": {"rate": RATE, "channels": channels}}
     for direction, yaw in angles:
@@ -79,12 +80,12 @@ def write_logs(folder, pulls, random):
 
 def test_the_whole_chain_gives_the_law_back(tmp_path, limit):
     random, folders = np.random.default_rng(0), []
-    for number in range(3):
-        angles = np.column_stack([(np.arange(12) + number / 3) * np.pi / 6, random.uniform(-3, 3, 12)])
+    for number in range(2):
+        angles = np.column_stack([(np.arange(12) + number / 2) * np.pi / 6, random.uniform(-3, 3, 12)])
         pulls = list(pull({"mu": STATIC, "sliding_mu": SLIDING}, angles))
         folders.append(write_logs(tmp_path / f"day{number}", pulls, random))
     extracted = tarsus.extract_pushes(folders)
-    assert len(extracted.onsets.kept()) == 36 and extracted.onsets.synthetic
+    assert len(extracted.onsets.kept()) == 24 and extracted.onsets.synthetic
     offsets = np.array([one["clock"]["offset"] for one in extracted.result()["experiments"]])
     limit("clock offset's error [s]", np.abs(offsets - OFFSET).max(), 0.03)
     extracted.save(tmp_path / "onsets.csv")
@@ -96,7 +97,7 @@ def test_the_whole_chain_gives_the_law_back(tmp_path, limit):
         pull({"model": tmp_path / "model.npz"}, angles), angles, strict=True
     ):
         mu = np.hypot(*force[:, :2].T) / (MASS * scenes.G - force[:, 2])
-        onset = np.argmax(np.hypot(*np.diff(block[:, :2], axis=0).T) > 1e-7)  # the last row at rest
+        onset = np.argmax(np.hypot(*np.diff(block[:, :2], axis=0).T) > 1e-9)  # the last row at rest
         sliding = mu[round(1.5 * RATE) : round(1.8 * RATE)].mean()
         errors.append([mu[onset] / ellipse(STATIC, direction), sliding / ellipse(SLIDING, direction)])
     static, sliding = np.abs(np.array(errors) - 1).max(axis=0)

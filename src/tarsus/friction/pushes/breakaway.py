@@ -122,11 +122,11 @@ class Push:
 
     def _measure(self, basis: str, since: float, peak: int, end: float, poses: Array | None) -> Breakaway:
         """The object has stuck `since`. `poses` are its own before, early in the slip, and after."""
-        rows, friction, is_steady = self._sliding(peak, end, basis)
-        onset, force = self._before_inertia(since, peak, float(length(friction).mean()))
-        fault = self._fault(basis, onset, peak, end, poses)
         before, early, after = np.zeros((3, 4)) if poses is None else poses
-        move, mean = after - before, self._along[rows].mean(axis=0)
+        move, (rows, friction, is_steady) = after - before, self._sliding(peak, end, basis)
+        onset, force = self._before_inertia(since, peak, end, float(length(friction).mean()))
+        sliding = _mean_along(friction, self._along[onset]) if is_steady else np.nan
+        fault, mean = self._fault(basis, onset, peak, end, poses), self._along[rows].mean(axis=0)
         return Breakaway(
             contact=self._contact,
             basis=basis,
@@ -136,9 +136,7 @@ class Push:
             load=self._load[onset],
             force=force,
             pull=float(length(self._along[onset])),
-            sliding_force=_mean_along(friction, self._along[onset])
-            if is_steady and fault != NEVER_SLIPS
-            else np.nan,
+            sliding_force=np.nan if fault == NEVER_SLIPS else sliding,
             sliding_span=(self._time[rows][0], self._time[rows][-1]),
             early_move=early - before,
             move=move,
@@ -184,19 +182,19 @@ class Push:
         load = np.maximum(self._load[rows, None], _LEAST_LOAD * self._weight)
         return rows, (self._along[rows] - inertia) / load, is_steady
 
-    def _before_inertia(self, since: float, peak: int, sliding: float) -> tuple[int, float]:
+    def _before_inertia(self, since: float, peak: int, end: float, sliding: float) -> tuple[int, float]:
         """The row of the onset, and the force over the load there."""
         known, first = self._known, min(between(self._time, since, since).start, peak)
         path, load = known.probe or known.object, self._load[peak]
         if path is None or load <= 0:
             return peak, self._ratio[peak]
         velocity = sampled(path.time, path.velocity, known.clock.camera_time(self._time[peak]))
-        momentum = known.mass * velocity @ self._along[peak] / max(length(self._along[peak]), 1e-30)
-        excess = ((self._ratio - sliding) * self._load)[first : peak + 1]
-        gain = overshoot(excess, self._step, self._contact.blur, momentum)
-        return first + int(np.flatnonzero(np.r_[True, excess[1:] <= excess[-1] - gain])[-1]), self._ratio[
-            peak
-        ] - gain / load
+        momentum = known.mass * float(velocity @ _unit(self._along[peak]))
+        last = max(between(self._time, end, end).start, peak)
+        excess, top = ((self._ratio - sliding) * self._load)[first : last + 1], peak - first
+        gain = overshoot(excess, top, self._step, momentum)
+        onset = first + int(np.flatnonzero(np.r_[True, excess[1 : top + 1] <= excess[top] - gain])[-1])
+        return onset, self._ratio[peak] - gain / load
 
     def _lever(self, rows: slice, pose: Array) -> float:
         if self._known.probe is None:
@@ -232,7 +230,7 @@ class Push:
             return bool(moved > max(_UNSEEN_TRAVEL / 2, least_travel(known.object)))
         if known.probe is not None:
             first, last = (known.probe.pose_at(known.clock.camera_time(t), 0.02)[:2] for t in (begun, end))
-            advance = (last - first) @ self._push[peak, :2] / np.maximum(length(self._push[peak, :2]), 1e-30)
+            advance = (last - first) @ _unit(self._push[peak, :2])
             return bool(advance > max(_UNSEEN_TRAVEL / 2, least_travel(known.probe)))
         return bool(end - begun > 0.5 * (begun - self._contact.start))
 
@@ -243,6 +241,10 @@ class Push:
         start, end = self._known.clock.camera_time(np.array([start, end]))
         before = path.normal[between(path.time, start - 3 * _DOUBT, start - _DOUBT)].mean(axis=0)
         return bool(np.median(length(path.normal[between(path.time, start, end)] - before)) > _MAX_LEAN)
+
+
+def _unit(vector: Array) -> Array:
+    return vector / max(float(length(vector)), 1e-30)
 
 
 def _mean_along(forces: Array, direction: Array) -> float:

@@ -9,28 +9,46 @@ from tarsus.friction.pushes.slips import Slip
 from tarsus.model import Array
 
 _RAMP = (0.55, 0.85)  # the shares of its rise between which a force is taken to be a straight ramp
-_MAX_GAIN = 3.0  # over the peak's distance below the ramp; an undamped swing has 1 to 1.75
+_DAMPING_RATIOS = np.geomspace(0.01, 8, 20)
+_TRIED_GAINS = 40
+_FITTED_SAMPLES = 50
 _SHIFTS = np.linspace(-0.02, 0.2, 111)  # s: a peak comes after its onset
 _BLUR = 0.025  # s, of force and acceleration alike
 _SWING = 0.6  # s: how much of a slip is compared
 
 
-def overshoot(excess: Array, step: float, blur: float, momentum: float) -> float:
-    """What the force gains [N] from the onset to its peak: a probe is a spring, which the object trails.
+def overshoot(excess: Array, peak: int, step: float, momentum: float) -> float:
+    """What the force gains [N] from the onset to its `peak`: a probe is a spring, which the object trails.
 
-    `excess` is the force beyond sliding friction, up to the peak. `momentum` is the object's at the probe's
-    speed. The energy of the swing gives excess² at the peak = excess² at the onset + ramp's rate × momentum.
-    A damped probe gains less, and shows it by a sharp peak that stays as close to the ramp as the samples'
-    `step` and `blur` let it.
+    `excess` is the force beyond sliding friction. `momentum` is the object's at the probe's speed. The excess
+    climbs a ramp until the onset, and then swings freely at ω² = ramp's rate / momentum. The onset and the
+    damping are fitted. Undamped it gains the most: excess² grows by rate × momentum.
     """
-    trough, peak = int(excess.argmin()), float(excess[-1])
-    low, high = (excess[trough] + share * (peak - excess[trough]) for share in _RAMP)
-    rows = trough + np.flatnonzero((excess[trough:] >= low) & (excess[trough:] <= high))
-    if peak <= 0 or momentum <= 0 or len(rows) < 2:
+    trough, top = int(excess[: peak + 1].argmin()), float(excess[peak])
+    low, high = (excess[trough] + share * (top - excess[trough]) for share in _RAMP)
+    ramp = trough + np.flatnonzero((excess[trough:peak] >= low) & (excess[trough:peak] <= high))
+    if top <= 0 or momentum <= 0 or len(ramp) < 2:
         return 0.0
-    rate, reached = np.polyfit((rows - len(excess) + 1) * step, excess[rows], 1)
-    undamped = peak - np.sqrt(max(peak**2 - max(rate, 0) * momentum, 0))
-    return float(np.clip(_MAX_GAIN * (reached - peak - 2 * rate * max(blur, step)), 0, undamped))
+    rate, reached = np.polyfit((ramp - peak) * step, excess[ramp], 1)
+    if rate <= 0:
+        return 0.0
+    omega = np.sqrt(rate / momentum)
+    gains = np.linspace(0, top - np.sqrt(max(top**2 - rate * momentum, 0)), _TRIED_GAINS)[:, None, None]
+    reach = max(round(1.5 / (omega * step)), 2)
+    rows = np.arange(max(peak - reach, trough), min(peak + reach + 1, len(excess)))
+    rows = rows[:: len(rows) // _FITTED_SAMPLES + 1]
+    since = (rows - peak) * step - (top - gains - reached) / rate
+    misfits = ((_swing(omega * since, top - gains, rate / omega) - excess[rows]) ** 2).sum(axis=2)
+    return float(gains.flat[misfits.min(axis=1).argmin()])
+
+
+def _swing(phase: Array, start: Array, slope: float) -> Array:
+    """For each damping ratio ζ: a ramp to `start`, then z″ + 2ζz′ + z = 0 as the damper gives way."""
+    zeta, after = _DAMPING_RATIOS[:, None], np.maximum(phase, 0)
+    root = np.sqrt(zeta**2 - 1 + 0j)
+    slow = (slope + (root - zeta) * start) / (2 * root)
+    free = slow * np.exp((root - zeta) * after) + (start - slow) * np.exp(-(root + zeta) * after)
+    return free.real + slope * np.minimum(phase, 0)
 
 
 def clock_shift(loads: Loads, path: Path, slips: list[Slip], clock: Clock, mass: float) -> float:
@@ -51,9 +69,8 @@ def clock_shift(loads: Loads, path: Path, slips: list[Slip], clock: Clock, mass:
         if slip.is_seen and len(time) * step > 4 * blur:
             force = sampled(loads.time, total, time - _SHIFTS[:, None])
             along, load = force[..., :2], -force[..., 2]
-            if (length(along - loads.weight[0, :2]) > 0.01 * load)[np.abs(_SHIFTS).argmin()].all() and (
-                load > 0
-            ).all():
+            is_pushed = length(along - loads.weight[0, :2]) > 0.01 * load
+            if is_pushed[np.abs(_SHIFTS).argmin()].all() and (load > 0).all():
                 swings += len(time) * np.var(length(along) / load, axis=1)
                 unexplained += len(time) * np.var(length(along - inertia[rows]) / load, axis=1)
     inner = unexplained[1:-1]
