@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tarsus.formats import write_ati, write_experiment, write_optitrack
+from tarsus.formats.pushes.writing import write_ati, write_experiment, write_optitrack
 
 RATE, FRAMES = 500, 120
 MASS, GRAVITY, RADIUS = 0.5, 9.81, 0.03

@@ -31,6 +31,12 @@ def test_a_labs_own_table_needs_only_direction_and_mu(tmp_path):
     assert len(Onsets.joined([onsets, read_onsets(SAMPLE)]).kept()) == 4
 
 
+@pytest.mark.parametrize("titles", ["angle_deg,mu_s,mu_k", "Push angle (°),COF,Kinetic COF"])
+def test_usual_titles_are_understood(tmp_path, titles):
+    onsets = read(tmp_path, f"{titles}\n90,0.4,0.3\n")
+    assert [*onsets.direction, *onsets.mu, *onsets.sliding_mu] == pytest.approx([np.pi / 2, 0.4, 0.3])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -70,7 +70,7 @@ def test_a_net_ft_log_in_counts_and_pounds_with_lost_packets(folder, assert_same
 
 def test_ati_columns_without_a_rate_ask_for_one(folder, assert_same):
     write(folder / "force.csv", '"Force X (N)","Force Y (N)","Force Z (N)"', LAB.reading())
-    with pytest.raises(TarsusError, match="give force_rate"):
+    with pytest.raises(TarsusError, match="give --force-rate"):
         tarsus.extract_pushes(folder)
     assert_same(folder, force_rate="0.5 kHz")
 
@@ -80,6 +80,38 @@ def test_plain_tables_with_units_as_loose_files(tmp_path, assert_same):
     plain_motion(tmp_path / "b.csv")
     onsets = assert_same(tmp_path / "b.csv", tmp_path / "a.csv", mass="500 g", mounting=LAB.mounting)
     assert not onsets.synthetic and set(onsets.experiment) == {"a"}
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "x_{0},y_{0},z_{0},qw_{0},qx_{0},qy_{0},qz_{0}",
+        "{0}.pose.position.x,{0}.pose.position.y,{0}.pose.position.z,"
+        "{0}.pose.orientation.w,{0}.pose.orientation.x,{0}.pose.orientation.y,{0}.pose.orientation.z",
+    ],
+)
+def test_plain_titles_in_other_spellings(folder, assert_same, titles):
+    time, bodies = LAB.bodies()
+    header = ",".join(["t", titles.format("block"), titles.format("probe")])
+    write(folder / "motion.csv", header, time, *bodies["block"], *bodies["probe"])
+    write(folder / "force.csv", "time_s,fx_N,fy_N,fz_N", LAB.time, LAB.reading())
+    assert_same(folder)
+
+
+def test_an_angle_that_is_not_read_is_not_dropped_in_silence(folder):
+    time, bodies = LAB.bodies()
+    write(folder / "force.csv", "time,fx,fy,fz", LAB.time, LAB.push)
+    for title, yaw, notes in (("block_angle", LAB.yaw, 0), ("block_psi", 0, 1)):
+        write(
+            folder / "motion.csv",
+            f"t,block_x,block_y,{title}",
+            time,
+            bodies["block"][0][:, :2],
+            0 * time + LAB.yaw,
+        )
+        found = tarsus.extract_pushes(folder, force_axes="world")
+        assert found.onsets.orientation == pytest.approx(yaw, abs=1e-6)
+        assert str(found.result()).count("no column of yaw") == notes
 
 
 def test_a_force_in_calendar_time_and_of_the_other_sign(folder, assert_same):
@@ -110,7 +142,7 @@ def test_motive_with_markers_euler_angles_metres_and_its_own_names(folder, asser
     )
     errors = np.ones((len(data), 1))
     write(folder / "motion.csv", header, data[:, :2], *bodies[0], errors, *bodies[1], np.tile(errors, 5))
-    with pytest.raises(TarsusError, match='Set object_body to one of: "Wand", "Rigid Body 2"'):
+    with pytest.raises(TarsusError, match='which body is the object: "Wand", "Rigid Body 2"'):
         tarsus.extract_pushes(folder)
     assert_same(folder, object_body="Rigid Body 2", probe_body="wand")
 

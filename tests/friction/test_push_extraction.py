@@ -1,13 +1,13 @@
 """Extraction, on synthetic pushes whose answers are known, and on measured ones."""
 
+import measured_pushes
 import numpy as np
 import pytest
-from measured import measured
 from push_rig import DIRECTIONS, MASS, RADIUS, SECONDS, Lab
 
 import tarsus
 from tarsus import TarsusError
-from tarsus.formats import write_ati, write_optitrack
+from tarsus.formats.pushes.writing import write_ati, write_optitrack
 
 TILT = (0.1, -0.08, 0.7)
 PLATE = ("probe", "block", "plate")
@@ -157,7 +157,7 @@ def test_the_motion_of_another_experiment_is_refused(tmp_path):
         ({}, {"mass": 500}, "units cannot be right.* 500 kg"),
         ({}, {"mass": None}, "mass is missing"),
         ({}, {"force_rate": 0.5}, "unit of time cannot be right"),
-        ({}, {"up": "z"}, "`up`|Set up"),
+        ({}, {"up": "z"}, "--up"),
         ({"mounting": (0, 0, 1.57)}, {"mounting": (0, 0, 0)}, "does not point the way.*mounting"),
         ({}, {"force_on": "object"}, "does not point the way.*force_on"),
     ],
@@ -170,8 +170,9 @@ def test_what_cannot_be_right_names_its_cause(tmp_path, lab, keys, cause):
 def test_measured_sliding_friction_is_the_authors(limit):
     radii = []
     for plate, newtons in (("plywood", 5.0), ("hardboard", 4.2)):
-        found = tarsus.extract_pushes(sorted(measured("pushes").glob(f"{plate}_?")), mass=1.518).result()
+        found = measured_pushes.extracted(plate).result()
         assert found["onsets"] == 200 and not found["synthetic"] and found["mu"] > found["sliding_mu"]
-        limit(f"sliding μ's error on {plate}", abs(found["sliding_mu"] * 1.518 * 9.81 / newtons - 1), 0.15)
+        force = found["sliding_mu"] * measured_pushes.MASS * 9.81
+        limit(f"sliding μ's error on {plate}", abs(force / newtons - 1), 0.15)
         radii.append([one["radius"] for one in found["experiments"]])
     limit("a layout's radius, between the plates", np.abs(np.divide(*radii) - 1).max(), 0.15)

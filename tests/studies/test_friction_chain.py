@@ -5,7 +5,7 @@ import scenes
 from scipy.spatial.transform import Rotation
 
 import tarsus
-from tarsus.formats import write_ati, write_experiment, write_optitrack
+from tarsus.formats.pushes.writing import write_ati, write_experiment, write_optitrack
 
 STATIC, SLIDING = (0.3, 0.6), (0.25, 0.48)
 MASS, HEIGHT, CORD, RISE = 0.5, 0.02, 0.3, 0.15  # the cord rises by that many radians
@@ -97,7 +97,7 @@ def test_the_whole_chain_gives_the_law_back(tmp_path, limit):
         pull({"model": tmp_path / "model.npz"}, angles), angles, strict=True
     ):
         mu = np.hypot(*force[:, :2].T) / (MASS * scenes.G - force[:, 2])
-        onset = np.argmax(np.hypot(*np.diff(block[:, :2], axis=0).T) > 1e-9)  # the last row at rest
+        onset = np.argmax(np.hypot(*np.diff(block[:, :2], axis=0).T) > 1e-7)  # the last row at rest
         sliding = mu[round(1.5 * RATE) : round(1.8 * RATE)].mean()
         errors.append([mu[onset] / ellipse(STATIC, direction), sliding / ellipse(SLIDING, direction)])
     static, sliding = np.abs(np.array(errors) - 1).max(axis=0)

@@ -3,21 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
-from measured import measured
+from measured_pushes import extracted
 
 import tarsus
 
 
 def test_the_band_covers_measured_pushes_that_were_held_out(limit):
-    folders = sorted(measured("pushes").glob("plywood_[ab]"))
-    onsets = tarsus.extract_pushes(folders, mass=1.518, second="plywood").onsets
+    onsets = extracted("plywood").onsets
     result = tarsus.train_friction(replace(onsets, sliding_mu=np.nan), folds=2).result()
     (score,) = result["cross_validation"]
-    assert (score["held_out"], score["points"], result["synthetic"]) == (
-        "experiment",
-        len(onsets.kept()),
-        False,
-    )
+    assert (score["held_out"], score["points"]) == ("experiment", len(onsets.kept()))
+    assert not result["synthetic"]
     assert 0.8 <= score["coverage"] <= 0.97
     limit("error over that of a constant μ", score["learnt"] / score["constant"], 1.05)
 

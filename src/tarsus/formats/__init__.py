@@ -5,7 +5,6 @@ from tarsus.formats.files import atomic_path
 from tarsus.formats.meshes import read_mesh
 from tarsus.formats.onset_table import read_onsets, write_onsets
 from tarsus.formats.overrides import parse_override
-from tarsus.formats.pushes.writing import write_ati, write_experiment, write_optitrack
 from tarsus.formats.robot_file import read_robot
 from tarsus.formats.scene_changes import with_overrides
 from tarsus.formats.scene_file import example_names, load
@@ -25,8 +24,5 @@ __all__ = [
     "scene_schema",
     "scene_to_text",
     "with_overrides",
-    "write_ati",
-    "write_experiment",
     "write_onsets",
-    "write_optitrack",
 ]

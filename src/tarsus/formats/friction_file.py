@@ -1,18 +1,14 @@
 """The file of a learnt friction model: named arrays in NumPy's .npz, without pickles."""
 
-import io
-import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tarsus.errors import TarsusError
-from tarsus.formats.files import MEGABYTE, atomic_path, read_bytes
-from tarsus.formats.matrices import read_npy
+from tarsus.formats.archives import read_archive, write_archive
+from tarsus.formats.files import MEGABYTE
 from tarsus.friction.learnt import FrictionModel, Materials, Score
 from tarsus.friction.learnt.estimate import SCORES, Estimate, Scatter
 from tarsus.friction.learnt.harmonics import Harmonics
@@ -25,7 +21,7 @@ VERSION = 1
 MAX_SIZE = 500 * MEGABYTE
 
 _FORMAT = "tarsus friction model"
-_CURE = "Write it again with `tarsus friction train`."
+_CURE = "Make one with `tarsus friction train`."
 _ONSET_KINDS = {"experiment": "U", "push": "i", "first": "U", "second": "U", "set_aside": "U"}
 _MAY_BE_UNKNOWN = ("onsets/time", "onsets/load", "onsets/sliding_mu")
 
@@ -33,8 +29,7 @@ Named = Iterator[tuple[str, Any]]
 
 
 def write_friction_model(model: FrictionModel, path: str | PathLike[str]) -> None:
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **dict(_model_arrays(model)))
+    write_archive(dict(_model_arrays(model)), path)
 
 
 def _model_arrays(model: FrictionModel) -> Named:
@@ -62,23 +57,14 @@ def _process_arrays(name: str, process: Process) -> Named:
 
 
 def read_friction_model(path: str | PathLike[str]) -> FrictionModel:
-    arrays = _Arrays(_unpacked(Path(path)), str(path))
+    named = read_archive(path, MAX_SIZE, _CURE)
+    if str(named.get("format")) != _FORMAT:
+        raise TarsusError(f"This is no friction model, or is cut short. {_CURE}", str(path))
+    arrays = _Arrays(named, str(path))
     version = int(arrays.get("version", "i"))
     if version > VERSION:
         raise TarsusError(f"This model has version {version}, from a later Tarsus. Upgrade it.", str(path))
     return arrays.model()
-
-
-def _unpacked(path: Path) -> dict[str, np.ndarray]:
-    data, arrays, size = read_bytes(path, MAX_SIZE), {}, 0
-    with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:  # NumPy raises many types
-        if (size := sum(entry.file_size for entry in archive.infolist())) <= MAX_SIZE:
-            arrays = {name.removesuffix(".npy"): read_npy(archive.read(name)) for name in archive.namelist()}
-    if size > MAX_SIZE:
-        raise TarsusError(f"This unpacks to more than {MAX_SIZE // MEGABYTE} MB. {_CURE}", str(path))
-    if str(arrays.get("format")) != _FORMAT:
-        raise TarsusError(f"This is no friction model, or is cut short. {_CURE}", str(path))
-    return arrays
 
 
 class _Arrays:

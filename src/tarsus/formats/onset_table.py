@@ -4,13 +4,14 @@ import csv
 import os
 import re
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import atomic_path
-from tarsus.formats.tables import Column, Table, as_text, read_table
+from tarsus.formats.tables import Column, Table, as_text, plain_name, read_table
 from tarsus.friction.onsets import COLUMNS, Onsets
 from tarsus.model import Array
 
@@ -18,17 +19,24 @@ VERSION = 1
 MAX_MU = 10.0
 SYNTHETIC_LINE = "# Synthetic data: simulated and not measured"
 
+_MU = ("mu", "μ", "cof", "friction", "friction coefficient", "coefficient of friction")
+
+
+def _qualified(*words: str) -> tuple[str, ...]:
+    return tuple(title for word in words for mu in _MU for title in (f"{word} {mu}", f"{mu} {word}"))
+
+
 _NAMES = {
     "experiment": ("experiment", "series", "run"),
     "push": ("push", "trial"),
     "first": ("first", "block", "object"),
     "second": ("second", "plate", "surface"),
     "time": ("time", "t"),
-    "direction": ("direction", "push direction"),
+    "direction": ("direction", "push direction", "angle", "push angle"),
     "orientation": ("orientation", "relative orientation"),
     "load": ("load", "normal force"),
-    "mu": ("mu", "μ", "static mu", "mu static"),
-    "sliding_mu": ("sliding mu", "sliding μ", "mu sliding", "kinetic mu", "mu kinetic"),
+    "mu": (*_MU, *_qualified("static", "s")),
+    "sliding_mu": _qualified("sliding", "kinetic", "dynamic", "k", "d"),
     "set_aside": ("set aside",),
 }
 _UNITS = {"time": "s", "direction": "deg", "orientation": "deg", "load": "N"}
@@ -65,6 +73,7 @@ def _cells(values: np.ndarray, in_degrees: bool) -> list[str]:
 def read_onsets(path: str | os.PathLike[str]) -> Onsets:
     """Columns that are left out stand for one experiment with a block on a plate, their grains aligned."""
     table = read_table(Path(path), _NAMES["direction"], sparse=True)
+    table = replace(table, columns=list(map(_without_seconds, table.columns)))
     _check_version(table)
     if re.fullmatch(r"(?i)(totals?|sum|mean|average):?", last := table.columns[0].cells[-1]):
         raise table.error(table.columns[0], -1, f'"{last}" is no onset. Remove this row.')
@@ -88,6 +97,12 @@ def read_onsets(path: str | os.PathLike[str]) -> Onsets:
     )
 
 
+def _without_seconds(column: Column) -> Column:
+    """The s of "mu_s" is no unit."""
+    is_static = column.unit == "s" and plain_name(column.name) in _MU
+    return replace(column, unit="") if is_static else column
+
+
 def _check_version(table: Table) -> None:
     stated = re.search(r"tarsus slip onsets \(version (\d{1,9})", "\n".join(table.title), re.IGNORECASE)
     if stated and int(stated[1]) > VERSION:
@@ -104,12 +119,7 @@ def _texts(table: Table, name: str, default: str) -> np.ndarray:
 
 
 def _column(table: Table, name: str) -> Column:
-    column = table.only(_NAMES[name])
-    if column is None:
-        found = ", ".join(column.title for column in table.columns[:12])
-        message = f'There is no column "{name}", only: {found}. A table of onsets needs direction and mu.'
-        raise TarsusError(message, f"{table.path}:{table.header_line}")
-    return column
+    return table.required(_NAMES[name], "A table of onsets needs direction and mu.")
 
 
 def _numbers(table: Table, name: str, unit: str, default: Array | None, needed: Array | None = None) -> Array:

@@ -61,7 +61,10 @@ def read_scan(
 
 
 def read_height_map(
-    path: str | PathLike[str], pixel_size: Amount | None, height_scale: Amount | None, crop: Crop = 1.0
+    path: str | PathLike[str],
+    pixel_size: Amount | None = None,
+    height_scale: Amount | None = None,
+    crop: Crop = 1.0,
 ) -> HeightMap:
     """Levelled. `height_scale` is the height of one grey level, or of 1 in an array or a table."""
     with _about(path):

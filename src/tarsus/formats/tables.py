@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -66,6 +66,18 @@ class Table:
             raise self.error(found[1], None, f'This means the same as "{found[0].title}". Remove one.')
         return found[0] if found else None
 
+    def required(self, names: Sequence[str], cure: str = "Add it.") -> Column:
+        """The column that has one of some names. The first is the usual one."""
+        if column := self.only(names):
+            return column
+        message = f'There is no column "{names[0]}", only: {self.titles}. {cure}'
+        raise TarsusError(message, f"{self.path}:{self.header_line}")
+
+    @property
+    def titles(self) -> str:
+        """The first few, for a message."""
+        return ", ".join(column.title for column in self.columns[:12])
+
     def numbers(self, column: Column, unit: str) -> Array:
         """A column's finite numbers in an SI unit, which is taken to be theirs if they state none."""
         factor, zero = self._conversion(column, unit)
@@ -94,7 +106,7 @@ class Table:
         try:
             return conversion(column.unit, unit)
         except ValueError as error:
-            cure = f'Give a unit that does, as in "{column.name} [{unit}]".'
+            cure = f'Give a unit that does, as in "{column.name} [{unit}]".' if unit else "Remove the unit."
             raise self.error(column, None, f"{error} {cure}") from None
 
     def _not_a_number(self, column: Column, factor: float) -> TarsusError:

@@ -18,6 +18,7 @@ from tarsus.friction.learnt.training import FEWEST_ONSETS, fit
 from tarsus.friction.learnt.validation import cross_validate, splits
 from tarsus.friction.onsets import Onsets
 from tarsus.model import Array
+from tarsus.studies.arguments import whole_number
 from tarsus.studies.friction_scans import Scans, with_scans
 from tarsus.studies.friction_summary import summary
 
@@ -81,8 +82,7 @@ def train_friction(
     """
     if not isinstance(folds, int) or folds == 1 or not 0 <= folds <= MAX_FOLDS:
         raise TarsusError(f"Give 2 to {MAX_FOLDS} folds, or 0 for no cross-validation; not {folds}.")
-    if not isinstance(seed, int) or seed < 0:
-        raise TarsusError(f"A seed is a whole number, 0 or more; not {seed}.")
+    seed = whole_number("seed", seed, 0, 2**63)
     kept = _usable(Onsets.joined(list(_tables(onsets))))
     pushed = Materials(tuple(dict.fromkeys(np.column_stack([kept.first, kept.second]).ravel().tolist())))
     _check_pairs(kept, pushed)

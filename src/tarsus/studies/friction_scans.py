@@ -6,16 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusError, suggest
+from tarsus.errors import TarsusError
 from tarsus.formats.encoder_file import read_encoder
 from tarsus.formats.scan_file import read_scan
 from tarsus.friction.learnt.materials import MAX_MATERIALS, Materials, Surface
 from tarsus.friction.surfaces import Encoder, Scan, bundled_encoder, histogram
+from tarsus.studies.arguments import file_and_options
 
 Scans = Mapping[str, Any] | str | PathLike[str]
 
-SCAN_OPTIONS = ("green", "crop", "grain", "pixel_size", "height_scale")
-
+_SCAN_OPTIONS = ("green", "crop", "grain", "pixel_size", "height_scale")
 _IMAGES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp")
 
 
@@ -58,14 +58,7 @@ def _encoder(source: Any) -> Encoder:
 def scan_from(name: str, source: Any) -> Scan:
     if isinstance(source, Scan):
         return source
-    options = dict(source) if isinstance(source, Mapping) else {"file": source}
-    if not isinstance(file := options.pop("file", None), str | PathLike):
-        raise TarsusError('Give the path of a scan, or a mapping with it as "file".', f"scan of {name}")
-    for key in options:
-        if key not in SCAN_OPTIONS:
-            raise TarsusError(
-                f'A scan has no option "{key}". {suggest(key, SCAN_OPTIONS)}', f"scan of {name}"
-            )
+    file, options = file_and_options(f"scan of {name}", source, _SCAN_OPTIONS)
     return read_scan(file, **options)
 
 

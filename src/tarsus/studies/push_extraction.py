@@ -1,8 +1,6 @@
 """From a lab's files to a table of slip onsets."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,15 +8,12 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tarsus.errors import TarsusError
 from tarsus.formats import write_onsets
 from tarsus.formats.pushes.folder import SETUP_FILE, Logs, logs_in, read_setup
 from tarsus.friction.onsets import Onsets
-from tarsus.friction.pushes.breakaway import FROM_FORCE
 from tarsus.friction.pushes.extraction import Experiment, extract
-from tarsus.model import Array
+from tarsus.studies.push_summary import summary
 
 Source = str | os.PathLike[str]
 
@@ -41,8 +36,7 @@ class Extraction:
 
     def result(self) -> dict[str, Any]:
         """As `tarsus friction extract --json` prints it."""
-        experiments = list(map(_about, self.experiments))
-        return _counts(self.onsets) | {"synthetic": self.onsets.synthetic, "experiments": experiments}
+        return summary(self.onsets, self.experiments)
 
 
 def extract_pushes(*sources: Source | Iterable[Source], **keys: Any) -> Extraction:
@@ -117,47 +111,3 @@ def _extract(
     name = next(one for one in chain([name], names) if one not in taken)
     setup = setup.replace(synthetic=setup.synthetic or logs.synthetic)
     return extract(name, takes, setup), [*read, setup_file] if setup_file else read
-
-
-def _mean(values: Array) -> float | None:
-    known = values[np.isfinite(values)]
-    return float(known.mean()) if known.size else None
-
-
-def _counts(onsets: Onsets) -> dict[str, Any]:
-    kept = onsets.kept()
-    reasons = Counter(re.sub(r": \d+%.*", ".", reason) for reason in onsets.set_aside.tolist() if reason)
-    return {
-        "onsets": len(onsets),
-        "kept": len(kept),
-        "set_aside": dict(reasons.most_common()),
-        "mu": _mean(kept.mu),
-        "sliding_mu": _mean(kept.sliding_mu),
-    }
-
-
-def _about(experiment: Experiment) -> dict[str, Any]:
-    readings, setup = experiment.readings, experiment.setup
-    clocks = [reading.known.clock for reading in readings]
-    errors = np.concatenate([clock.errors for clock in clocks])
-    return {
-        "name": experiment.name,
-        "first": setup.first,
-        "second": setup.second,
-        "mass": setup.mass,
-        "pushes": len(set(experiment.onsets.push.tolist())),
-        **_counts(experiment.onsets),
-        "from_force": sum(
-            one.basis == FROM_FORCE and not one.fault for reading in readings for one in reading.breakaways
-        ),
-        "clock": {
-            "offset": float(np.median([clock.offset for clock in clocks])),
-            "drift": float(np.median([clock.drift for clock in clocks])),
-            "scatter": float(np.median(np.abs(errors))) if len(errors) > len(clocks) else None,
-            "basis": Counter(clock.basis for clock in clocks).most_common(1)[0][0],
-        },
-        "radius": experiment.radius,
-        "radius_basis": experiment.radius_basis,
-        "tip_mass": float(np.median([reading.tip_weight for reading in readings])) / setup.gravity,
-        "notes": experiment.notes,
-    }

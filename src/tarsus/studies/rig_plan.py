@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations_with_replacement, product
-from numbers import Integral
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from tarsus.formats.scan_file import Amount, read_height_map
 from tarsus.friction.surfaces import HeightMap
 from tarsus.friction.surfaces.textures import generate
 from tarsus.model import Array
-from tarsus.model.units import to_si
+from tarsus.studies.arguments import amount, file_and_options
 
 DEFAULT_SURFACES = {
     "polished": "isotropic:4 deg",
@@ -28,29 +26,9 @@ MAX_SURFACES = 40
 
 _DEFAULT_SLOPE = "15 deg"
 _STEEPEST = math.radians(60)
-_MAP_KEYS = ("file", "pixel_size", "height_scale", "crop")
+_MAP_OPTIONS = ("pixel_size", "height_scale", "crop")
 _NAME = re.compile(r"\w([\w .-]{0,38}\w)?")
 _GOLDEN = (math.sqrt(5) - 1) / 2
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise TarsusError(f"{value} will not do. Give a whole number from {least} to {most}.", name)
-    return int(value)
-
-
-def amount(name: str, value: object, unit: str, least: float, most: float) -> float:
-    try:
-        number = to_si(value, unit)
-    except ValueError as error:
-        raise TarsusError(str(error), name) from None
-    if not least <= number <= most:
-        in_degrees = (
-            f' Degrees need their unit, as in "{math.degrees(most) / 4:g} deg".' if unit == "rad" else ""
-        )
-        limits = f"{least:.3g} to {most:.3g} {unit}".rstrip()
-        raise TarsusError(f"{value} is outside the range from {limits}.{in_degrees}", name)
-    return number
 
 
 def surfaces_of(given: Mapping[str, Any], seed: int) -> dict[str, HeightMap]:
@@ -96,12 +74,5 @@ def _surface(name: str, source: Any, seed: int) -> HeightMap:
         kind, _, slope = source.partition(":")
         angle = amount(f"{where}: slope", slope or _DEFAULT_SLOPE, "rad", 0, _STEEPEST)
         return generate(kind.strip().lower(), angle, np.random.default_rng([seed, *name.encode()]))
-    if not isinstance(source, Mapping) or not isinstance(source.get("file"), str | PathLike):
-        raise TarsusError(
-            'Give a kind, such as "wood:12 deg", or a mapping with a height map as "file".', where
-        )
-    for key in source:
-        if key not in _MAP_KEYS:
-            raise TarsusError(f'A height map has no option "{key}". {suggest(key, _MAP_KEYS)}', where)
-    sizes = source.get("pixel_size"), source.get("height_scale")
-    return read_height_map(source["file"], *sizes, source.get("crop", 1.0))
+    file, options = file_and_options(where, source, _MAP_OPTIONS)
+    return read_height_map(file, **options)

@@ -13,8 +13,8 @@ from tarsus.friction import surfaces
 from tarsus.friction.surfaces import BINS, Encoder, Scan, bundled_encoder, histogram
 from tarsus.friction.surfaces.training import generated_histograms
 from tarsus.model import Array
+from tarsus.studies.arguments import whole_number
 from tarsus.studies.friction_scans import Scans, scan_from, scans_in
-from tarsus.studies.rig_plan import whole_number
 
 _TILES = 4  # along each side of a scan
 _HELD_OUT = 10  # generated surfaces trained on, for each that is held out
@@ -57,10 +57,8 @@ def train_encoder(scans: Scans | None = None, *, generated: int = 1200, seed: in
     Each scan is cut into tiles, which show how it varies. The scans weigh as much as the generated surfaces,
     which keep the codes meaningful for materials that are yet to be scanned.
     """
-    generated, seed = (
-        whole_number("generated", generated, 0, 20_000),
-        whole_number("seed", seed, 0, 2**32 - 2),
-    )
+    generated = whole_number("generated", generated, 0, 20_000)
+    seed = whole_number("seed", seed, 0, 2**32 - 2)
     sources = scans if isinstance(scans, Mapping) else {} if scans is None else scans_in(scans)
     if not sources and not generated:
         raise TarsusError("There is nothing to train on. Give scans, or some generated surfaces.")

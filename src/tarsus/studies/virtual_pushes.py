@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from tarsus.errors import TarsusError
-from tarsus.formats import write_ati, write_experiment, write_onsets, write_optitrack
+from tarsus.formats.onset_table import write_onsets
+from tarsus.formats.pushes.writing import write_ati, write_experiment, write_optitrack
 from tarsus.formats.scan_file import Amount, write_scan
 from tarsus.friction.onsets import Onsets
 from tarsus.friction.rig import Session, push, record_session
@@ -19,7 +20,7 @@ from tarsus.friction.rig.lab import BLOCK_RADIUS, FORCE_RATE, scan_of
 from tarsus.friction.surfaces import HeightMap
 from tarsus.model import Array
 from tarsus.studies import rig_plan
-from tarsus.studies.rig_plan import amount, whole_number
+from tarsus.studies.arguments import amount, whole_number
 
 MAX_PUSHES = 50_000
 
@@ -122,10 +123,8 @@ def synthesize_pushes(
     `height_scale` of a height map. `mu` acts where asperities touch. `noise` scales the sensors' errors.
     """
     mu, noise = amount("mu", mu, "", 0.01, 2), amount("noise", noise, "", 0, 20)
-    experiments, pushes = (
-        whole_number("experiments", experiments, 1, 100),
-        whole_number("pushes", pushes, 1, 500),
-    )
+    experiments = whole_number("experiments", experiments, 1, 100)
+    pushes = whole_number("pushes", pushes, 1, 500)
     seed = whole_number("seed", seed, 0, 2**63)
     angles = rig_plan.angles_of("direction", direction), rig_plan.angles_of("orientation", orientation)
     maps = rig_plan.surfaces_of(rig_plan.DEFAULT_SURFACES if surfaces is None else surfaces, seed)

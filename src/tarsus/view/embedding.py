@@ -2,10 +2,40 @@
 
 import base64
 import json
+from collections.abc import Iterable
 from importlib.resources import files
+from string import Template
 from typing import Any
 
 import numpy as np
+
+from tarsus.view.markup import as_html, element
+
+
+def document(
+    title: str,
+    facts: str,
+    body: str,
+    data: dict[str, Any],
+    *,
+    styles: Iterable[str],
+    scripts: Iterable[str],
+    brand: str = "Tarsus",
+    tabs: str = "",
+) -> str:
+    """A whole page. `body` and `tabs` are HTML; `styles` and `scripts` name assets."""
+    from plotly.offline import get_plotlyjs
+
+    return Template(asset("shell.html")).substitute(
+        title=as_html(element("title", f"{title} · {brand}")),
+        header=as_html(element("h1", title), element("p", facts, css="facts")),
+        tabs=tabs,
+        body=body,
+        data=as_json(data),
+        style="".join(map(asset, styles)),
+        scripts="\n".join(map(asset, scripts)),
+        plotly=get_plotlyjs(),
+    )
 
 
 def asset(name: str) -> str:

@@ -1,74 +1,49 @@
 """The page of `tarsus pad`: force against displacement, by finite elements and by spring-dampers."""
 
-import json
 from collections.abc import Sequence
-from importlib.resources import files
 from os import PathLike
-from string import Template
 from xml.etree.ElementTree import Element
 
-from tarsus import __version__, formats
 from tarsus.elasticity.press import Curve
 from tarsus.elasticity.trials import FEM, SPRING_DAMPER, Trial
 from tarsus.view.figures import PALETTE, SLATE, Figure, against
-from tarsus.view.markup import amount, as_html, element, prefixed
+from tarsus.view.markup import amount, element, prefixed
+from tarsus.view.study_page import Page, card
 
 _LABELS = {FEM: "finite elements", SPRING_DAMPER: "spring-dampers"}
-_LINES = {
+_LINES: dict[str, Figure] = {
     FEM: {"color": PALETTE[0], "width": 2.2},
     SPRING_DAMPER: {"color": PALETTE[1], "width": 1.6, "dash": "dash"},
 }
 _TESTS = {"compression": "Compression", "shear_x": "Shear along x", "shear_y": "Shear along y"}
 _HEADROOM = 1.12
 _SLIDING = "sliding share of the area"
+_FOOTNOTE = "The foot does not turn, and damping plays no part. tarsus pad --json gives the numbers."
 
 
 def write_pad_page(title: str, trials: Sequence[Trial], springs: str, path: str | PathLike[str]) -> None:
     """One HTML file that needs no network. `springs` is the equivalent pads as scene text."""
-    from plotly.offline import get_plotlyjs
-
-    figures: list[Figure] = []
-    sections = [_section(trial, figures) for trial in trials]
+    page = Page()
+    parts = [_section(trial, page) for trial in trials]
     if springs:
-        heading = element("header", element("h2", "Equivalent spring-dampers"))
-        caption = element("p", "Types 1 to 3 simulate these. In a scene they may also replace the pads.")
-        sections.append(element("section", heading, caption, element("pre", springs), css="card"))
-    web = files("tarsus.view") / "web"
-    page = Template((web / "pads.html").read_text(encoding="utf-8")).substitute(
-        title=as_html(element("title", f"{title} · Tarsus soles")),
-        header=as_html(
-            element("h1", title), element("p", "Soles on flat ground, loaded slowly", css="facts")
-        ),
-        sections=as_html(*sections),
-        version=__version__,
-        data=json.dumps(figures, allow_nan=False).replace("<", "\\u003c"),
-        style=(web / "page.css").read_text(encoding="utf-8"),
-        plotly=get_plotlyjs(),
-    )
-    with formats.atomic_path(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="replace")
+        caption = "Types 1 to 3 simulate these. In a scene they may also replace the pads."
+        parts.append(card("Equivalent spring-dampers", caption, element("pre", springs)))
+    page.write_titled(path, title, "Soles on flat ground, loaded slowly", parts, _FOOTNOTE)
 
 
-def _section(trial: Trial, figures: list[Figure]) -> Element:
+def _section(trial: Trial, page: Page) -> Element:
     colors = {_LABELS[model]: _LINES[model]["color"] for model in trial.curves}
     colors |= {_SLIDING: SLATE} if FEM in trial.curves else {}
-    keys = (
-        element("li", element("i", style=f"background:{shade}"), label) for label, shade in colors.items()
-    )
     title = f"{'Whole foot' if trial.is_foot else 'Pad'}: {', '.join(trial.names)}"
-    heading = element("header", element("h2", title), element("ul", *keys, css="legend"))
     sag = amount(trial.sag(next(iter(trial.curves))), "m")
     caption = f"Under {amount(trial.load, 'N')} it sinks by {sag}."
     caption += f" It is sheared under that load, with μ = {trial.mu:g}."
     if trial.wedges():
         caption += " Where a curve ends before all slides, the pad wedges itself."
-    plots = element("div", css="side-by-side")
-    for test, name in _TESTS.items():
-        figures.append(_figure(trial, test))
-        height = f"height:{figures[-1]['layout']['height']}px"
-        plot = element("div", css="plot", style=height, data_figure=str(len(figures) - 1))
-        plots.append(element("div", element("h3", name), plot))
-    return element("section", heading, element("p", caption), plots, css="card")
+    plots = (
+        element("div", element("h3", name), page.plot(_figure(trial, test))) for test, name in _TESTS.items()
+    )
+    return card(title, caption, element("div", *plots, css="side-by-side"), keys=colors)
 
 
 def _figure(trial: Trial, test: str) -> Figure:

@@ -7,6 +7,7 @@ from tarsus.view.markup import amount, number
 
 Result = Mapping[str, Any]
 
+_ONE_PAIR = "All count as one pair. If the materials differ, extract each pair with its --first and --second."
 _CLOCKS = {
     "slips": "from the slips",
     "retreats": "from the probe's retreats",
@@ -45,6 +46,8 @@ def notes(result: Result) -> list[str]:
         for note in unseen + one["notes"]:
             owners.setdefault(note, []).append(one["name"])
     everyone = len(result["experiments"])
-    return [
+    found = [
         note if len(names) == everyone else f"{', '.join(names)}: {note}" for note, names in owners.items()
     ]
+    pairs = {(one["first"], one["second"]) for one in result["experiments"]}
+    return found + [_ONE_PAIR] * (everyone > 1 and pairs == {("block", "plate")})

@@ -30,7 +30,7 @@ from tarsus.view.cards import (
     water_cards,
 )
 from tarsus.view.digest import digest
-from tarsus.view.embedding import as_json, asset
+from tarsus.view.embedding import asset, document
 from tarsus.view.figures import Figure
 from tarsus.view.footing import Foot, find_feet
 from tarsus.view.hardware_cards import drive_cards, sensor_cards
@@ -76,8 +76,6 @@ def write_report(recording: Recording, path: str | PathLike[str], against: Overl
 
 
 def _page(recording: Recording, against: Overlay | None) -> str:
-    from plotly.offline import get_plotlyjs
-
     start, end = time_span(recording)
     robots, objects = subjects(recording), loose_objects(recording)
     detailed = (robots + objects if len(robots + objects) <= DETAILED_ROBOTS else robots)[:DETAILED_ROBOTS]
@@ -101,19 +99,21 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     if not detailed:
         ends = {subject.name: object_figures(subject) for subject in objects}
         headline_tiles = [object_tiles(ends, solver_headlines(health))]
-    title = _title(robots or objects)
-    return Template(asset("page.html")).substitute(
-        title=as_html(element("title", f"{title} · Tarsus report")),
-        header=as_html(element("h1", title), element("p", _facts(robots, objects, end - start), css="facts")),
-        tabs=as_html(_tabs(detailed)),
+    body = Template(asset("report.html")).substitute(
         stopped=as_html(_stopped(recording)),
         tiles=as_html(*_per_robot(headline_tiles)),
         cards=as_html(measured, *_per_robot(sections), _cards(common, figures), _warnings(robots, wardrobe)),
         version=__version__,
-        data=as_json({"span": [start, end], "animation": animation, "figures": figures}),
-        style=asset("page.css"),
-        scripts="\n".join(map(asset, _SCRIPTS)),
-        plotly=get_plotlyjs(),
+    )
+    return document(
+        _title(robots or objects),
+        _facts(robots, objects, end - start),
+        body,
+        {"span": [start, end], "animation": animation, "figures": figures},
+        styles=("page.css",),
+        scripts=_SCRIPTS,
+        brand="Tarsus report",
+        tabs=as_html(_tabs(detailed)),
     )
 
 

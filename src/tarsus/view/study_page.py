@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import PurePath
-from string import Template
 from xml.etree.ElementTree import Element
 
 from tarsus import __version__, formats
 from tarsus.model import Scene
-from tarsus.view.embedding import as_json, asset
+from tarsus.view.embedding import document
 from tarsus.view.figures import Figure
 from tarsus.view.markup import Child, amount, as_html, element
+
+_STYLES = ("page.css", "study.css")
+_SCRIPTS = ("algebra.js", "plots.js", "study.js")
 
 
 class Page:
@@ -32,17 +34,10 @@ class Page:
         parts: Iterable[Element | None],
         footnote: str,
     ) -> None:
-        from plotly.offline import get_plotlyjs
-
-        text = Template(asset("study.html")).substitute(
-            title=as_html(element("title", f"{title} · Tarsus")),
-            header=as_html(element("h1", title), element("p", facts, css="facts")),
-            parts=as_html(*parts, element("footer", f"{footnote} Written by Tarsus {__version__}.")),
-            data=as_json({"span": self._span, "figures": self._figures}),
-            style=asset("page.css") + asset("study.css"),
-            scripts="\n".join(map(asset, ("algebra.js", "plots.js", "study.js"))),
-            plotly=get_plotlyjs(),
-        )
+        warning = element("noscript", element("p", "The plots need JavaScript.", css="stopped"))
+        body = as_html(warning, *parts, element("footer", f"{footnote} Written by Tarsus {__version__}."))
+        data = {"span": self._span, "figures": self._figures}
+        text = document(title, facts, body, data, styles=_STYLES, scripts=_SCRIPTS)
         with formats.atomic_path(path) as temporary:
             temporary.write_text(text, encoding="utf-8", errors="replace")
 

@@ -9,17 +9,17 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import counted, print_json
-from tarsus.cli.friction.scan_option import ABOUT_SCAN, parse_scans
+from tarsus.cli.friction.shared import Scans, Seed, parse_scans
 
 
 def encoder(
-    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=ABOUT_SCAN)] = None,
+    scan: Scans = None,
     generated: Annotated[int, typer.Option(metavar="N", help="Generated surfaces to train on too.")] = 1200,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of all that is random.")] = 0,
+    seed: Seed = 0,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The encoder to write.")] = Path("encoder.npz"),
     json: options.Json = False,
 ) -> None:
-    """Train the autoencoder that turns a scan into three values. Without scans, it is the one that ships."""
+    """Retrain the encoder that turns a scan into three values."""
     from tarsus.studies.surface_encoding import train_encoder
 
     scans = parse_scans(scan or [])

@@ -9,6 +9,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import counted, print_json, progress
+from tarsus.cli.friction.shared import check_page
 from tarsus.errors import TarsusError
 
 _ABOUT_LOGS = "A folder for each experiment; or one experiment's force log and motion logs."
@@ -19,7 +20,7 @@ def _key(metavar: str, about: str) -> Any:
 
 
 def extract(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOGS...", help=_ABOUT_LOGS)],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOGS", help=_ABOUT_LOGS)],
     mass: Annotated[str | None, _key("M", 'Of the object and its load: in kg, or such as "500 g".')] = None,
     first: Annotated[str | None, _key("MATERIAL", "The object's. Left out: block.")] = None,
     second: Annotated[str | None, _key("MATERIAL", "The plate's. Left out: plate.")] = None,
@@ -40,7 +41,11 @@ def extract(
     no_plot: Annotated[bool, typer.Option("--no-plot", help="Write no page.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Find slip onsets in force and motion logs: ATI, OptiTrack, or plain tables."""
+    """Find slip onsets in force and motion logs.
+
+    The logs are ATI and OptiTrack exports, or plain tables with the columns time, fx, fy, fz and time,
+    block_x, block_y, block_yaw, probe_x, probe_y. Only the object's mass is required.
+    """
     from tarsus.formats import parse_override
     from tarsus.studies.push_extraction import extraction_of
     from tarsus.view.push_page import plot_pushes
@@ -48,8 +53,8 @@ def extract(
     if out.suffix.lower() not in (".csv", ".txt"):
         raise TarsusError("The table is CSV. End its name in .csv, and name the page with --plot.", str(out))
     page = None if no_plot else plot or out.with_suffix(".html")
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise TarsusError("The plot is a page. End its name in .html.", str(page))
+    if page:
+        check_page(page)
     keys = {
         "mass": mass,
         "first": first,

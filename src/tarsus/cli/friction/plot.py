@@ -1,6 +1,5 @@
 """`tarsus friction plot`"""
 
-import csv
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from tarsus.cli import options
 from tarsus.cli.console import print_json
-from tarsus.errors import TarsusError
+from tarsus.cli.friction.shared import check_page, parse_pair
 
 
 def plot(
@@ -25,21 +24,13 @@ def plot(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("friction.html"),
     json: options.Json = False,
 ) -> None:
-    """Draw a model: maps of μ, limit surfaces with their bands and data, and the scans' histograms."""
+    """Draw a model's limit surfaces, data and scans."""
     from tarsus.view.friction_page import plot_friction
 
+    check_page(out)
     options.refuse_to_overwrite(out, model)
-    result = plot_friction(model, out, pairs=list(map(_pair, pair)) if pair else None, sliding=sliding)
+    result = plot_friction(model, out, pairs=list(map(parse_pair, pair or ())), sliding=sliding)
     if json:
         print_json(result | {"page": str(out)})
     else:
         print(f"Wrote {out}. Open it in a browser.")
-
-
-def _pair(text: str) -> tuple[str, str]:
-    names = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
-    if len(names) != 2:
-        raise TarsusError(
-            f'"{text}" is no pair. Give two materials with a comma between: rubber,oak.', "--pair"
-        )
-    return names[0].strip(), names[1].strip()

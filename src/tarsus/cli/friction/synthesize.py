@@ -10,7 +10,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import counted, print_json, progress
-from tarsus.cli.friction.scan_option import parse_scans
+from tarsus.cli.friction.shared import Seed, parse_pair, parse_scans
 from tarsus.errors import TarsusError
 
 _ABOUT_SURFACE = (
@@ -28,7 +28,7 @@ def synthesize(
     surface: Annotated[Texts, typer.Option(metavar="NAME=KIND[:SLOPE]", help=_ABOUT_SURFACE)] = None,
     height_map: Annotated[Texts, typer.Option(metavar="NAME=FILE,...", help=_ABOUT_MAP)] = None,
     pair: Annotated[
-        Texts, typer.Option(metavar="BLOCK,PLATE", help="Repeatable. Left out: all pairs.")
+        Texts, typer.Option(metavar="FIRST,SECOND", help="Block and plate; repeatable. Left out: all pairs.")
     ] = None,
     mu: Annotated[float, typer.Option(metavar="MU0", help="Where two asperities touch.")] = 0.3,
     experiments: Annotated[int, typer.Option(metavar="N", help="For each pair.")] = 3,
@@ -41,17 +41,17 @@ def synthesize(
         typer.Option(metavar="ANGLE", help=_ABOUT_ANGLE.format("From the plate's grain to the block's")),
     ] = None,
     noise: Annotated[float, typer.Option(metavar="X", help="Scales the sensors' errors; 0 for none.")] = 1.0,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of all that is random.")] = 0,
+    seed: Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Push rough surfaces over each other in a virtual rig, and write synthetic logs and scans."""
+    """Write synthetic logs and scans from a virtual rig."""
     from tarsus.studies.virtual_pushes import check_folder, synthesize_pushes
 
     check_folder(folder)
     with progress("Pushing") as report:
         campaign = synthesize_pushes(
             _surfaces(surface or [], height_map or []) or None,
-            [[name.strip() for name in text.split(",")] for text in pair or ()],
+            list(map(parse_pair, pair or ())),
             mu=mu,
             experiments=experiments,
             pushes=pushes,

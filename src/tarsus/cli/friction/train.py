@@ -9,16 +9,16 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.columns import print_table
 from tarsus.cli.console import print_json, progress
-from tarsus.cli.friction.scan_option import ABOUT_SCAN, parse_scans
+from tarsus.cli.friction.shared import Scans, parse_scans
 from tarsus.errors import TarsusError
 
 
 def train(
     tables: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="ONSETS...", help="Tables of onsets, as `tarsus friction extract` writes."),
+        typer.Argument(metavar="ONSETS", help="Tables of onsets, as `tarsus friction extract` writes."),
     ] = None,
-    scan: Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=ABOUT_SCAN)] = None,
+    scan: Scans = None,
     encoder: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Of the scans. Left out: the one that ships.")
     ] = None,
@@ -31,7 +31,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model to write.")] = Path("friction.npz"),
     json: options.Json = False,
 ) -> None:
-    """Learn μ and its scatter from slip onsets and scans, and cross-validate them."""
+    """Learn μ and its scatter from slip onsets and scans."""
     from tarsus.studies.friction_learning import load_friction, train_friction
 
     scans = parse_scans(scan or [])

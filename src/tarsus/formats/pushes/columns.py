@@ -20,11 +20,7 @@ Pieces = dict[int | None, Track]  # by push, if the file numbers them
 
 
 def required(table: Table, names: Sequence[str]) -> Column:
-    column = table.only(names)
-    if column is None:
-        found = ", ".join(column.title for column in table.columns[:12])
-        message = f'There is no column "{names[0]}", only: {found}. Add it.'
-        raise TarsusError(message, f"{table.path}:{table.header_line}")
+    column = table.required(names)
     if not column.has_numbers:
         raise table.error(column, None, "This column has no numbers. Fill it in.")
     return column

@@ -1,20 +1,21 @@
 """An experiment from its folder or its loose files. What a file holds is told by its columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from tarsus.errors import TarsusError, suggest
+from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, read_text
 from tarsus.formats.onset_table import is_synthetic
 from tarsus.formats.pushes.columns import MAX_SIZE, TIME, Pieces
 from tarsus.formats.pushes.forces import AXES, read_forces
-from tarsus.formats.pushes.motions import BEFORE, body_names, read_motions, read_poses
+from tarsus.formats.pushes.motions import BEFORE, body_names, read_motions, read_poses, respelt
 from tarsus.formats.pushes.optitrack import is_optitrack, read_optitrack, z_up_from_y_up
+from tarsus.formats.pushes.roles import roles_of
 from tarsus.formats.scene_errors import explain
 from tarsus.formats.scene_file import check_version
 from tarsus.formats.tables import Table, read_table
@@ -28,11 +29,6 @@ SETUP_FILE = "experiment.yaml"
 
 _TABLES = (".csv", ".tsv", ".txt", ".dat")
 _LOG_NAMES = re.compile("force|motion|probe|object|block|plate|mocap|track|ati|take", re.IGNORECASE)
-_ROLES = {
-    "probe": "probe|finger|pusher|tool|sensor|stick",
-    "plate": "plate|table|surface|base",
-    "object": "object|block|slider|sled|puck|box",
-}
 
 
 def read_setup(path: Path | None, keys: Mapping[str, Any]) -> Setup:
@@ -80,7 +76,8 @@ class Logs:
             self.synthetic |= is_synthetic(table)
             return True
         if not may_be_other:
-            message = "This table has neither a force (fx, fy) nor a position (x, y). Title its columns so."
+            message = f"This table has neither a force (fx, fy) nor a position (x, y), only: {table.titles}."
+            message += ' Title its columns so, with any unit in brackets, as in "block_x [mm]".'
             raise TarsusError(message, f"{path}:{table.header_line}")
         return False
 
@@ -98,6 +95,7 @@ class Logs:
             self._poses = table
             return True
         is_motive = is_optitrack(table)
+        table = table if is_motive else respelt(table)
         if not is_motive and not body_names(table):
             return False
         for name, pieces in (read_optitrack if is_motive else read_motions)(table).items():
@@ -111,7 +109,8 @@ class Logs:
         if not self._forces:
             message = "There is no force log here. Add an ATI export, or a table with time, fx, fy and fz."
             raise TarsusError(message, self._where)
-        bodies = self._cast()
+        names = roles_of(list(self._bodies), self._setup, self._poses is not None, self._where)
+        bodies = {role: self._bodies[name] for role, name in names.items()}
         if self._poses is not None and not bodies.get("object"):
             bodies["object"] = read_poses(self._poses, self._forces)
         takes = []
@@ -119,33 +118,6 @@ class Logs:
             tracks = {role: _piece(pieces, number, role, force) for role, pieces in bodies.items()}
             takes.append(Take(force, tracks.get("probe"), tracks.get("object"), tracks.get("plate"), number))
         return takes
-
-    def _cast(self) -> dict[str, Pieces]:
-        """The bodies by their roles: as the setup names them, or as their own names suggest."""
-        cast: dict[str, str] = {}
-        by_case = {name.casefold(): name for name in self._bodies}
-        for role in _ROLES:
-            if name := getattr(self._setup, f"{role}_body"):
-                if name.casefold() not in by_case:
-                    raise TarsusError(
-                        f'There is no body "{name}". {suggest(name, self._bodies)}', self._where
-                    )
-                cast[role] = by_case[name.casefold()]
-        for role, words in _ROLES.items():
-            left = [name for name in self._bodies if name not in cast.values()]
-            named = [name for name in left if re.search(words, name, re.IGNORECASE)]
-            if role not in cast and len(named) > 1:
-                raise self._unclear(role, named)
-            cast |= dict.fromkeys({role} - set(cast), named[0]) if named else {}
-        left = [name for name in self._bodies if name not in cast.values()]
-        for role in ("object", "probe"):
-            if left and role not in cast and not (role == "object" and self._poses):
-                raise self._unclear(role, left)
-        return {role: self._bodies[name] for role, name in cast.items()}
-
-    def _unclear(self, role: str, names: Sequence[str]) -> TarsusError:
-        listed = ", ".join(f'"{name}"' for name in names[:12])
-        return TarsusError(f"Which body is the {role}? Set {role}_body to one of: {listed}.", self._where)
 
 
 def _piece(pieces: Pieces, number: int | None, role: str, force: ForceLog) -> Track | None:

@@ -11,7 +11,8 @@ from tarsus.formats.tables import Column, Table
 from tarsus.friction.pushes.logs import ForceLog
 from tarsus.model import Array
 
-AXES = {axis: (f"f{axis}", f"force {axis}", f"force.{axis}", f"wrench.force.{axis}") for axis in "xyz"}
+_TITLES = ("f{}", "f{}_N", "force {}", "force {}_N", "{} force", "force.{}", "wrench.force.{}")
+AXES = {axis: tuple(title.format(axis) for title in _TITLES) for axis in "xyz"}
 
 _UNITS = {
     "n": "N",
@@ -77,7 +78,7 @@ def _times(table: Table, rate: float | None) -> tuple[Column, Array]:
         return stamps, table.numbers(stamps, "s")
     rate = rate or _number(table, "Sample Rate") or _number(table, "Frequency")
     if rate is None:
-        message = 'This log has neither a column "time" nor a sample rate. Add one, or give force_rate.'
+        message = 'This log has neither a column "time" nor a sample rate. Add one, or give --force-rate.'
         raise TarsusError(message, table.path)
     if sequence is None:
         return table.columns[0], np.arange(len(table.lines)) / rate

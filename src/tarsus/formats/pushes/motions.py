@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -22,7 +23,34 @@ from tarsus.friction.pushes.logs import ForceLog
 from tarsus.model import Array
 
 BEFORE = ("x before",)
-_OTHER_VECTORS = re.compile(r"(?:^|[ _.-])[qftvw]$|force|torque", re.IGNORECASE)
+_OTHER_VECTORS = re.compile(r"(?:^|[ _.-])(?:[qftvw]|vel|acc)$|force|torque|velocity|accel", re.IGNORECASE)
+_COORDINATES = {"x", "y", "z", "roll", "pitch", "yaw", "qw", "qx", "qy", "qz"}
+_YAW = {"theta", "angle", "heading"}
+_FILLERS = {"pos", "position", "pose", "translation", "transform"}
+_TURNS = {"q", "quat", "quaternion", "orientation", "rot", "rotation"}
+
+
+def respelt(table: Table) -> Table:
+    """With titles such as "x_block", "block.position.x" and "block_angle" as "block x" and "block yaw"."""
+    names = [_words(column.name) for column in table.columns]
+    quaternions = [words[:-1] for words in names if len(words) > 1 and words[-1].lower() == "w"]
+    columns = []
+    for column, words in zip(table.columns, names, strict=True):
+        if words[:-1] in quaternions and words[-2].lower() in _TURNS:
+            words = [*words[:-2], f"q{words[-1]}"]
+        elif words and words[-1].lower() in _TURNS:
+            words = [*words[:-1], "yaw"]
+        columns.append(replace(column, name=" ".join(words)))
+    return replace(table, columns=columns)
+
+
+def _words(name: str) -> list[str]:
+    """The body's first, and the coordinate last."""
+    words = [word for word in re.split(r"[\s_./]+", name) if word.lower() not in _FILLERS]
+    words = ["yaw" if word.lower() in _YAW else word for word in words]
+    if len(words) > 1 and words[-1] == "yaw" and words[-2].lower() in _COORDINATES:
+        return words[:-1]  # as in "pitch angle"
+    return [*words[1:], words[0]] if words and words[0].lower() in _COORDINATES else words
 
 
 def body_names(table: Table) -> list[str]:
@@ -39,7 +67,7 @@ def read_motions(table: Table) -> dict[str, Pieces]:
     takes = {number: rising(table, stamps, time, rows) for number, rows in pushes(table)}
     bodies = {}
     for prefix in body_names(table):
-        name = prefix.rstrip(".") or PurePath(table.path).stem
+        name = prefix or PurePath(table.path).stem
         source = f'{table.path}: body "{name}"' if prefix else table.path
         position, orientation = _poses(table, prefix, "")
         tracks = {

@@ -83,10 +83,8 @@ class FrictionModel:
             raise TarsusError("The direction and the orientation must be finite angles, in radians.")
         if pair[0] > pair[1]:
             pair, angles = (pair[1], pair[0]), angles[..., ::-1]
-        estimates, flat = (
-            [self.static, self.sliding] if sliding and self.sliding else [self.static],
-            angles.reshape(-1, 2),
-        )
+        estimates = [self.static, self.sliding] if sliding and self.sliding else [self.static]
+        flat = angles.reshape(-1, 2)
         if quantile is None:
             values = [estimate.mean(self.known.codes, pair, flat) for estimate in estimates]
         else:

@@ -4,47 +4,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tarsus.friction.pushes.clocks import Clock
 from tarsus.friction.pushes.contacts import Contact
+from tarsus.friction.pushes.evidence import DOUBT, Evidence
 from tarsus.friction.pushes.inertia import overshoot
-from tarsus.friction.pushes.plate import Loads, Path
-from tarsus.friction.pushes.signals import (
-    angle_between,
-    between,
-    cross,
-    is_covered,
-    length,
-    sampled,
-    smoothed,
-)
+from tarsus.friction.pushes.signals import angle_between, between, cross, length, sampled, smoothed
 from tarsus.friction.pushes.slips import RADIUS, Slip, least_travel
 from tarsus.model import Array
 
 NEVER_SLIPS = "The object never slips."
 FROM_MOTION, FROM_FORCE = "motion", "force"
 
-_DOUBT = 0.08  # s, of the time at which the cameras see a slip start
-_EARLY_TRAVEL = 0.005  # m: the part of a slip that shows how it began
 _SAME_DIRECTION = np.radians(10)
 _TRIM = 0.15  # of a slip, left out of its mean at each end
 _JERK = 0.3  # s: a shorter slip is one swing of the object on the probe's spring
 _MAX_INERTIA = 0.25  # of the peak
 _LEAST_LOAD = 0.1  # of the weight
-_MAX_LEAN = np.radians(2)
 _UNSEEN_TRAVEL = 1e-3  # m: less, between two poses, may be the cameras' error
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """All that is known of a take."""
-
-    loads: Loads
-    logged: Array  # the times of the force's samples
-    clock: Clock
-    mass: float
-    object: Path | None
-    probe: Path | None
-    needs_probe: bool  # its orientation turns the force
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +51,8 @@ class Push:
         rows = between(known.loads.time, contact.start, contact.end)
         self._time = known.loads.time[rows]
         self._step = self._time[1] - self._time[0]
-        self._push, weight = (
-            smoothed(known.loads.push[rows], contact.blur / self._step),
-            known.loads.weight[rows],
-        )
+        self._push = smoothed(known.loads.push[rows], contact.blur / self._step)
+        weight = known.loads.weight[rows]
         self._weight = float(length(weight[0]))
         self._along, self._load = (self._push + weight)[:, :2], -(self._push + weight)[:, 2]
         self._ratio = length(self._along) / np.maximum(self._load, 0.5 * _LEAST_LOAD * self._weight)
@@ -87,30 +60,30 @@ class Push:
     def breakaways(self, slips: list[Slip]) -> list[Breakaway]:
         """One for each slip that the cameras saw begin; with none, the one that the force shows."""
         contact, to_force = self._contact, self._known.clock.force_time
-        own = [slip for slip in slips if contact.start - _DOUBT <= to_force(slip.start) < contact.end]
+        own = [slip for slip in slips if contact.start - DOUBT <= to_force(slip.start) < contact.end]
         own = [slip for slip in own if self._is_pushed(to_force(slip.start))]
         found, earliest = [], contact.start
         for slip in own:
             start, away, end = map(to_force, (slip.start, slip.away, slip.end))
             if slip.is_seen:
-                peak = self._peak(max(start - _DOUBT, earliest), min(max(start + _DOUBT, away), end))
-                found.append(
-                    self._measure(FROM_MOTION, earliest, peak, min(end, contact.end), self._move(start, end))
-                )
+                peak = self._peak(max(start - DOUBT, earliest), min(max(start + DOUBT, away), end))
+                poses = self._known.poses_over(start, end)
+                found.append(self._measure(FROM_MOTION, earliest, peak, min(end, contact.end), poses))
             elif slip is own[0]:
                 found.append(self._from_force(min(end, contact.release)))
-            earliest = max(min(end, contact.end) - _DOUBT / 2, (start + end) / 2)
+            earliest = max(min(end, contact.end) - DOUBT / 2, (start + end) / 2)
         return found or [self._from_force(contact.release)]
 
     def _is_pushed(self, time: float) -> bool:
         """If not, a hand moved the object just before or after the contact."""
         size, peak = length(self._push), between(self._time, self._contact.peak, self._contact.peak).start
-        return bool(size[between(self._time, time - _DOUBT, time + _DOUBT)].max() > 0.25 * size[peak])
+        return bool(size[between(self._time, time - DOUBT, time + DOUBT)].max() > 0.25 * size[peak])
 
     def _from_force(self, end: float) -> Breakaway:
         contact = self._contact
         peak = between(self._time, contact.peak, contact.peak).start
-        return self._measure(FROM_FORCE, contact.start, peak, end, self._move(contact.start, contact.end))
+        poses = self._known.poses_over(contact.start, contact.end)
+        return self._measure(FROM_FORCE, contact.start, peak, end, poses)
 
     def _peak(self, start: float, end: float) -> int:
         """The largest force of a span. If it is still rising at the end, the top of that rise."""
@@ -145,22 +118,6 @@ class Push:
             fault=fault,
         )
 
-    def _move(self, start: float, end: float) -> Array | None:
-        """The object's poses before a move, early in it, and after it. Unseen, it is the same all along."""
-        path = self._known.object
-        if path is None:
-            return None
-        start, end = self._known.clock.camera_time(np.array([start, end]))
-        if not is_covered(path.seen, start, end):
-            before = path.seen[max(np.searchsorted(path.seen, start, "right") - 1, 0)]
-            after = path.seen[min(np.searchsorted(path.seen, end), len(path.seen) - 1)]
-            return np.array([path.pose_at(time) for time in (before, after, after)])
-        first, rows = path.pose_at(start - 0.05, 0.05), between(path.time, start, end)
-        away = np.hypot(length(path.position[rows] - first[:3]), RADIUS * (path.yaw[rows] - first[3]))
-        beyond = path.time[rows][away > max(_EARLY_TRAVEL, 3 * least_travel(path))]
-        last = path.pose_at(end, 0.02)
-        return np.array([first, path.pose_at(beyond[0], 0.02) if beyond.size else last, last])
-
     def _sliding(self, peak: int, end: float, basis: str) -> tuple[slice, Array, bool]:
         """Rows of the slip, and friction over the load in them: the force, less what speeds the object up.
 
@@ -172,7 +129,7 @@ class Push:
         time, inertia = self._time[rows], np.zeros(2)
         is_steady = end - begun >= _JERK * (1 if basis == FROM_MOTION else 0.5)
         if known.object is not None and basis == FROM_MOTION:
-            after = self._ratio[between(self._time, begun, end + _DOUBT / 2)]
+            after = self._ratio[between(self._time, begun, end + DOUBT / 2)]
             if end - begun < _JERK and after[-1] > after.min() + 0.05 * (after[0] - after.min()):
                 rows, is_steady = slice(peak, peak + int(after.argmin()) + 1), True
             elif np.ptp(time) > 4 * known.object.blur:
@@ -204,19 +161,14 @@ class Push:
         return cross((tip - pose)[:2], push) / max(float(length(self._along[rows].mean(axis=0))), 1e-30)
 
     def _fault(self, basis: str, onset: int, peak: int, end: float, poses: Array | None) -> str:
-        known, time = self._known, self._time[onset]
-        seen = known.clock.camera_time(time)
-        if known.object is not None and not known.object.time[0] <= seen <= known.object.time[-1]:
-            return "The motion log does not cover this push."
-        if not is_covered(known.logged, time - _DOUBT, time + _DOUBT):
-            return "The force log has a gap at the onset."
-        if known.needs_probe and known.probe and not is_covered(known.probe.seen, seen, seen):
-            return "The probe is not tracked at the onset, so the force's direction is unknown."
+        time = self._time[onset]
+        if gap := self._known.gap_at(time):
+            return gap
         if basis == FROM_FORCE and not self._slips(peak, end, poses):
             return NEVER_SLIPS
         if self._load[onset] < _LEAST_LOAD * self._weight:
             return "The probe lifts the object."
-        if self._tips(time, end):
+        if self._known.tips(time, end):
             return "The object tips."
         if self._ratio[onset] < (1 - _MAX_INERTIA) * self._ratio[peak]:
             return "The push is too sudden: much of its peak is the object's inertia."
@@ -233,14 +185,6 @@ class Push:
             advance = (last - first) @ _unit(self._push[peak, :2])
             return bool(advance > max(_UNSEEN_TRAVEL / 2, least_travel(known.probe)))
         return bool(end - begun > 0.5 * (begun - self._contact.start))
-
-    def _tips(self, start: float, end: float) -> bool:
-        path = self._known.object
-        if path is None:
-            return False
-        start, end = self._known.clock.camera_time(np.array([start, end]))
-        before = path.normal[between(path.time, start - 3 * _DOUBT, start - _DOUBT)].mean(axis=0)
-        return bool(np.median(length(path.normal[between(path.time, start, end)] - before)) > _MAX_LEAN)
 
 
 def _unit(vector: Array) -> Array:

@@ -70,7 +70,7 @@ def _check_plane(found: Sequence[Breakaway], take: Take) -> list[str]:
         return []
     what = f"The object leaves the plate's plane by {np.degrees(np.arctan2(rise, run)):.0f}° as it slides."
     if rise > _SLOPES[1] * run:
-        raise TarsusError(f"{what} Set up to y or z, or give the tilt as plate_rpy.", take.object.source)
+        raise TarsusError(f"{what} Check --up, or set plate_rpy to the tilt.", take.object.source)
     return [f"{what} If the plate is tilted, track it or give plate_rpy."]
 
 

@@ -66,7 +66,7 @@ def check_overlap(take: Take, setup: Setup) -> None:
             raise TarsusError(
                 f"The logs do not overlap in time: the force runs from {force[0]:.10g} to {force[1]:.10g} s, "
                 f"the motion from {shifted[0]:.10g} to {shifted[1]:.10g} s. Check that they are of one "
-                "experiment. If only their clocks are that far apart, set clock_offset to any.",
+                "experiment. If only their clocks are that far apart, give --clock-offset any.",
                 track.source,
             )
 
@@ -178,7 +178,7 @@ def check_agreement(clock: Clock, contacts: list[Contact], slips: list[Slip], so
         raise TarsusError(
             f"The logs do not seem to overlap in time: the best shift lines up only {agreed} of "
             f"{len(contacts)} pushes with the object's moves. Check that they are of one experiment, that "
-            "their times have the right unit, and that the probe is free at the start; or give clock_offset.",
+            "their times have the right unit, and that the probe starts free; or give --clock-offset.",
             source,
         )
 

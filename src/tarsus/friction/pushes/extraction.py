@@ -41,10 +41,10 @@ def extract(name: str, takes: Sequence[Take], setup: Setup) -> Experiment:
     onsets = _table(name, setup, readings, radius)
     corrections = [straightened(1, one.move, radius) for one in found if not one.fault]
     if basis == "assumed" and corrections and np.mean(corrections) > _NOTED_CORRECTION:
-        notes.append(
-            "The pushes turn the object, and μ is corrected as for a 3-inch square. Give its radius."
-        )
-    return Experiment(name, setup, readings, onsets, radius, basis, notes + _notes(readings))
+        notes.append("The pushes turn the object, and μ is corrected as for a 3-inch square. Give --radius.")
+    return Experiment(
+        name, setup, readings, onsets, radius, basis, notes + _notes(readings) + _blind_spots(takes[0])
+    )
 
 
 def _table(name: str, setup: Setup, readings: list[Reading], radius: float) -> Onsets:
@@ -98,17 +98,25 @@ def _notes(readings: list[Reading]) -> list[str]:
     notes = []
     if any(reading.is_reversed for reading in readings):
         notes.append(
-            "The force opposed the object's motion, so its sign was changed. Set force_on to fix it."
+            "The force opposed the object's motion, so its sign was changed. Set force_on to say so."
         )
     if rivals := [reading.known.clock.rival for reading in readings if reading.known.clock.rival is not None]:
         notes.append(
-            f"A clock offset of {rivals[0]:+.3f} s lines up as many pushes. If it is right, give it."
+            f"A clock offset of {rivals[0]:+.3f} s lines up as many pushes. If so, give --clock-offset."
         )
-    if any(reading.known.object is None for reading in readings):
-        notes.append("The object is not tracked, so it is taken to keep its grain's angle and not to turn.")
     if silent := [str(reading.number) for reading in readings if not reading.breakaways]:
         notes.append(f"The probe never touches the object in push {', '.join(silent[:20])}.")
     return notes
+
+
+def _blind_spots(take: Take) -> list[str]:
+    unturned = "so it is taken to keep its grain's angle and not to turn"
+    if take.object is not None:
+        is_point = take.object.orientation is None
+        return [f"The object has no column of yaw or quaternion, {unturned}."] * is_point
+    is_fixed = take.probe is None or take.probe.orientation is None
+    fixed = ["The probe's orientation is not tracked, so the sensor is taken not to turn."] * is_fixed
+    return [f"The object is not tracked, {unturned}.", *fixed]
 
 
 def _wrapped(angles: np.ndarray) -> np.ndarray:

@@ -109,7 +109,7 @@ def _path(track: Track, take: Take, setup: Setup, point: Array) -> Path:
 def _check_grain_is_level(up: Array, track: Track) -> None:
     if np.abs(up).argmax() == 0:
         message = "This body's x axis points up or down, but stands for its grain."
-        raise TarsusError(f"{message} Lay the x axis along the surface, or check `up`.", track.source)
+        raise TarsusError(f"{message} Lay the x axis along the surface, or check --up.", track.source)
 
 
 def world_from_sensor(take: Take, setup: Setup, time: Array) -> Rotation | None:

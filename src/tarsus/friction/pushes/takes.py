@@ -6,9 +6,10 @@ import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.friction.pushes import clocks
-from tarsus.friction.pushes.breakaway import Breakaway, Evidence, Push
+from tarsus.friction.pushes.breakaway import Breakaway, Push
 from tarsus.friction.pushes.clocks import Clock
 from tarsus.friction.pushes.contacts import Contact, tip_weight, without_bias
+from tarsus.friction.pushes.evidence import Evidence
 from tarsus.friction.pushes.inertia import clock_shift
 from tarsus.friction.pushes.logs import ForceLog, Take
 from tarsus.friction.pushes.plate import UP, Path, loads_of, object_path, probe_path, world_from_sensor
@@ -99,7 +100,7 @@ class _Reader:
         path = self._object or self._probe
         if contacts and path and (path.time[0] >= self._time[-1] or path.time[-1] <= self._time[0]):
             message = "The logs do not overlap in time, and show no event that would line them up."
-            raise TarsusError(f"{message} Give clock_offset in seconds.", source)
+            raise TarsusError(f"{message} Give --clock-offset in seconds.", source)
         return Clock()
 
     def _tip_weight(self, clock: Clock) -> tuple[float, Array]:

@@ -1,15 +1,34 @@
-"""`--scan`, which names a material, its file and how to read it."""
+"""The options that several of the friction commands share."""
 
+import csv
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from tarsus.errors import TarsusError
 
-ABOUT_SCAN = (
+_ABOUT_SCAN = (
     "A material's scan, or a folder of scans named after their materials; repeatable. Options may follow the "
     'file, as in "oak=oak.png,grain=90 deg": green, crop, grain, pixel_size, height_scale.'
 )
+
+Scans = Annotated[list[str] | None, typer.Option(metavar="MATERIAL=FILE", help=_ABOUT_SCAN)]
+Seed = Annotated[int, typer.Option(metavar="N", help="Of all that is random.")]
+
+
+def check_page(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise TarsusError("The plot is a page. End its name in .html.", str(path))
+
+
+def parse_pair(text: str) -> tuple[str, str]:
+    names = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+    if len(names) != 2:
+        message = f'"{text}" is no pair. Give two materials with a comma between: rubber,oak.'
+        raise TarsusError(message, "--pair")
+    return names[0].strip(), names[1].strip()
 
 
 def parse_scans(texts: list[str]) -> dict[str, dict[str, Any]]:
