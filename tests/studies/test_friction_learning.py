@@ -6,12 +6,13 @@ import numpy as np
 from measured_pushes import extracted
 
 import tarsus
+from tarsus.friction.onsets import Onsets
 
 
 def test_the_band_covers_measured_pushes_that_were_held_out(limit):
-    onsets = extracted("plywood").onsets
-    result = tarsus.train_friction(replace(onsets, sliding_mu=np.nan), folds=2).result()
-    (score,) = result["cross_validation"]
+    onsets = Onsets.joined([extracted(plate).onsets for plate in ("plywood", "hardboard")])
+    result = tarsus.train_friction(replace(onsets, sliding_mu=np.nan)).result()
+    score = result["cross_validation"][0]
     assert (score["held_out"], score["points"]) == ("experiment", len(onsets.kept()))
     assert not result["synthetic"]
     assert 0.8 <= score["coverage"] <= 0.97

@@ -141,7 +141,7 @@ class _BeamPage:
         return self._plot(traces, layout)
 
     def _plot(self, traces: list[Figure], layout: Figure) -> Element:
-        return self._page.plot({"data": traces, "layout": layout, "time": [0]})
+        return self._page.plot({"data": traces, "layout": layout})
 
 
 def _line(name: str, x: Array, y: Array) -> Figure:

@@ -163,4 +163,4 @@ def _single(values: Array) -> np.ndarray:
 
 
 def _figure(traces: list[Figure], layout: Figure) -> Figure:
-    return {"data": traces, "layout": layout, "time": [0]}
+    return {"data": traces, "layout": layout}

@@ -63,7 +63,7 @@ def _dots(x: np.ndarray, y: np.ndarray, color: str, hover: str) -> Figure:
 
 def _plot(page: Page, traces: list[Figure], across: Figure, up: Figure) -> Element:
     layout = base_layout(220) | {"xaxis": AXIS | {"zeroline": False} | across, "yaxis": AXIS | up}
-    return page.plot({"data": traces, "layout": layout, "time": [0]})
+    return page.plot({"data": traces, "layout": layout})
 
 
 def _by_direction(page: Page, extraction: Extraction) -> Element:

@@ -101,7 +101,7 @@ def _figure(rows: list[list[Trace]]) -> Figure:
             "title": axis_title("force / load"),
         }
         data += [drawn | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for drawn in _row(row)]
-    return {"data": data, "layout": layout, "time": [0]}
+    return {"data": data, "layout": layout}
 
 
 def _row(traces: list[Trace]) -> Iterator[Figure]:

@@ -86,7 +86,7 @@ class Plots {
     const { node, figure, paths } = plot;
     plot.dots = paths.map(() => overlay(node, "dot"));
     paths.forEach((path, i) => (plot.dots[i].style.background = path.line.color));
-    node.on("plotly_click", ({ points }) => this.onSeek(figure.time[points[0].pointIndex]));
+    if (figure.time) node.on("plotly_click", ({ points }) => this.onSeek(figure.time[points[0].pointIndex]));
     node.on("plotly_doubleclick", () => Plotly.relayout(node, { "xaxis.autorange": true, "yaxis.autorange": true }));
   }
 
@@ -112,6 +112,7 @@ class Plots {
       place(cursor, pixelOf(xaxis, this.time), margin.t);
       return;
     }
+    if (!paths.length) return;
     const at = this.time > figure.time.at(-1) + 0.1 ? -1 : indexAt(figure.time, this.time);
     paths.forEach(({ x, y }, i) => place(dots[i], pixelOf(xaxis, x[at] ?? NaN), pixelOf(yaxis, y[at] ?? NaN)));
   }
