@@ -17,6 +17,7 @@ from benchmarks.cameras import cameras
 from benchmarks.friction_learning import friction_measured, friction_rig, friction_scatter, friction_training
 from benchmarks.friction_step import friction_step
 from benchmarks.gaits import shoves, terrains, trots
+from benchmarks.identification import identify_coverage, identify_servo, identify_tosses
 from benchmarks.measure import Result, command, fastest, replay
 from benchmarks.peer import DT
 from benchmarks.strider import strider
@@ -111,6 +112,7 @@ def main() -> int:
     groups |= {"cameras": cameras}
     groups |= {g.__name__: g for g in (shoves, terrains, trots)}
     groups |= {"batch": batch}
+    groups |= {g.__name__: g for g in (identify_coverage, identify_servo, identify_tosses)}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)

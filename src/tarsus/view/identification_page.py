@@ -92,7 +92,11 @@ def _correlation_card(page: Page, result: Result) -> Element | None:
         "yaxis": axis | {"autorange": "reversed"},
     }
     caption = "Of the estimates' errors. Near ±1, one parameter can make up for the other."
-    return card("Correlations", caption, page.plot({"data": [trace], "layout": layout}))
+    return card(
+        "Correlations",
+        caption,
+        page.plot({"data": [trace], "layout": layout, "time": [0]}),
+    )
 
 
 def _run_card(page: Page, study: Identification, index: int) -> Element:

@@ -22,7 +22,7 @@ _STEP = 1e-3  # of a difference quotient: wide enough to see past the kinks of f
 _ROUNDS = 4  # of least squares, each with the noise that the last one left
 _SETTLED = 1.25  # a change in the noise that needs no further round
 _POOR = 0.2  # of a channel's spread: residuals that suggest a wrong valley
-_SEARCH = 40  # evaluations per unknown, if a search turns out to be needed
+_SEARCH = 60  # evaluations per unknown, if a search turns out to be needed
 _SPREAD = 0.25
 _ONE_SIGMA = 0.6827
 
@@ -50,15 +50,16 @@ class Fit:
     def run(self, settings: Identify) -> None:
         self._expected = (settings.search or 0) + 15 * (len(self.point) + 2)
         needed = _SEARCH * len(self.point) if settings.search is None else settings.search
-        if settings.search or math.isinf(self._costs([self.point])[0]):
-            self._search(needed, settings.seed)
+        is_lost = math.isinf(self._costs([self.point])[0])
+        if settings.search or is_lost:
+            self._search(needed, settings.seed, anywhere=is_lost)
         if math.isinf(self._costs([self.point])[0]):
             reason = self.failures.most_common(1)[0][0]
             raise SimulationError(f"No candidate could replay the logs. Most failed so: {reason}")
         self._descend(settings.iterations)
         if settings.search is None and not self.searched and (self._scatter() > _POOR * self._spreads).any():
             self._expected += needed
-            if self._search(needed, settings.seed):
+            if self._search(needed, settings.seed, anywhere=True):
                 self._descend(settings.iterations)
 
     def linearised(self, point: Array, central: bool = False) -> tuple[Array, Array]:
@@ -77,10 +78,15 @@ class Fit:
         noise = self.noise[self._job.owners]
         return middle / noise, jacobian / noise[:, None]
 
-    def _search(self, evaluations: int, seed: int) -> bool:
-        """CMA-ES. Returns whether it found a better point."""
-        search, first = Search(self.point.tolist(), _SPREAD, None, seed), self.point
-        least = self._costs([self.point])[0]
+    def _search(self, evaluations: int, seed: int, anywhere: bool) -> bool:
+        """CMA-ES from the point, or from the best of a sample `anywhere`. Returns whether it did better."""
+        from scipy.stats.qmc import Halton
+
+        first, self.searched = self.point, evaluations // 2 if anywhere else 0
+        sample = [first, *Halton(len(first), seed=seed).random(self.searched)]
+        costs = self._costs(sample)
+        self.point, least = sample[np.argmin(costs)], min(costs)
+        search = Search(self.point.tolist(), _SPREAD, None, seed)
         while self.searched < evaluations:
             points = search.ask()
             costs = self._costs(list(points))
@@ -112,7 +118,7 @@ class Fit:
             return self._kept("factor", self._factor)
 
         inside = self.point.clip(1e-9, 1 - 1e-9)
-        limits = {"ftol": 1e-4, "xtol": 1e-5, "gtol": None, "max_nfev": iterations}
+        limits = {"ftol": 1e-3, "xtol": 1e-5, "gtol": None, "max_nfev": iterations}
         found = least_squares(length, inside, factor, bounds=(0, 1), **limits)
         self.point, self.has_converged = found.x, found.status > 0
 

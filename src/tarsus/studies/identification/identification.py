@@ -1,5 +1,6 @@
 """One identification, from a study to its result."""
 
+import math
 import os
 import time
 import warnings
@@ -200,9 +201,11 @@ class Identification:
 
     def _check_windows(self) -> None:
         job, error = self.job, self.study.source.error
+        assert self.scene.step is not None
+        if (self.settings.window or math.inf) < 2 * self.scene.step:
+            raise error(("identify", "window"), "This is under two steps of the scene. Give a longer one.")
         if not job.fitted:
             raise error(("identify", "channels"), "Only held-out data measure these channels. Hold out less.")
-        assert self.scene.step is not None
         seconds = sum(window.end - window.start for window in job.windows)
         if seconds / self.scene.step > MAX_STEPS or len(job.owners) * len(self.start) > MAX_JACOBIAN:
             cure = 'Is their time in seconds? Give its unit under "columns", or shorten or thin them.'

@@ -15,6 +15,7 @@ from tarsus.errors import SimulationError
 from tarsus.formats import with_overrides
 from tarsus.formats.scene_template import SceneTemplate
 from tarsus.model import Array, RobotSetup, Scene
+from tarsus.model.reuse import Leftovers
 from tarsus.model.scene import Record
 from tarsus.simulation.replay import replay
 from tarsus.studies.identification.runs import Run, Signal
@@ -43,8 +44,7 @@ class Replays:
 
     def __call__(self, request: Request) -> Any:
         point = np.array(request["point"])
-        with warnings.catch_warnings(), self.template.files.sealed():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"), self.template.files.sealed(), Leftovers().build():
             if request["task"] == "errors":
                 return self._errors(point)
             parts = [part.ravel() for parts in self._differences(point, self.fitted) for part in parts]
@@ -127,7 +127,7 @@ class Replays:
         except SimulationError as error:
             raise SimulationError(f"In {run.name}: {error.message}", error.where) from None
         return [
-            _less(channels[signal.channel], (signal.time - window.start) / dt, signal, offsets)
+            less(channels[signal.channel], (signal.time - window.start) / dt, signal, offsets)
             for signal in window.signals
         ]
 
@@ -166,7 +166,7 @@ def _without_latency(setup: RobotSetup) -> RobotSetup:
     return setup.replace(bus=setup.bus and setup.bus.replace(latency=0.0))
 
 
-def _less(rows: Array, steps: Array, signal: Signal, offsets: Mapping[str, float]) -> Array:
+def less(rows: Array, steps: Array, signal: Signal, offsets: Mapping[str, float]) -> Array:
     """The rows at some fractional steps, less the signal. Between rotations, that is the turn."""
     before = np.minimum(steps.astype(int), len(rows) - 2)
     first, second = rows[before][:, signal.components], rows[before + 1][:, signal.components]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from tarsus.model.identification import Identify
 from tarsus.model.sensors import Imu
 from tarsus.studies.identification.runs import Run, Signal
 
+_RATES = {"position": "velocity", "orientation": "angular_velocity"}
 _NEIGHBOURS = 9  # samples that a velocity is estimated from
 _CLEAR = 4.0  # standard errors, by which a run's first velocity must differ from rest to be believed
 
@@ -51,22 +52,25 @@ def _boundaries(run: Run, length: float | None) -> list[float]:
 
 
 def _state(signals: list[Signal], time: float, is_first: bool) -> Iterator[Signal]:
-    """What was measured then, and the rates of the positions whose velocity was not."""
-    measured = {signal.channel for signal in signals}
-    for signal in signals:
-        value = np.array([np.interp(time, signal.time, column) for column in signal.values.T])
-        yield Signal(signal.channel, signal.components, signal.titles, np.array([time]), value[None])
+    """The rates of the positions, then what was measured, which wins."""
+    rows = [
+        replace(s, time=np.array([time]), values=np.array([[np.interp(time, s.time, c) for c in s.values.T]]))
+        for s in signals
+    ]
+    for signal, row in zip(signals, rows, strict=True):
         part, _, quantity = signal.channel.rpartition("/")
-        name = {"position": "velocity", "orientation": "angular_velocity"}.get(quantity)
-        if name is None or f"{part}/{name}" in measured or len(signal.time) < 5:
+        if quantity not in _RATES or len(signal.time) < 5:
             continue
         rate, error = _rate(signal, time)
         if is_first and np.linalg.norm(rate) <= _CLEAR * error:
             continue
         if signal.is_rotation:  # 2 q̇ q*
-            rate = 2 * (value[0] * rate[1:] - rate[0] * value[1:] + np.cross(value[1:], rate[1:]))
+            w, axis = row.values[0, 0], row.values[0, 1:]
+            rate = 2 * (w * rate[1:] - rate[0] * axis + np.cross(axis, rate[1:]))
         components = (0, 1, 2) if signal.is_rotation else signal.components
-        yield Signal(f"{part}/{name}", components, ("",) * len(rate), np.array([time]), rate[None])
+        if "/sensors/" not in part:
+            yield Signal(f"{part}/{_RATES[quantity]}", components, ("",) * len(rate), row.time, rate[None])
+    yield from rows
 
 
 def _rate(signal: Signal, time: float) -> tuple[Array, float]:
@@ -109,22 +113,22 @@ def _joints(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[st
 
 
 def _base(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[str, Any]:
-    """From the root link's channels, or else from an IMU on it."""
+    """From the root link's channels. An IMU on it stands in for its orientation, and gives its spin."""
     root, changes = setup.model.root.name, dict[str, Any]()
     for name, imu in setup.sensors.items():
         if isinstance(imu, Imu) and imu.link == root and (turn := state.get(f"sensors/{name}/orientation")):
             changes["rpy"] = (_rotation(turn) @ imu.link_from_part.inverse()).rpy
     if turn := state.get(f"links/{root}/orientation"):
         changes["rpy"] = _rotation(turn).rpy
+    for key in ("position", "velocity", "angular_velocity"):
+        if found := state.get(f"links/{root}/{key}"):
+            vector = dict(enumerate(getattr(setup, key) or (0.0, 0.0))) | found
+            changes[key] = tuple(vector[axis] for axis in sorted(vector))
     for name, imu in setup.sensors.items():
         spin = state.get(f"sensors/{name}/angular_velocity", {})
         if isinstance(imu, Imu) and imu.link == root and len(spin) == 3:
             world_from_imu = Pose.from_rpy(rpy=changes.get("rpy", setup.rpy)) @ imu.link_from_part
             changes["angular_velocity"] = as_vector(world_from_imu.rotate([spin[axis] for axis in range(3)]))
-    for key in ("position", "velocity", "angular_velocity"):
-        if found := state.get(f"links/{root}/{key}"):
-            vector = dict(enumerate(getattr(setup, key) or (0.0, 0.0))) | found
-            changes[key] = tuple(vector[axis] for axis in sorted(vector))
     return changes
 
 

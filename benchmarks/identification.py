@@ -1,0 +1,152 @@
+"""Identification: the intervals' coverage on synthetic logs, and fits to a measured servo and cube."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from benchmarks.measure import Result
+from benchmarks.peer import DT
+from tarsus.formats.study_file import STUDIES, load_study
+from tarsus.model import Array
+from tarsus.model.study import Parameter
+from tarsus.studies.identification import Identification
+from tarsus.studies.identification.replays import Replays, less
+from tarsus.studies.identification.unknowns import Unknowns
+from tarsus.studies.identification.windows import Window, without_offsets
+from tools.servo_logs import TRUTH, write_logs
+
+MEASURED = Path(__file__).parent / "measured"
+SEEDS = 40
+
+_FRICTION = "robots.robot.drives.shaft.gear.friction"
+_HALF = 0.0524  # of the cube's width
+
+
+def _fitted(study: Identification) -> dict[str, Any]:
+    study.run(workers=1)
+    return study.result()
+
+
+def _values(result: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {found['value']:.3g}" for name, found in result["parameters"].items())
+
+
+def _held_out(result: Mapping[str, Any]) -> list[float]:
+    return [channel["held_out"]["after"] for channel in result["channels"].values()]
+
+
+def identify_coverage(folder: Path) -> Iterator[Result]:
+    """The bundled study with fresh noise. Each fit starts at the last one's result, which saves half the time."""
+    (study := folder / "servo_fit.yaml").write_text((STUDIES / "servo_fit.yaml").read_text(encoding="utf-8"))
+    errors, covered, starts = [], [], dict[str, Any]()
+    for seed in range(1, SEEDS + 1):
+        write_logs(folder / "servo_logs", seed)
+        found = _fitted(Identification(study, starts))["parameters"]
+        errors.append([abs(found[name]["value"] / truth - 1) for name, truth in TRUTH.items()])
+        covered.append([found[n]["interval"][0] <= t <= found[n]["interval"][1] for n, t in TRUTH.items()])
+        starts = {f"parameters.{name}.start": f"{own['value']} {own['unit']}" for name, own in found.items()}
+    worst, shares = 100 * np.max(errors, axis=0), 100 * np.mean(covered, axis=0)
+    detail = ", ".join(f"{name} {error:.2f}" for name, error in zip(TRUTH, worst, strict=True))
+    yield Result(f"Worst error of a parameter, {SEEDS} seeds", worst.max(), "%", at_most=2, detail=detail)
+    detail = ", ".join(f"{name} {share:.0f}" for name, share in zip(TRUTH, shares, strict=True))
+    yield Result("95% intervals that cover the truth", shares.mean(), "%", 90, 99, detail)
+
+
+def identify_servo(_: Path) -> Iterator[Result]:
+    path = MEASURED / "servo.yaml"
+    others = {name: parameter for name, parameter in load_study(path).parameters.items() if name != "load"}
+    plain = {"parameters": others, "set": load_study(path).set | {f"{_FRICTION}.load": 0}}
+    errors = []
+    for label, changes in (("Coulomb-viscous", plain), ("load-dependent", {})):
+        result = _fitted(Identification(path, changes))
+        errors += _held_out(result)
+        yield Result(f"Servo, held out: {label}", 1e3 * errors[-1], "mrad", detail=_values(result))
+    yield Result("Servo: load-dependent over Coulomb-viscous", errors[1] / errors[0], "×", at_most=0.5)
+
+
+@dataclass(frozen=True)
+class _MujocoReplays(Replays):
+    """The same windows, residuals and fit, with the other simulator."""
+
+    def _scenes(self, point: Array, windows: list[Window]) -> dict[int, Any]:
+        values = self.unknowns.values(point)
+        contact = f'friction="{values["mu"]}" solref="{values["time_constant"]} {values["damping_ratio"]}"'
+        text = f"""<mujoco><option timestep="{DT}" cone="elliptic"/><default><geom {contact}/></default>
+            <worldbody><geom type="plane" size="0 0 1"/><body><freejoint/>
+            <inertial pos="0 0 0" mass="0.37" diaginertia="0.00081 0.00081 0.00081"/>
+            <geom type="box" size="{_HALF} {_HALF} {_HALF}"/></body></worldbody></mujoco>"""
+        return {0: mujoco.MjModel.from_xml_string(text)}
+
+    def _difference(self, scene: Any, window: Window, offsets: Mapping[str, float]) -> list[Array]:
+        from mujoco.rollout import rollout
+
+        state = {
+            signal.channel.split("/", 2)[2]: without_offsets(signal, offsets)[0] for signal in window.state
+        }
+        keys = ("cube/position", "cube/orientation", "cube/velocity", "imu/angular_velocity")
+        first = np.concatenate([[0.0], *(state[key] for key in keys)])
+        steps = math.floor((window.end - window.start) / DT) + 1
+        rows = np.vstack([first, rollout(scene, mujoco.MjData(scene), first, nstep=steps)[0][0]])
+        return [
+            less(rows[:, 4:8] if s.is_rotation else rows[:, 1:4], (s.time - window.start) / DT, s, offsets)
+            for s in window.signals
+        ]
+
+
+def _in_mujoco(study: Identification) -> Identification:
+    parameters = {
+        "mu": study.study.parameters["mu"],
+        "time_constant": Parameter.model_validate({"min": 2 * DT, "max": 0.1, "scale": "log"}),
+        "damping_ratio": Parameter.model_validate({"min": 0.1, "max": 3, "scale": "log"}),
+    }
+    job, units = study.job, dict.fromkeys(study.job.channels, "m")
+    study.unknowns = Unknowns(study.study.replace(parameters=parameters), study.scene, job.runs, units)
+    study.start = study.unknowns.start({"mu": 0.3, "time_constant": 0.02, "damping_ratio": 1.0})
+    study.job = _MujocoReplays(job.template, study.unknowns, job.runs, job.windows, job.channels)
+    return study
+
+
+def _rounded(folder: Path, radius: float) -> dict[str, Any]:
+    text = (MEASURED / "cube.urdf").read_text(encoding="utf-8")
+    spheres = "".join(
+        f'<collision><origin xyz="{x} {y} {z}"/><geometry><sphere radius="{radius}"/></geometry></collision>'
+        for x, y, z in itertools.product((radius - _HALF, _HALF - radius), repeat=3)
+    )
+    path = folder / "rounded.urdf"
+    path.write_text(text[: text.index("<collision>")] + spheres + "</link></robot>", encoding="utf-8")
+    return {"set": {"robots.robot.model": str(path)}}
+
+
+def _soft() -> dict[str, Any]:
+    """A spring-damper at each corner: four on the lower face, and four on the upper."""
+    faces = {"lower": -_HALF, "upper": _HALF}
+    pads = {
+        name: {"link": "cube", "position": [0, 0, z], "size": [2 * _HALF] * 2} for name, z in faces.items()
+    }
+    parameters = {
+        key: {"paths": [f"robots.robot.pads.{name}.{key}" for name in faces], "scale": "log"} | bounds
+        for key, bounds in (("stiffness", {"min": 2e3, "max": 4e5}), ("damping", {"min": 10, "max": 2e3}))
+    }
+    mu = load_study(MEASURED / "tosses.yaml").parameters["mu"]
+    return {"set": {"robots.robot.pads": pads}, "parameters": {"mu": mu} | parameters}
+
+
+def identify_tosses(folder: Path) -> Iterator[Result]:
+    path = MEASURED / "tosses.yaml"
+    sliding = {"parameters.sliding_mu": {"path": "friction.0.sliding_mu", "min": 0.05, "max": 0.5}}
+    models = {"MuJoCo": {}, "rigid": {}, "spring-damper corners": _soft(), "static and sliding μ": sliding}
+    models |= {"corners rounded by 5 mm": _rounded(folder, 0.005)}
+    limits: list[float | None] = [None, None]
+    for label, changes in models.items():
+        study = Identification(path, changes)
+        result = _fitted(_in_mujoco(study) if label == "MuJoCo" else study)
+        position, angle = np.multiply(_held_out(result), (1e3, 180 / math.pi))
+        yield Result(f"Tosses, held out: {label}", position, "mm", at_most=limits[0], detail=_values(result))
+        yield Result("", angle, "°", at_most=limits[1])
+        limits = [position, angle] if label == "MuJoCo" else limits
