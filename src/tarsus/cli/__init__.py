@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
+import threading
 import warnings
 from typing import Annotated, Any
 
@@ -69,6 +71,14 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
+def _abandon_compiler() -> None:
+    """An orderly exit would wait for LLVM, or pull its memory from under it."""
+    if any(thread.name == "tarsus-compiler" for thread in threading.enumerate()):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(130)
+
+
 def main() -> None:
     """Bad input exits with 2, a failed simulation with 1, an interruption with 130."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is closed then too
@@ -82,3 +92,7 @@ def main() -> None:
         except TarsusError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(1 if isinstance(error, SimulationError) else 2)
+        except SystemExit as end:
+            if end.code == 130:
+                _abandon_compiler()
+            raise

@@ -1,16 +1,17 @@
 """Keeps compiled entries on disk, each under a hash of all the code and constants that it reaches.
 
 Numba's own cache misses a change in a callee, and compiles again when a file is merely moved. Here a file is
-written whole or not at all, a damaged one counts as absent, and a folder that cannot be written is no error.
+written whole or not at all, a damaged one counts as absent, and a folder that cannot be written only warns.
 """
 
 import hashlib
 import os
 import pickle
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, cast
@@ -22,6 +23,9 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from tarsus.engine.interruption import interruptibly
+from tarsus.errors import TarsusWarning
+
 _KEPT = 32  # versions of each entry
 _COMPILER = ("jit.py", "linking.py", "row_types.py", "calls.py")
 
@@ -31,10 +35,11 @@ def cache_directory() -> Path:
 
 
 class EntryCache(NullCache):
-    """Takes the place of a dispatcher's cache."""
+    """Takes the place of a dispatcher's cache, and lets Ctrl-C break off its compiling."""
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
+        dispatcher.compile = partial(interruptibly, dispatcher.compile)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -48,14 +53,17 @@ class EntryCache(NullCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         path, payload = self._path(signature), dumps(compiled._reduce())
-        partial = path.with_suffix(f".{os.getpid()}.partial")
-        with suppress(OSError):
+        draft = path.with_suffix(f".{os.getpid()}.partial")
+        try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_bytes(hashlib.sha256(payload).digest() + payload)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+            draft.replace(path)
+        except OSError as error:
+            cause = f"Cannot keep the compiled engine in {cache_directory()}: {error.strerror}."
+            cure = "Every run will compile it again. Set TARSUS_CACHE to a folder that can be written."
+            warnings.warn(f"{cause} {cure}", TarsusWarning, stacklevel=1)
+        with suppress(OSError):
+            draft.unlink(missing_ok=True)
             for old in sorted(path.parent.glob("*.code"), key=lambda file: file.stat().st_mtime)[:-_KEPT]:
                 old.unlink()
                 old.with_suffix(".lock").unlink(missing_ok=True)

@@ -1,0 +1,35 @@
+"""Keeps Ctrl-C answered while a kernel compiles.
+
+Python handles signals in its main thread, between its own instructions, and one call into LLVM can take
+many seconds. So another thread compiles, and the main one only waits.
+"""
+
+import gc
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any
+
+from numba.core.compiler_lock import global_compiler_lock
+
+
+def interruptibly(compile: Callable[[Any], Any], signature: Any) -> Any:
+    """After Ctrl-C the compiler goes on for as long as the process does, so a notebook loses no work."""
+    if threading.current_thread() is not threading.main_thread() or global_compiler_lock.is_locked():
+        return compile(signature)
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(compile(signature))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, name="tarsus-compiler", daemon=True).start()
+    try:
+        while not outcome.done():
+            wait([outcome], timeout=0.2)  # on Windows, Ctrl-C does not break an endless wait
+    except KeyboardInterrupt:
+        gc.freeze()  # collecting the compiler's garbage would mean waiting for LLVM
+        raise
+    return outcome.result()

@@ -1,0 +1,116 @@
+"""The cache of compiled code, through an entry that compiles in a moment."""
+
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tarsus.engine.interruption import interruptibly
+from tarsus.engine.jit import entry, kernel, prepared
+
+FACTOR = 2.0
+
+
+def scaled(x):
+    return FACTOR * x
+
+
+def calls_scaled(x):
+    return SCALED(x) + 1.0
+
+
+SCALED = None
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Calls the entry as a new process would. Returns its result, and whether it was compiled."""
+    monkeypatch.setenv("TARSUS_CACHE", str(tmp_path))
+
+    def run():
+        monkeypatch.setitem(globals(), "SCALED", kernel(scaled))
+        fresh = entry(calls_scaled)
+        return prepared(fresh, 1.0)(3.0), bool(fresh.stats.cache_misses)
+
+    return run
+
+
+def test_code_is_compiled_again_only_when_what_it_reaches_changes(run, monkeypatch):
+    assert [run(), run()] == [(7.0, True), (7.0, False)]
+    monkeypatch.setitem(globals(), "FACTOR", 3.0)
+    assert run() == (10.0, True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-100], lambda data: data[:900] + bytes(500) + data[1400:]],
+    ids=["empty", "cut short", "overwritten"],
+)
+def test_a_damaged_file_is_replaced(run, tmp_path, damage):
+    run()
+    (file,) = tmp_path.rglob("*.code")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [run(), run()] == [(7.0, True), (7.0, False)]
+
+
+def test_a_folder_that_cannot_be_made_costs_only_time(run, tmp_path):
+    (tmp_path / "kernels").touch()
+    with pytest.warns(match="Set TARSUS_CACHE"):
+        assert run() == (7.0, True)
+
+
+def test_a_full_disk_leaves_no_part_of_a_file(run, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.warns(match="Set TARSUS_CACHE"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            result = run()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result == (7.0, True)
+    assert [path.suffix for path in tmp_path.glob("*/*/*")] in ([], [".lock"])
+
+
+FIRST_RUN = """
+import sys
+from tarsus.engine.jit import entry, prepared
+double = entry(lambda x: 2 * x)
+print(flush=True)
+sys.stdin.readline()
+print(prepared(double, 1)(4), len(double.stats.cache_misses))
+"""
+
+
+def test_two_first_runs_at_once_compile_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("TARSUS_CACHE", str(tmp_path))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    processes = [subprocess.Popen([sys.executable, "-c", FIRST_RUN], **pipes) for _ in range(2)]
+    for process in processes:
+        process.stdout.readline()
+    with ThreadPoolExecutor(2) as pool:
+        printed = pool.map(lambda process: process.communicate("\n", timeout=120)[0], processes)
+    assert sorted(printed) == ["8 0\n", "8 1\n"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has other signals")
+def test_ctrl_c_does_not_wait_for_the_compiler():
+    may_end, has_ended = threading.Event(), threading.Event()
+
+    def compile(signature):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        may_end.wait(60)
+        has_ended.set()
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interruptibly(compile, ())
+        assert not has_ended.is_set()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        may_end.set()
+    assert has_ended.wait(60)
