@@ -92,8 +92,7 @@ def test_bad_requests_write_nothing(tmp_path, name, channels, cause):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("suffix", "package"), [("parquet", "pyarrow"), ("mcap", "mcap")])
-def test_a_missing_package_is_named(tmp_path, monkeypatch, suffix, package):
-    monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(TarsusError, match=f"pip install {package}"):
-        export(RECORDING, tmp_path / f"run.{suffix}")
+def test_a_missing_package_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcap", None)
+    with pytest.raises(TarsusError, match=r"package mcap.*pip install"):
+        export(RECORDING, tmp_path / "run.mcap")

@@ -5,13 +5,13 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from tarsus import formats
 from tarsus.errors import TarsusError, TarsusWarning, suggest
+from tarsus.formats.extras import require_extra
 from tarsus.formats.tables import as_text
 from tarsus.model import Array, matching
 from tarsus.simulation.components import columns_of
@@ -36,9 +36,8 @@ def export(
         message = f"The suffix chooses the format. End the name with one of {', '.join(FORMATS)}."
         raise TarsusError(message, os.fspath(path))
     write, package = FORMATS[suffix]
-    if package is not None and find_spec(package) is None:
-        message = f"Writing {suffix} files needs the package {package}. Install it: pip install {package}"
-        raise TarsusError(message, os.fspath(path))
+    if package is not None:
+        require_extra(package, "export", f"Writing {suffix} files")
     names = _selected(recording, [channels] if isinstance(channels, str) else channels)
     rows, images = (
         [name for name in names if name in recording],
@@ -105,7 +104,7 @@ def _write_parquet(recording: Recording, names: list[str], path: Path) -> None:
 
 FORMATS: dict[str, tuple[Callable[..., None], str | None]] = {
     ".csv": (_write_csv, None),
-    ".parquet": (_write_parquet, "pyarrow"),
+    ".parquet": (_write_parquet, None),
     ".mcap": (write_mcap, "mcap"),
     ".npz": (write_arrays, None),
     ".zip": (write_pictures, None),

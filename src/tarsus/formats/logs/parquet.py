@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.formats.extras import require_extra
 from tarsus.formats.logs.source import (
     MAX_DEPTH,
     MAX_WIDTH,
@@ -26,7 +25,6 @@ class ParquetSource(Source):
 
     def __init__(self, path: Path, clocks: Sequence[str]) -> None:
         super().__init__(path)
-        require_extra("pyarrow", "export", "Reading Parquet files")
         import pyarrow.parquet as pq
 
         with pq.ParquetFile(path) as file:
