@@ -42,7 +42,7 @@ def _held_out(result: Mapping[str, Any]) -> list[float]:
 
 
 def identify_coverage(folder: Path) -> Iterator[Result]:
-    """The bundled study with fresh noise. Each fit starts at the last one's result, which saves half the time."""
+    """The bundled study with fresh noise. To save time, each fit starts at the last one's result."""
     (study := folder / "servo_fit.yaml").write_text((STUDIES / "servo_fit.yaml").read_text(encoding="utf-8"))
     errors, covered, starts = [], [], dict[str, Any]()
     for seed in range(1, SEEDS + 1):

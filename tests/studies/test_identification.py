@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,8 +62,7 @@ def test_the_bundled_servo_comes_back_and_a_second_run_resumes(command, limit):
     again = command("identify", "servo_fit", "--workers", 1)
     assert "from the journal" in again.out
     assert int(again.out.split()[0]) < result["evaluations"] / 3
-    with open(result["files"]["result"]) as file:
-        assert json.load(file)["parameters"] == result["parameters"]
+    assert json.loads(Path(result["files"]["result"]).read_text())["parameters"] == result["parameters"]
 
 
 def winch(tmp_path, loads, seed=0):
@@ -303,7 +303,7 @@ def test_candidates_that_diverge_are_counted_and_the_fit_goes_on(tmp_path):
     assert result["runs"][0]["before"] is None
 
     study.write_text(json.dumps(keys | {"parameters": {"push": push | {"min": 1e5}}}))
-    with pytest.raises(tarsus.SimulationError, match="No candidate could replay the logs.*ran away"):
+    with pytest.raises(tarsus.SimulationError, match=r"No candidate could replay the logs.*ran away"):
         fit(study)
 
 

@@ -16,9 +16,9 @@ def parameter_rows(result: Result) -> list[list[str]]:
     """Under a row of headings."""
     rows = [["", "start", "fitted", "95% interval", ""]]
     for name, found in result["parameters"].items():
-        interval = "{:.4g} to {:.4g}".format(*found["interval"]) if found["interval"] else "–"
+        interval = "{:.5g} to {:.5g}".format(*found["interval"]) if found["interval"] else "–"
         remarks = ["not identifiable"] * (found["identifiable"] is False) + ["at a bound"] * found["at_bound"]
-        figures = (f"{found[key]:.4g}" for key in ("start", "value"))
+        figures = (f"{found[key]:.5g}" for key in ("start", "value"))
         rows.append([titled(name, found["unit"]), *figures, interval, ", ".join(remarks)])
     return rows
 
