@@ -145,7 +145,7 @@ def random_tree(random, count, kinds=("continuous", "continuous", "prismatic", "
     for index in range(count + 1):
         mass, size = random.uniform(0.3, 3.0), random.uniform(0.08, 0.3, 3)
         center, rpy = random.uniform(-0.1, 0.1, 3), random.uniform(-3, 3, 3)
-        shapes = _random_shape(random, center, rpy, size) if touching else ""
+        shapes = random_shape(random, center, rpy, size) if touching else ""
         parts.append(link(f"link{index}", mass, box_inertia(mass, size), center, shapes, rpy))
         if index > 0:
             kind, parent = str(random.choice(kinds)), f"link{random.integers(index)}"
@@ -158,7 +158,7 @@ def random_tree(random, count, kinds=("continuous", "continuous", "prismatic", "
     return urdf(*parts)
 
 
-def _random_shape(random, xyz, rpy, size):
+def random_shape(random, xyz, rpy, size):
     rod = {"radius": size[0] / 2, "length": size[2]}
     choices = {"box": {"size": size}, "sphere": {"radius": size[0] / 2}, "cylinder": rod, "capsule": rod}
     kind = str(random.choice(list(choices)))

@@ -74,6 +74,34 @@ def test_a_real_robot_falls_or_stands(urdf, servos, limit):
     limit("share of unconverged steps", unconverged(rec), 5e-2)
 
 
+@needs_corpus
+@each_urdf
+def test_a_real_robot_that_is_dropped_limp_comes_to_rest(urdf, limit):
+    """It collides with itself. A little damping stops what could swing or roll for ever."""
+    model = tarsus.load(urdf).robots["robot"].model
+    if not any(len(shape.corners()[0]) for link in model.links for shape in link.collisions):
+        pytest.skip("It has no shape to land on.")
+    poses = model.link_poses({})
+    size = max(np.ptp([pose.position for pose in poses.values()], axis=0).max(), 0.2)
+    losses = {
+        joint.name: {"damping": joint.damping + 1e-2 * carried(model, joint) * size}
+        for joint in model.drivable_joints
+    }
+    start = {"base": "floating", "position": [0, 0], "rpy": [0.3, 0.5, 0], "velocity": [0, 0, 1]}
+    robot = scenes.robot(urdf, self_collision=True, joint_losses=losses, **start)
+    simulator = tarsus.Simulator(scenes.load(robot, record={"rate": 100, "channels": ["*/energy/*"]}))
+    energy, kinetic = [], []
+    while len(kinetic) < 2 or (kinetic[-1] > 1e-6 * max(kinetic) and len(kinetic) < 60):
+        rec = simulator.run(0.5)
+        energy, kinetic = [*energy, *scenes.stored_energy(rec)], [*kinetic, rec["robot/energy/kinetic"].max()]
+    limit("kinetic energy left, of its greatest", kinetic[-1] / max(kinetic), 1e-6)
+    limit("energy gained, of that", (energy - np.minimum.accumulate(energy)).max() / max(kinetic), 1e-2)
+
+
+def carried(model, joint):
+    return sum(model.link[link].inertia.mass for link in model.links_beyond(joint.child))
+
+
 def thrown_tree(seed, **keys):
     random = np.random.default_rng(seed)
     model = scenes.random_tree(random, 7, ("revolute", "continuous", "prismatic", "fixed"), touching=True)

@@ -15,7 +15,13 @@ from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_joints import add_joints
 from tarsus.engine.build_pads import with_simulated_pads
 from tarsus.engine.build_shapes import add_shapes
-from tarsus.engine.build_start import place_base, robot_size, start_poses, warn_of_overlap
+from tarsus.engine.build_start import (
+    place_base,
+    robot_size,
+    start_poses,
+    warn_of_coarse_step,
+    warn_of_overlap,
+)
 from tarsus.engine.build_ties import add_ties, assign_lanes
 from tarsus.engine.build_tree import Skeleton, add_skeleton
 from tarsus.engine.calls import address_of
@@ -125,6 +131,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     add_beams(draft, scene, name, skeleton)
 
     warn_of_overlap(draft, scene, name, skeleton, poses, size)
+    warn_of_coarse_step(draft, scene, name, size)
     mass = sum(inertia.mass for inertia in inertias.values()) or 1e-300
     is_lone = (
         setup.floats
@@ -134,7 +141,12 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     )
     draft.trees.append(
         {key: (starts[key], len(rows)) for key, rows in lists.items()}
-        | {"bodies": skeleton.bodies, "links": skeleton.links, "first_port": first_port}
+        | {
+            "bodies": skeleton.bodies,
+            "links": skeleton.links,
+            "first_port": first_port,
+            "tie_ports": math.ceil(len(ties) / 6),
+        }
         | {
             "can_fly": setup.floats
             and fluid_column < 0

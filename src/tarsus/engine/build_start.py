@@ -11,6 +11,8 @@ from tarsus.errors import located
 from tarsus.model import Pose, RobotSetup, Scene
 from tarsus.model.placing import terrain_lift
 
+_COARSE = 0.005  # g dt² over the size of a robot
+
 
 def start_poses(scene: Scene, setup: RobotSetup) -> dict[str, Pose]:
     """`world_from_link` of every link."""
@@ -67,3 +69,13 @@ def warn_of_overlap(
         message = f'The link "{link}" starts {depth:.3g} m below the ground, and is pushed out of it.'
         cure = "Raise the robot, or set `ground: null`."
         draft.warnings.append(located(f"{message} {cure}", scene.source.where("robots", name, "position")))
+
+
+def warn_of_coarse_step(draft: Draft, scene: Scene, name: str, size: float) -> None:
+    gravity = math.hypot(*scene.gravity)
+    if scene.step and gravity * scene.step**2 > _COARSE * size:
+        message = f'A step of {scene.step:g} s is too long for "{name}", which is {size:.3g} m across.'
+        cure = (
+            f"It may gain energy. Give a step of {math.sqrt(0.5 * _COARSE * size / gravity):.1g} s or less."
+        )
+        draft.warnings.append(located(f"{message} {cure}", scene.source.where("step")))

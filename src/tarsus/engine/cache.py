@@ -16,6 +16,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, cast
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import platformdirs
@@ -52,7 +53,7 @@ class EntryCache(NullCache):
         return cast(Any, CompileResult)._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        path, payload = self._path(signature), dumps(compiled._reduce())
+        path, payload = self._path(signature), dumps(_reduced(compiled))
         draft = path.with_suffix(f".{os.getpid()}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -91,6 +92,16 @@ class EntryCache(NullCache):
         for name in _COMPILER:
             digest.update(Path(__file__).with_name(name).read_bytes())
         return digest
+
+
+def _reduced(compiled: Any) -> tuple[Any, ...]:
+    """Without what only linking it into other code would need, which takes most of the time to load."""
+    (name, kind, (code, _)), description, *rest, _ = compiled._reduce()
+    exported = (description.llvm_func_name, description.llvm_cpython_wrapper_name)
+    outline = llvm.parse_assembly(
+        "".join(f'define void @"{symbol}"() {{ ret void }}\n' for symbol in exported)
+    )
+    return (name, kind, (code, outline.as_bitcode())), description, *rest, ()
 
 
 def _layout(kind: Any) -> Any:

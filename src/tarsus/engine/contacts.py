@@ -17,6 +17,7 @@ from tarsus.engine.vectors import (
     add_scaled,
     dot,
     invert_symmetric,
+    norm,
     rotate,
     scale,
 )
@@ -24,9 +25,14 @@ from tarsus.engine.work_tables import Contact, Island, Patch, Unknown, Work
 
 _IMMOVABLE = 1e-9  # a normal mobility below this share of the whole robot's: a force there moves nothing
 _RECOVERY = 9.81  # an overlap is undone at no more than this acceleration times dt, so nothing is launched
+_WEDGED = 30.0  # weights, above which a force slows that down: against a wedge, it would pump in energy
 # A rigid point gives this much more along the ground than into it. With less, points that hold the same
 # motion would not settle how they share the friction, and a body near its limit would creep.
 _SHEAR = 50.0
+# m/s², times dt²: 1 µm at 1 ms. A stack, or a robot that lies on more bodies than it has feet, sways in ways
+# that the solver finds slowly. Closing its least gaps at once would feed that error back, and keep it moving.
+_SLACK = 1.0
+_FEET = 4
 
 
 @inline
@@ -42,7 +48,12 @@ def is_rigid(model: Model, contact: Contact) -> bool:
 @kernel
 def open_contacts(model: Model, state: State, work: Work, island: Island) -> None:
     """Each contact's law for this step, and a first guess at its impulse from the last two steps."""
-    patch_index = island.first_patch
+    placed, patch_index = work.trees[island.first_tree], island.first_patch
+    is_piled = (
+        placed.next >= 0
+        or placed.ports[1] - placed.ports[0] - model.trees[island.first_tree].tie_ports > _FEET
+    )
+    island.slack = _SLACK * model.settings[0].dt ** 2 if is_piled else 0.0
     while patch_index >= 0:
         patch = work.patches[patch_index]
         for index in range(patch.contacts[0], patch.contacts[1]):
@@ -67,7 +78,7 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
     else:
         contact.compliance = by_direction(contact.normal, island.give, _SHEAR * island.give)
         gap = contact.gap - min(max(contact.gap, -island.slack), island.slack)
-        least = _least_normal_velocity(gap, slot, dt)
+        least = _least_normal_velocity(gap, slot, island.mass, dt)
         contact.recovery = max(least, 0.0)
         given = scale(rotate(contact.compliance, slot.force), -clock.kick)
         contact.excess = add_scaled(given, contact.normal, -least)
@@ -98,11 +109,14 @@ def _open_friction(model: Model, state: State, work: Work, patch: Patch, contact
 
 
 @inline
-def _least_normal_velocity(gap: float, slot: Slot, dt: float) -> float:
+def _least_normal_velocity(gap: float, slot: Slot, mass: float, dt: float) -> float:
     """A rigid point lands exactly on the ground in one step, and rebounds from it in the next."""
     if slot.rebound > 0.0:
         return slot.rebound
-    return min(-gap / dt, _RECOVERY * dt)
+    if gap >= 0.0:
+        return -gap / dt
+    bearable = _WEDGED * mass * _RECOVERY
+    return min(-gap / dt, _RECOVERY * dt * bearable / max(norm(slot.force), bearable))
 
 
 @kernel

@@ -53,6 +53,7 @@ class Tree(Row):
     pushes: tuple[int, int]
     sensors: tuple[int, int]
     first_port: int
+    tie_ports: int  # how many of its ports are those of couplings
     first_factor: int  # in `Work.coupling_factor`
     parts: tuple[int, int]  # in a fluid
     fluid_column: int  # −1 in a scene without fluids

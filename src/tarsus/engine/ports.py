@@ -30,10 +30,9 @@ _IDENTITY: Mat6 = (((_X, ZERO), (_Y, ZERO), (_Z, ZERO)), ((ZERO, _X), (ZERO, _Y)
 
 
 @inline
-def open_ports(model: Model, work: Work, tree: Tree, placed: TreeWork) -> None:
+def open_ports(work: Work, tree: Tree, placed: TreeWork) -> None:
     """Those of the couplings come first."""
-    first, end = tree.couplings
-    placed.ports = (tree.first_port, model.couplings[end - 1].port + 1 if end > first else tree.first_port)
+    placed.ports = (tree.first_port, tree.first_port + tree.tie_ports)
     for index in range(placed.ports[0], placed.ports[1]):
         work.ports[index].body = -1
 

@@ -62,7 +62,7 @@ def _place(model: Model, state: State, work: Work, index: int) -> None:
     find_bias(model, state, work, tree, clock.kick - 0.5 * model.settings[0].dt)
     if tree.fluid_column >= 0:
         open_fluids(model, state, work, tree, placed)
-    open_ports(model, work, tree, placed)
+    open_ports(work, tree, placed)
     island.first_patch, island.unknowns, island.has_legs, island.has_couplings = -1, 0, False, False
     placed.contact_work = ZERO
 

@@ -44,7 +44,7 @@ class Island(Row):
     mass: float
     give: float  # a rigid contact's velocity per change in its impulse since the last step
     precision: float  # a factor on the solver's tolerance
-    slack: float  # a gap or an overlap that counts as touching; 0 for a single tree
+    slack: float  # a gap or an overlap that counts as touching
 
 
 class BodyWork(Row):

@@ -12,9 +12,6 @@ from tarsus.engine.work_tables import GIVE, Work
 from tarsus.engine.world.meetings import first_meeting
 from tarsus.engine.world.tables import Collider, World
 
-# m/s², times dt²: 1 µm at 1 ms. A stack sways in ways that the solver finds slowly. Closing its least gaps at
-# once would feed that error back, and the stack would never be still.
-_SLACK = 1.0
 _EVEN = 2.0  # up to this ratio of masses, the solver keeps its tolerance
 _FEW = 3.0  # and up to so many bodies, or levels of a stack
 _CRAWL = 0.3  # m/s², times dt: the speed among the bodies from which the tolerance grows
@@ -62,9 +59,9 @@ def _root(work: Work, index: int) -> int:
 @inline
 def _weigh(model: Model, work: Work, root: int) -> None:
     island, index = work.islands[root], root
-    island.mass, island.precision, island.slack = model.trees[root].mass, 1.0, 0.0
+    island.mass, island.precision = model.trees[root].mass, 1.0
     if work.trees[root].next >= 0:
-        island.mass, island.slack = 0.0, _SLACK * model.settings[0].dt ** 2
+        island.mass = 0.0
         while index >= 0:
             island.mass, index = island.mass + model.trees[index].mass, work.trees[index].next
         island.precision = _precision(model, work, root)
