@@ -76,7 +76,7 @@ def test_a_gif_loops_and_shows_the_force_of_the_ground(fall, tmp_path):
         (["a.gif", "--speed", "nan"], "speed"),
         (["a.gif", "--speed", "1e-5"], "Raise the speed"),
         (["a.gif", "--start", "7"], "from 0 to 0.6"),
-        (["a.gif", "--view", "sid"], "oblique, side"),
+        (["a.gif", "--viewpoint", "sid"], "oblique, side"),
         (["a.gif", "--follow", "bal"], 'Did you mean "ball"'),
         (["a.gif", "--channels", "ball/*"], "no channels"),
         (["a.csv", "--speed", "2"], "for a video"),

@@ -1,16 +1,20 @@
 """`tarsus check`"""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from tarsus.cli import options
 from tarsus.cli.check_log import check_log
 from tarsus.cli.console import counted, print_fields, print_json
 from tarsus.errors import TarsusError
 
+_ABOUT_SCENE = "A scene, URDF, xacro or MJCF file, a bundled example's name, or a measured log."
+
 
 def check(
-    scene: options.SceneArgument,
+    scene: Annotated[str, typer.Argument(metavar="SCENE", help=_ABOUT_SCENE)],
     fidelity: options.Fidelity = None,
     settings: options.Settings = None,
     pairs: options.ColumnMap = None,

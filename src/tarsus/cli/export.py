@@ -29,7 +29,7 @@ def export(
     size: Annotated[str | None, _of_video("WxH", "pixels. Left out: 1280x720, or 640x360 for a GIF.")] = None,
     rate: Annotated[str | None, _of_video("HZ", "frames a second. Left out: 30, or 25 for a GIF.")] = None,
     speed: Annotated[float | None, _of_video("X", "0.1 is slow motion.")] = None,
-    view: Annotated[str | None, _of_video("V", "oblique, side, front, back or top.")] = None,
+    viewpoint: Annotated[str | None, _of_video("V", "oblique, side, front, back or top.")] = None,
     follow: Annotated[str | None, _of_video("NAME", "the robot or object to follow.")] = None,
     start: Annotated[str | None, _of_video("S", "the run's time at its start.")] = None,
     end: Annotated[str | None, _of_video("S", "the run's time at its end.")] = None,
@@ -38,8 +38,8 @@ def export(
 ) -> None:
     """Write a recording in another format, or as a video."""
     options.refuse_to_overwrite(out, run)
-    film = {"size": size and _pixels(size), "rate": rate, "speed": speed, "view": view, "follow": follow}
-    film |= {"start": start, "end": end, "forces": False if no_forces else None}
+    film = {"size": size and _pixels(size), "rate": rate, "speed": speed, "viewpoint": viewpoint}
+    film |= {"follow": follow, "start": start, "end": end, "forces": False if no_forces else None}
 
     from tarsus.simulation import Recording
     from tarsus.view import exporting

@@ -20,8 +20,8 @@ def export(
 ) -> None:
     """Write a recording in the format that the path's suffix names.
 
-    Globs select the channels of a table. A video or a GIF takes the keywords `size`, `rate`, `speed`, `view`,
-    `follow`, `start`, `end`, `forces` and `progress`.
+    Globs select the channels of a table. A video or a GIF takes the keywords `size`, `rate`, `speed`,
+    `viewpoint`, `follow`, `start`, `end`, `forces` and `progress`.
     """
     suffix, where = Path(path).suffix.lower(), os.fspath(path)
     if suffix in SUFFIXES:

@@ -30,7 +30,7 @@ def synthesize(
     pair: Annotated[
         Texts, typer.Option(metavar="FIRST,SECOND", help="Block and plate; repeatable. Left out: all pairs.")
     ] = None,
-    mu: Annotated[float, typer.Option(metavar="MU0", help="Where two asperities touch.")] = 0.3,
+    mu: Annotated[float, typer.Option(metavar="NUMBER", help="Friction where two asperities touch.")] = 0.3,
     experiments: Annotated[int, typer.Option(metavar="N", help="For each pair.")] = 3,
     pushes: Annotated[int, typer.Option(metavar="N", help="In each experiment.")] = 32,
     direction: Annotated[

@@ -34,7 +34,7 @@ def write_film(
     size: tuple[int, int] | None = None,
     rate: float | None = None,
     speed: float = 1.0,
-    view: str = "oblique",
+    viewpoint: str = "oblique",
     follow: str | None = None,
     start: float | None = None,
     end: float | None = None,
@@ -51,8 +51,8 @@ def write_film(
     rate = _within("rate", (25 if is_gif else 30) if rate is None else rate, "Hz", 0.1, 50 if is_gif else 240)
     rate = 100 / round(100 / rate) if is_gif else rate  # a GIF counts in hundredths of a second
     speed = _within("speed", speed, "", 1e-6, 1e6)
-    if view not in VIEWS:
-        raise TarsusError(f'"{view}" is unknown. Choose from: {", ".join(VIEWS)}.', "view")
+    if viewpoint not in VIEWS:
+        raise TarsusError(f'"{viewpoint}" is unknown. Choose from: {", ".join(VIEWS)}.', "viewpoint")
     stage = Stage(recording)
     if follow is not None and follow not in stage.radii:
         raise TarsusError(
@@ -66,7 +66,7 @@ def write_film(
         cure = "Raise the speed, or give a start and an end."
         raise TarsusError(f"It would have {count:,} frames; the limit is {most:,}. {cure}", os.fspath(path))
     layers = Layers(forces, forces and not stage.robots and len(stage.subjects) == 1, forces)
-    painter = Painter(stage, Framing(stage, frames, follow or Framing.choice(stage)), view, size, layers)
+    painter = Painter(stage, Framing(stage, frames, follow or Framing.choice(stage)), viewpoint, size, layers)
     digits, note = max(math.ceil(-math.log10(interval)), 0), "" if speed == 1 else f"   speed {speed:g}"
 
     def pictures() -> Iterator["Image"]:
