@@ -22,14 +22,13 @@ if TYPE_CHECKING:
     from tarsus.studies.pressing import press_pads
     from tarsus.studies.push_extraction import extract_pushes
     from tarsus.studies.surface_encoding import train_encoder
-    from tarsus.studies.sweeping import sweep
     from tarsus.studies.virtual_pushes import synthesize_pushes
     from tarsus.view import report_on as report
     from tarsus.view.exporting import export
     from tarsus.view.friction_page import plot_friction
     from tarsus.view.identifying import identify
     from tarsus.view.push_page import plot_pushes
-    from tarsus.view.sweep_page import plot_sweep
+    from tarsus.view.sweeping import sweep
     from tarsus.view.viewer import watch
 
 __version__ = "0.1.0"
@@ -55,7 +54,6 @@ __all__ = [
     "optimize",
     "plot_friction",
     "plot_pushes",
-    "plot_sweep",
     "press_pads",
     "report",
     "size",
@@ -86,11 +84,10 @@ _HOMES = {
     "optimize": "studies.optimization.optimize",
     "plot_friction": "view.friction_page.plot_friction",
     "plot_pushes": "view.push_page.plot_pushes",
-    "plot_sweep": "view.sweep_page.plot_sweep",
     "press_pads": "studies.pressing.press_pads",
     "report": "view.report_on",
     "size": "studies.size",
-    "sweep": "studies.sweeping.sweep",
+    "sweep": "view.sweeping.sweep",
     "synthesize_pushes": "studies.virtual_pushes.synthesize_pushes",
     "terrain_height": "model.terrain_height",
     "train_encoder": "studies.surface_encoding.train_encoder",

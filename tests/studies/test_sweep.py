@@ -86,8 +86,7 @@ def test_choices_may_name_files_and_be_any_text(tmp_path):
     masses = [tarsus.load(tmp_path / path).robots["robot"].model.mass for path in models.values()]
     assert [row["measures"]["height"] for row in result["candidates"]] == pytest.approx(3 * np.array(masses))
     assert "'=light" in (tmp_path / "candidates.csv").read_text()
-    tarsus.plot_sweep(result, tmp_path / "page.html")
-    assert "<td>&lt;/script&gt;</td>" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<td>&lt;/script&gt;</td>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_first_value_that_cannot_start_fails_alone(tmp_path):

@@ -30,7 +30,7 @@ def sweep(
     from tarsus.studies.runner import check_place
     from tarsus.studies.sweep_files import SweepFolder
     from tarsus.studies.sweeping import Sweeping, load_sweep
-    from tarsus.view.sweep_page import plot_sweep
+    from tarsus.view.sweep_page import write_sweep_page
 
     check_place(workers, cluster)
     sweeping = Sweeping(load_sweep(study, samples=samples, seed=seed))
@@ -42,7 +42,7 @@ def sweep(
     paths = {kind: str(path) if path else None for kind, path in files.items()}
     try:
         folder.write(result)
-        plot_sweep(result, folder.page)
+        write_sweep_page(result, folder.page)
     finally:  # a full disk loses no figures
         if json:
             print_json({"files": paths} | {key: result[key] for key in result if key not in _LONG})

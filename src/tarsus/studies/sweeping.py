@@ -13,49 +13,22 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusError, TarsusWarning
+from tarsus.errors import TarsusError
 from tarsus.formats.study_file import load_study, scene_paths
 from tarsus.model.study import Parameter, Study
 from tarsus.studies.evaluation import Outcome, Overrides, Values
 from tarsus.studies.preparation import Prepared, prepare
 from tarsus.studies.ranking import STATUSES, Judge
-from tarsus.studies.runner import Runner, check_place
+from tarsus.studies.runner import Runner
 from tarsus.studies.sampling import designs_of, grid_levels
 from tarsus.studies.sensitivity import Runs
-from tarsus.studies.sweep_files import SweepFolder, leading_columns
+from tarsus.studies.sweep_files import leading_columns
 
 Progress = Callable[[float], None]
 
 _AT_ONCE = 20_000  # runs whose overrides are in memory
 _TRIES = 24  # designs that must all be refused for the study to be
 _MAX_LEVELS = 20  # of a sampled integer, beyond which it counts as a range
-
-
-def sweep(
-    study: str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    samples: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """Run a study file's sweep, or the bundled one of that name: on all cores, on `workers`, or on the Dask
-    `cluster` at that address.
-
-    Returns what `tarsus sweep --json` prints, and all `candidates`. The folder `out` gets them as a table,
-    and a journal from which the same call goes on. After Ctrl-C, the result is that of the runs so far.
-    """
-    check_place(workers, cluster)
-    sweeping = Sweeping(load_sweep(study, samples=samples, seed=seed))
-    folder = None if out is None else SweepFolder(Path(out), sweeping.study)
-    result = sweeping.run(workers, progress, cluster, folder.journal if folder else None)
-    if folder is not None:
-        folder.write(result)
-    for note in result["notes"]:
-        warnings.warn(note, TarsusWarning, stacklevel=2)
-    return result
 
 
 def load_sweep(study: str | os.PathLike[str], **settings: int | None) -> Study:

@@ -1,13 +1,12 @@
 """The page of `tarsus sweep`: which parameters matter, how, and where runs fail."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import PurePath
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from tarsus.errors import TarsusError
 from tarsus.model import Array
 from tarsus.studies.result_files import titled
 from tarsus.studies.sensitivity import Factor, Runs
@@ -29,10 +28,8 @@ _PARAMETERS = 12  # that are plotted for a measure
 _FOOTNOTE = "Drag over a plot to zoom in, and double-click to zoom out. candidates.parquet lists every run."
 
 
-def plot_sweep(result: Result, path: str | PathLike[str]) -> None:
+def write_sweep_page(result: Result, path: str | PathLike[str]) -> None:
     """Write what `sweep` returned as one HTML file that needs no network."""
-    if not isinstance(result, Mapping) or not result.keys() >= {"candidates", "sensitivity"}:
-        raise TarsusError("This is no sweep's result. Give what tarsus.sweep() returned.")
     page = _SweepPage(result)
     facts = [PurePath(result["scene"]).name, _METHODS[result["method"]]]
     facts += [f"seed {result['seed']}"] * (result["method"] != "grid")

@@ -1,0 +1,41 @@
+"""A sweep from its study to its files, the page among them."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from tarsus.errors import TarsusWarning
+from tarsus.studies.runner import check_place
+from tarsus.studies.sweep_files import SweepFolder
+from tarsus.studies.sweeping import Progress, Sweeping, load_sweep
+from tarsus.view.sweep_page import write_sweep_page
+
+
+def sweep(
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    samples: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Run a study file's sweep, or the bundled one of that name: on all cores, on `workers`, or on the Dask
+    `cluster` at that address.
+
+    Returns what `tarsus sweep --json` prints, and all `candidates`. The folder `out` gets them as a table,
+    the page, and a journal from which the same call goes on. After Ctrl-C, the result is that of the runs
+    so far.
+    """
+    check_place(workers, cluster)
+    sweeping = Sweeping(load_sweep(study, samples=samples, seed=seed))
+    folder = None if out is None else SweepFolder(Path(out), sweeping.study)
+    result = sweeping.run(workers, progress, cluster, folder.journal if folder else None)
+    if folder is not None:
+        folder.write(result)
+        write_sweep_page(result, folder.page)
+    for note in result["notes"]:
+        warnings.warn(note, TarsusWarning, stacklevel=2)
+    return result
