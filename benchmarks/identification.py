@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ SEEDS = 40
 
 _FRICTION = "robots.robot.drives.shaft.gear.friction"
 _HALF = 0.0524  # of the cube's width
+_RADIUS = 0.005  # of its corners, where they are rounded: a guess
+_CENTERS = [f"{x} {y} {z}" for x, y, z in itertools.product((_RADIUS - _HALF, _HALF - _RADIUS), repeat=3)]
 
 
 def _fitted(study: Identification) -> dict[str, Any]:
@@ -74,13 +76,15 @@ def identify_servo(_: Path) -> Iterator[Result]:
 class _MujocoReplays(Replays):
     """The same windows, residuals and fit, with the other simulator."""
 
+    shapes: str
+
     def _scenes(self, point: Array, windows: list[Window]) -> dict[int, Any]:
         values = self.unknowns.values(point)
         contact = f'friction="{values["mu"]}" solref="{values["time_constant"]} {values["damping_ratio"]}"'
         text = f"""<mujoco><option timestep="{DT}" cone="elliptic"/><default><geom {contact}/></default>
             <worldbody><geom type="plane" size="0 0 1"/><body><freejoint/>
             <inertial pos="0 0 0" mass="0.37" diaginertia="0.00081 0.00081 0.00081"/>
-            <geom type="box" size="{_HALF} {_HALF} {_HALF}"/></body></worldbody></mujoco>"""
+            {self.shapes}</body></worldbody></mujoco>"""
         return {0: mujoco.MjModel.from_xml_string(text)}
 
     def _difference(self, scene: Any, window: Window, offsets: Mapping[str, float]) -> list[Array]:
@@ -99,7 +103,10 @@ class _MujocoReplays(Replays):
         ]
 
 
-def _in_mujoco(study: Identification) -> Identification:
+def _in_mujoco(is_rounded: bool) -> Identification:
+    study = Identification(MEASURED / "tosses.yaml")
+    spheres = "".join(f'<geom size="{_RADIUS}" pos="{center}"/>' for center in _CENTERS)
+    shapes = spheres if is_rounded else f'<geom type="box" size="{_HALF} {_HALF} {_HALF}"/>'
     parameters = {
         "mu": study.study.parameters["mu"],
         "time_constant": Parameter.model_validate({"min": 2 * DT, "max": 0.1, "scale": "log"}),
@@ -108,15 +115,15 @@ def _in_mujoco(study: Identification) -> Identification:
     job, units = study.job, dict.fromkeys(study.job.channels, "m")
     study.unknowns = Unknowns(study.study.replace(parameters=parameters), study.scene, job.runs, units)
     study.start = study.unknowns.start({"mu": 0.3, "time_constant": 0.02, "damping_ratio": 1.0})
-    study.job = _MujocoReplays(job.template, study.unknowns, job.runs, job.windows, job.channels)
+    study.job = _MujocoReplays(job.template, study.unknowns, job.runs, job.windows, job.channels, shapes)
     return study
 
 
-def _rounded(folder: Path, radius: float) -> dict[str, Any]:
+def _rounded(folder: Path) -> dict[str, Any]:
     text = (MEASURED / "cube.urdf").read_text(encoding="utf-8")
     spheres = "".join(
-        f'<collision><origin xyz="{x} {y} {z}"/><geometry><sphere radius="{radius}"/></geometry></collision>'
-        for x, y, z in itertools.product((radius - _HALF, _HALF - radius), repeat=3)
+        f'<collision><origin xyz="{center}"/><geometry><sphere radius="{_RADIUS}"/></geometry></collision>'
+        for center in _CENTERS
     )
     path = folder / "rounded.urdf"
     path.write_text(text[: text.index("<collision>")] + spheres + "</link></robot>", encoding="utf-8")
@@ -137,16 +144,21 @@ def _soft() -> dict[str, Any]:
     return {"set": {"robots.robot.pads": pads}, "parameters": {"mu": mu} | parameters}
 
 
+def _tossed(label: str, study: Identification, limits: Sequence[float | None] = (None, None)) -> list[Result]:
+    result = _fitted(study)
+    position, angle = np.multiply(_held_out(result), (1e3, 180 / math.pi))
+    return [
+        Result(f"Tosses, held out: {label}", position, "mm", at_most=limits[0], detail=_values(result)),
+        Result("", angle, "°", at_most=limits[1]),
+    ]
+
+
 def identify_tosses(folder: Path) -> Iterator[Result]:
-    path = MEASURED / "tosses.yaml"
+    """Each model is held against MuJoCo with the same shape."""
     sliding = {"parameters.sliding_mu": {"path": "friction.0.sliding_mu", "min": 0.05, "max": 0.5}}
-    models = {"MuJoCo": {}, "rigid": {}, "spring-damper corners": _soft(), "static and sliding μ": sliding}
-    models |= {"corners rounded by 5 mm": _rounded(folder, 0.005)}
-    limits: list[float | None] = [None, None]
-    for label, changes in models.items():
-        study = Identification(path, changes)
-        result = _fitted(_in_mujoco(study) if label == "MuJoCo" else study)
-        position, angle = np.multiply(_held_out(result), (1e3, 180 / math.pi))
-        yield Result(f"Tosses, held out: {label}", position, "mm", at_most=limits[0], detail=_values(result))
-        yield Result("", angle, "°", at_most=limits[1])
-        limits = [position, angle] if label == "MuJoCo" else limits
+    sharp = {"rigid": {}, "spring-damper corners": _soft(), "static and sliding μ": sliding}
+    for is_rounded, models in ((False, sharp), (True, {"rigid, rounded": _rounded(folder)})):
+        yield from (peer := _tossed("MuJoCo" + ", rounded" * is_rounded, _in_mujoco(is_rounded)))
+        for label, changes in models.items():
+            study = Identification(MEASURED / "tosses.yaml", changes)
+            yield from _tossed(label, study, [result.value for result in peer])
