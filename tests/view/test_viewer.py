@@ -163,7 +163,7 @@ def test_the_command_prints_its_address_and_ends_on_an_interrupt(tmp_path):
 
 
 def test_bad_requests_open_no_viewer(command, monkeypatch):
-    assert "Cannot read the recording" in command("view", "absent.h5").err
+    assert "There is no such file" in command("view", "absent.h5").err
     assert "not a port" in command("view", "absent.h5", "--port", 70000).err
     with pytest.raises(tarsus.TarsusError, match="cannot be watched"):
         tarsus.watch(adrift())

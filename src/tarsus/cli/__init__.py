@@ -28,7 +28,7 @@ from tarsus.cli import (
     sweep,
     view,
 )
-from tarsus.errors import SimulationError, TarsusError, TarsusWarning
+from tarsus.errors import SimulationError, TarsusError, TarsusWarning, located
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -79,6 +79,12 @@ def _abandon_compiler() -> None:
         os._exit(130)
 
 
+def _as_typed(where: str) -> str:
+    """The library blames its argument; the user knows it as an option."""
+    option = "--" + where.replace("_", "-").replace(" ", "-")
+    return option if where and any(word.partition("=")[0] == option for word in sys.argv) else where
+
+
 def main() -> None:
     """Bad input exits with 2, a failed simulation with 1, an interruption with 130."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is closed then too
@@ -90,7 +96,7 @@ def main() -> None:
         try:
             app(prog_name="tarsus")
         except TarsusError as error:
-            print(f"error: {error}", file=sys.stderr)
+            print(f"error: {located(error.message, _as_typed(error.where))}", file=sys.stderr)
             sys.exit(1 if isinstance(error, SimulationError) else 2)
         except SystemExit as end:
             if end.code == 130:

@@ -139,6 +139,8 @@ def scene_contents(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
         raise TarsusError(
             f"This file {what}. A scene starts: robots: {{robot: {{model: my.urdf}}}}", str(path)
         )
+    if data.keys() >= {"scene", "parameters"}:
+        raise TarsusError("This file is a study. Give it to tarsus sweep, optimize or identify.", str(path))
     return data, lines
 
 

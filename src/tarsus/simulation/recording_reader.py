@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from tarsus import formats
 from tarsus.errors import TarsusError
+from tarsus.formats.files import nearest_file
 from tarsus.model import Array, Scene
 from tarsus.simulation.frames import UNITS, Film
 from tarsus.simulation.frames_file import FRAMES, LABELS
@@ -100,6 +101,8 @@ class FileStore:
     def _open(self, path: Path) -> h5py.File:
         try:
             path.open("rb").close()
+        except FileNotFoundError:
+            raise TarsusError(f"There is no such file. {nearest_file(path)}", self._where) from None
         except OSError as error:
             raise TarsusError(f"Cannot read the recording: {error.strerror}.", self._where) from error
         if not h5py.is_hdf5(path):
