@@ -80,7 +80,7 @@ def test_it_says_what_to_do_next(command):
         (["--surface", "../a=wood"], "cannot name the file"),
         (["--surface", "wood", "--surface", "wood:5 deg"], "two surfaces called"),
         (["--surface", "wood", "--pair", "wood,oak"], 'no surface "oak"'),
-        (["--surface", "wood", "--pair", "wood"], "two surfaces"),
+        (["--surface", "wood", "--pair", "wood"], "two materials"),
         (["--height-map", "a=a.png"], "needs a pixel size"),
         (["--direction", "90"], "Degrees need their unit"),
         (["--mu", "nan"], "not a finite number"),
