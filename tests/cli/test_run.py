@@ -10,6 +10,7 @@ import pytest
 import scenes
 
 import tarsus
+from tarsus.simulation.recording_writer import RecordingWriter
 
 ARM = scenes.pendulum()
 SCENE = """\
@@ -163,8 +164,35 @@ def test_a_stopped_run_keeps_its_recording(stop, tmp_path):
         finally:
             process.kill()
     assert process.returncode == 130
-    assert "Interrupted" in errors and "Traceback" not in errors
+    assert ("Closing the recording" in errors) == (stop == signal.SIGINT)
+    assert "What was recorded is in" in errors and "Traceback" not in errors
     kept = tarsus.Recording.load(tmp_path / "run.h5")
     assert "interrupted" in kept.stopped
     assert np.array_equal(kept["robot/joints/hinge/position"][:3], expected["robot/joints/hinge/position"])
     assert not list(tmp_path.glob("*.partial"))
+
+
+def test_a_second_ctrl_c_does_not_cost_the_recording(command, monkeypatch):
+    append = RecordingWriter.append
+
+    def impatiently(writer, block):
+        if len(block):
+            signal.raise_signal(signal.SIGINT)
+        append(writer, block)
+
+    Path("stop.py").write_text("import signal\ndef stop(time, _): time > 0.01 and signal.raise_signal(2)")
+    monkeypatch.setattr(RecordingWriter, "append", impatiently)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert command("run", "arm.yaml", "--controller", "stop.py:stop").code == 130
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert tarsus.Recording.load("run.h5").time[-1] >= 0.01
+
+
+def test_an_interrupt_before_the_first_row_does_not_pass_off_an_older_file(command):
+    Path("stop.py").write_text("def stop(time, _): raise KeyboardInterrupt")
+    Path("run.h5").write_text("older")
+    outcome = command("run", "arm.yaml", "--controller", "stop.py:stop")
+    assert (outcome.code, Path("run.h5").read_text()) == (130, "older")
+    assert "run.h5 was not written" in outcome.err

@@ -3,9 +3,11 @@
 import math
 import os
 import runpy
+import signal
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,15 +57,16 @@ def run(
     function = None if controller is None else _python_object(controller)
     simulator = Simulator(loaded, controller=function, control_rate=control_rate)
     simulator.snapshot()  # loads or compiles the engine, which should not count as simulating
-    began = time.perf_counter()
+    began, older = time.perf_counter(), _identity(out)
     try:
         if view:
             recording = watch(simulator, out=out, port=port)
         else:
-            with progress("simulating") as report:
+            with progress("simulating") as report, _acknowledging_interrupts():
                 recording = simulator.run(out=out, progress=report)
     except KeyboardInterrupt:
-        print(f"Interrupted at {simulator.time:g} s. What was recorded is in {out}.", file=sys.stderr)
+        kept = f"{out} was not written" if _identity(out) == older else f"What was recorded is in {out}"
+        print(f"Interrupted at {simulator.time:g} s. {kept}.", file=sys.stderr)
         raise typer.Exit(130) from None
     wall_time = None if view else time.perf_counter() - began
     result = {"recording": str(out), "wall_time": wall_time} | summarize(recording)
@@ -71,6 +74,32 @@ def run(
         print_json(result)
     else:
         _print_summary(result)
+
+
+@contextmanager
+def _acknowledging_interrupts() -> Iterator[None]:
+    """Closing a recording of thousands of channels takes seconds. A second Ctrl-C must not cost it."""
+
+    def acknowledge(*_: object) -> None:
+        os.write(2, b"\nClosing the recording.\n")  # print may have been interrupted itself
+        if not isinstance(sys.exception(), KeyboardInterrupt):
+            raise KeyboardInterrupt
+
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is signal.default_int_handler:
+        signal.signal(signal.SIGINT, acknowledge)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _identity(path: Path) -> int | None:
+    """A finished recording takes the place of the older file, and so has another number."""
+    try:
+        return path.expanduser().stat().st_ino
+    except (OSError, ValueError):
+        return None
 
 
 def _require_recording_or_nothing(out: Path) -> None:

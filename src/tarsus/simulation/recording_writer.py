@@ -43,6 +43,7 @@ class RecordingWriter:
         self._rows = 0
         self._chunk = 0
         self._broken = False
+        self._is_ragged = False  # whether an interrupt came within a block
 
     def __enter__(self) -> Self:
         from tarsus.simulation.recording_columns import Splitter
@@ -70,6 +71,7 @@ class RecordingWriter:
         self._require_room(block)
         with self._writing():
             self._create_columns(len(block))
+            self._is_ragged = True
             for column, values in zip(self._columns, self._splitter.split(block), strict=False):
                 column.write(values, self._rows)
             self._file.flush()
@@ -77,6 +79,7 @@ class RecordingWriter:
             self._columns[-1].write(np.array(block[:, 0], dtype="<f8"), self._rows)
             self._file.flush()
         self._rows += len(block)
+        self._is_ragged = False
 
     def append_films(self, films: Mapping[str, Film]) -> None:
         """Write more frames of some sensors."""
@@ -133,8 +136,9 @@ class RecordingWriter:
 
     def _finish(self, note: str | None) -> None:
         self._create_columns(0)
-        for column in self._columns:
-            column.resize(self._rows)  # an interrupt may have come within a block
+        if self._is_ragged:
+            for column in self._columns:
+                column.resize(self._rows)
         if note is None:
             del self._file.attrs["stopped"]
         else:
