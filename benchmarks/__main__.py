@@ -14,6 +14,7 @@ from benchmarks import biped, g1
 from benchmarks.batch import batch
 from benchmarks.beams import beams
 from benchmarks.cameras import cameras
+from benchmarks.endurance import hour, interruptions
 from benchmarks.friction_learning import friction_measured, friction_rig, friction_scatter, friction_training
 from benchmarks.friction_step import friction_step
 from benchmarks.gaits import shoves, terrains, trots
@@ -113,6 +114,7 @@ def main() -> int:
     groups |= {g.__name__: g for g in (shoves, terrains, trots)}
     groups |= {"batch": batch}
     groups |= {g.__name__: g for g in (identify_coverage, identify_servo, identify_tosses)}
+    groups |= {"hour": hour, "interruptions": interruptions}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)
