@@ -254,7 +254,6 @@ def test_a_pendulum_shows_only_three_combinations_of_its_inertia(tmp_path):
         {},
         logs=log,
         inertias="arm",
-        noise={"position": 1e-3},
         interpolation="linear",
         start="scene",
     )
