@@ -3,118 +3,34 @@
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 
 import mujoco
-import numpy as np
 
 import tarsus
-from benchmarks import biped, g1
-from benchmarks.batch import batch
-from benchmarks.beams import beams
-from benchmarks.cameras import cameras
-from benchmarks.endurance import hour, interruptions
-from benchmarks.friction_learning import friction_measured, friction_rig, friction_scatter, friction_training
-from benchmarks.friction_step import friction_step
-from benchmarks.gaits import shoves, terrains, trots
-from benchmarks.identification import identify_coverage, identify_servo, identify_tosses
-from benchmarks.measure import Result, command, fastest, replay
 from benchmarks.peer import DT
-from benchmarks.strider import strider
-from benchmarks.surfaces import rig, scans
-from benchmarks.worlds import worlds
 
-
-def _beside_mujoco(
-    ours: Callable[[], tarsus.Recording], theirs: Callable[[], np.ndarray], apart: float
-) -> tuple[float, str]:
-    """MuJoCo's time over ours. Both must have made the same motion, to within `apart` metres."""
-    path, other = ours()["robot/links/pelvis/position"][1:], theirs()
-    distance = np.linalg.norm(path - other, axis=1).max()
-    if not distance < apart:
-        raise SystemExit(
-            f"The two simulators' robots are {distance:.3g} m apart, so their times do not compare."
-        )
-    own, peer = (1e6 * seconds / len(path) for seconds in fastest(ours, theirs))
-    return peer / own, f"{own:.1f} µs a step against {peer:.1f}; paths within {1e3 * distance:.0f} mm"
-
-
-def standing(folder: Path) -> Iterator[Result]:
-    for label, case, target in (
-        ("G1 swaying", g1.Case(), 2),
-        ("G1 swaying, every channel recorded", g1.Case(everything=True), 2),
-        ("G1 swaying, dry friction in every joint", g1.Case(friction=0.5), 2),
-        ("G1 swaying, type1", g1.Case(fidelity="type1"), 3),
-    ):
-        simulator = g1.tarsus_simulator(case, folder)
-        peer = g1.mujoco_run(case, simulator.read("robot/links/pelvis/position")[2])
-        speed, detail = _beside_mujoco(replay(simulator), peer, apart=0.03)
-        yield Result(label, speed, "× MuJoCo", at_least=target, detail=detail)
-
-
-def robots(folder: Path) -> Iterator[Result]:
-    counts = (1, 4, 16, 64)
-    times = fastest(*(replay(g1.tarsus_simulator(g1.Case(2.0, robots=count), folder)) for count in counts))
-    each = [1e6 * seconds * DT / 2.0 / count for seconds, count in zip(times, counts, strict=True)]
-    detail = ", ".join(f"{count}: {cost:.1f} µs" for count, cost in zip(counts, each, strict=True))
-    yield Result("Cost per robot, 64 robots over 1", each[-1] / each[0], "×", at_most=1.5, detail=detail)
-
-
-def types(_: Path) -> Iterator[Result]:
-    peer = biped.mujoco_run()
-    for fidelity, target in (("type1", None), ("type2", 1), ("type3", 1.2), ("type4", 5), ("type5", 5)):
-        speed, detail = _beside_mujoco(replay(biped.tarsus_simulator(fidelity)), peer, apart=0.6)
-        yield Result(
-            f"Biped walking, {fidelity}", 1 / speed, "× MuJoCo's time", at_most=target, detail=detail
-        )
-
-
-def walks(folder: Path) -> Iterator[Result]:
-    for label, simulator, target in (
-        ("G1 on pads", tarsus.Simulator(_walking_g1(folder)), 20),
-        ("biped, type1", tarsus.Simulator("biped", "type1"), 20),
-        ("biped, type2", tarsus.Simulator("biped", "type2"), 20),
-        ("biped, type5", tarsus.Simulator("biped", "type5"), None),
-    ):
-        kept, streamed = fastest(replay(simulator), replay(simulator, out=folder / "run.h5"))
-        duration = simulator.scene.duration
-        detail = f"{duration / streamed:.3g}× when streamed to a file"
-        yield Result(
-            f"Whole walk, all recorded: {label}",
-            duration / kept,
-            "× real time",
-            at_least=target,
-            detail=detail,
-        )
-
-
-def _walking_g1(folder: Path) -> Path:
-    command(folder, "new", str(g1.URDF), "--out", "walk.yaml", "--force")
-    return folder / "walk.yaml"
-
-
-def start(folder: Path) -> Iterator[Result]:
-    brief = ("--duration", "0.001")
-    yield Result("First run, which compiles", command(folder, "run", "biped", *brief)[0], "s", at_most=60)
-    for label, scene in (("biped", "biped"), ("G1", str(_walking_g1(folder)))):
-        seconds = min(command(folder, "run", scene, *brief)[0] for _ in range(5))
-        yield Result(f"tarsus run, start to end of one step: {label}", seconds, "s", at_most=2)
-    for steps in (20, 200):
-        megabytes = command(folder, "run", "biped", "--set", f"robots.robot.controller.steps={steps}")[1]
-        yield Result(f"tarsus run, peak memory over {steps} footsteps", megabytes, "MB", at_most=400)
-    yield Result("tarsus --help", min(command(folder, "--help")[0] for _ in range(5)), "s", at_most=0.3)
+# Each group is a function in one of these modules.
+_MODULES = {
+    "stepping": "standing robots types walks start",
+    "accuracy": "accuracy",
+    "worlds": "worlds",
+    "batch": "batch",
+    "endurance": "hour interruptions",
+    "beams": "beams",
+    "strider": "strider",
+    "cameras": "cameras",
+    "gaits": "shoves terrains trots",
+    "surfaces": "scans rig",
+    "friction_step": "friction_step",
+    "friction_learning": "friction_training friction_scatter friction_measured friction_rig",
+    "identification": "identify_coverage identify_servo identify_tosses",
+}
 
 
 def main() -> int:
-    groups = {group.__name__: group for group in (standing, robots, types, walks, start, beams, strider)}
-    groups |= {"scans": scans, "rig": rig, "friction_step": friction_step, "worlds": worlds}
-    groups |= {g.__name__: g for g in (friction_training, friction_scatter, friction_measured, friction_rig)}
-    groups |= {"cameras": cameras}
-    groups |= {g.__name__: g for g in (shoves, terrains, trots)}
-    groups |= {"batch": batch}
-    groups |= {g.__name__: g for g in (identify_coverage, identify_servo, identify_tosses)}
-    groups |= {"hour": hour, "interruptions": interruptions}
+    groups = {group: module for module, names in _MODULES.items() for group in names.split()}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)
@@ -122,7 +38,7 @@ def main() -> int:
     met = True
     for name in sys.argv[1:] or groups:
         with tempfile.TemporaryDirectory() as folder:
-            for result in groups[name](Path(folder)):
+            for result in getattr(import_module(f"benchmarks.{groups[name]}"), name)(Path(folder)):
                 print(result, flush=True)
                 met &= result.met
     return 0 if met else 1

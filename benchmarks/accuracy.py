@@ -1,6 +1,6 @@
 """Error against cost, beside MuJoCo with its default settings and with its most accurate ones.
 
-Each problem has an answer that neither simulator gave: a closed form, or SciPy's integration of the equations.
+Each problem has an answer that neither simulator gave: a closed form, or SciPy's integration.
 With TARSUS_PLOT set to a file, the points are also drawn there.
 """
 
@@ -24,13 +24,13 @@ STEPS = (4e-3, 2e-3, 1e-3, 5e-4, 2.5e-4, 1.25e-4)
 # Its documentation's advice against slip: the elliptic cone, hard contacts and the noslip pass.
 _HARD = '<option cone="elliptic" impratio="10" noslip_iterations="10" tolerance="1e-12"/>'
 _HARD += '<default><geom solref="{tau} 1" solimp="0.999 0.9999 0.0001"/></default>'
-_BOX = """<worldbody><geom type="plane" size="0 0 1" friction="0.5"/><body name="body" pos="0 0 0.025"><freejoint/>
+_BOX = """<worldbody><geom type="plane" size="0 0 1" friction="0.5"/>
+<body name="body" pos="0 0 0.025"><freejoint/>
 <geom type="box" size="0.1 0.1 0.025" mass="1" friction="0.5"/></body></worldbody>"""
 _LENGTH, _INERTIA = 0.5, 1e-3
-_ARM = f"""<worldbody><body pos="0 0 2"><joint axis="0 1 0"/>
-<inertial pos="0 0 -{_LENGTH}" mass="1" diaginertia="{_INERTIA} {_INERTIA} {_INERTIA}"/>
-<body name="body" pos="0 0 -{_LENGTH}"><joint axis="0 1 0"/>
-<inertial pos="0 0 -{_LENGTH}" mass="1" diaginertia="{_INERTIA} {_INERTIA} {_INERTIA}"/></body></body></worldbody>"""
+_LINK = f"""<joint axis="0 1 0"/>
+<inertial pos="0 0 -{_LENGTH}" mass="1" diaginertia="{_INERTIA} {_INERTIA} {_INERTIA}"/>"""
+_ARM = f'<worldbody><body pos="0 0 2">{_LINK}<body pos="0 0 -{_LENGTH}">{_LINK}</body></body></worldbody>'
 _HEADING, _TILT = np.array([np.cos(0.5), np.sin(0.5)]), np.arctan(0.9 * MU)
 
 
@@ -48,7 +48,9 @@ class Problem:
     def model(self, dt: float, options: str = "") -> str:
         gravity = " ".join(map(str, self.gravity))
         settings = f'<option timestep="{dt}" gravity="{gravity}"/>{options.format(tau=2 * dt)}'
-        return f"<mujoco>{settings}{self.bodies}<keyframe><key name='start' {self.start}/></keyframe></mujoco>"
+        return (
+            f"<mujoco>{settings}{self.bodies}<keyframe><key name='start' {self.start}/></keyframe></mujoco>"
+        )
 
 
 def _swing(seconds: float) -> np.ndarray:
@@ -71,14 +73,27 @@ def problems() -> list[Problem]:
     return [
         Problem("Where a sliding box stops", "m", _BOX, f'qvel="{velocity}"', 2.0, 2 / (MU * G) * _HEADING),
         Problem("A box held on a slope for 2 s", "m", _BOX, "", 2.0, np.zeros(2), slope),
-        Problem("A double pendulum after 2 s", "rad", _ARM, 'qpos="1 0.5"', 2.0, _swing(2.0), accurate='<option integrator="RK4"/>'),
+        Problem(
+            "A double pendulum after 2 s",
+            "rad",
+            _ARM,
+            'qpos="1 0.5"',
+            2.0,
+            _swing(2.0),
+            accurate='<option integrator="RK4"/>',
+        ),
     ]
 
 
 def _tarsus(problem: Problem, dt: float, folder: Path) -> Callable[[], np.ndarray]:
     (folder / "problem.xml").write_text(problem.model(dt))
     channel = "*/joints/*/position" if problem.unit == "rad" else "*/links/body/position"
-    scene = {"world": "problem.xml", "keyframe": "start", "duration": problem.seconds, "record": {"channels": [channel]}}
+    scene = {
+        "world": "problem.xml",
+        "keyframe": "start",
+        "duration": problem.seconds,
+        "record": {"channels": [channel]},
+    }
     (folder / "problem.yaml").write_text(json.dumps(scene))
     run = replay(tarsus.Simulator(folder / "problem.yaml"))
 
@@ -90,7 +105,10 @@ def _tarsus(problem: Problem, dt: float, folder: Path) -> Callable[[], np.ndarra
 
 
 def _mujoco(problem: Problem, dt: float, options: str) -> Callable[[], np.ndarray]:
-    model, kind = mujoco.MjModel.from_xml_string(problem.model(dt, options)), mujoco.mjtState.mjSTATE_FULLPHYSICS
+    model, kind = (
+        mujoco.MjModel.from_xml_string(problem.model(dt, options)),
+        mujoco.mjtState.mjSTATE_FULLPHYSICS,
+    )
     data, start = mujoco.MjData(model), np.zeros(mujoco.mj_stateSize(model, kind))
     mujoco.mj_resetDataKeyframe(model, data, 0)
     mujoco.mj_getState(model, data, start, kind)
@@ -110,7 +128,9 @@ def accuracy(folder: Path) -> Iterator[Result]:
                 error, cost = float(np.linalg.norm(run() - problem.answer)), 1e3 * seconds / problem.seconds
                 curves.setdefault((f"{problem.title} [{problem.unit}]", name), []).append((cost, error))
                 if dt == 1e-3:
-                    yield Result(f"{problem.title}: {name}", error, problem.unit, detail=f"{cost:.2f} µs a step")
+                    yield Result(
+                        f"{problem.title}: {name}", error, problem.unit, detail=f"{cost:.2f} µs a step"
+                    )
     if path := os.environ.get("TARSUS_PLOT"):
         _draw(curves, Path(path))
 
@@ -128,5 +148,12 @@ def _draw(curves: dict[tuple[str, str], Any], path: Path) -> None:
     figure.update_xaxes(type="log", dtick="D2", title="ms of computing per simulated second")
     figure.update_yaxes(type="log", exponentformat="power")
     legend = {"orientation": "h", "y": -0.25, "x": 0.5, "xanchor": "center"}
-    figure.update_layout(template="plotly_white", width=1100, height=420, legend=legend, margin={"t": 40, "r": 20}, yaxis_title="error")
+    figure.update_layout(
+        template="plotly_white",
+        width=1100,
+        height=420,
+        legend=legend,
+        margin={"t": 40, "r": 20},
+        yaxis_title="error",
+    )
     figure.write_html(path)

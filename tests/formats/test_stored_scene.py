@@ -70,6 +70,18 @@ def test_a_text_of_version_1_stays_readable(samples):
     np.testing.assert_allclose(setup.controller.file.positions[1], [math.pi / 8, 0.0125])
 
 
+def test_a_text_with_an_mjcf_world_and_friction_laws_stays_readable(samples):
+    """Never write this sample again either."""
+    scene = scene_from_text((samples / "stored_mjcf_and_laws_version_1.json").read_text())
+    setup, elbow = scene.robots["robot"], scene.robots["robot"].model.joint["elbow"]
+    assert (elbow.armature, elbow.stiffness, elbow.actuator.kp) == (0.01, 2, 200)
+    assert setup.self_collision and setup.model.exclusions == (("upper", "hand"),)
+    assert (setup.inertias["hand"].mass, scene.no_collision) == (0.3, (("robot", "crate"),))
+    assert scene.friction_between("floor", "scales").span() == pytest.approx((0.3, 0.6), rel=0.01)
+    assert scene.friction_between("tread", "floor").law == "matchstick"
+    assert np.isfinite(Simulator(scene).run(0.01)["robot/joints/elbow/position"]).all()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -30,13 +30,16 @@ from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives.build import add_drives
 from tarsus.engine.fluids.build import add_parts
 from tarsus.engine.instruments import Instruments, Readings, build_instruments
-from tarsus.engine.world.build import build_world, can_collide
+from tarsus.engine.world.build import build_world
+from tarsus.engine.world.exclusions import can_collide
 from tarsus.engine.world.tables import World
 from tarsus.model import RobotSetup, Scene
 
 DEFAULT_STEP = 1e-3
 _TOLERANCE = 1e-4
 _MAX_SWEEPS = 200
+
+Tables = tuple[constant.Model, changing.State, scratch.Work, World]
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,8 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
     settings["column"] = draft.layout.add("solver", channels.SOLVER, channels.JOINTS)
     model = model_tables(draft, scene, settings)
     if room.touches:
-        _start_search(
-            draft,
-            scene,
-            (model, state_tables(draft, room), work_tables(draft, model, room), world),
-            skeletons,
-        )
+        trial = (model, state_tables(draft, room), work_tables(draft, model, room), world)
+        draft.warnings += _start_search(scene, trial, skeletons)
     state, work = state_tables(draft, room), work_tables(draft, model, room)
     instruments, readings = build_instruments(scene, draft.layout)
     return Compiled(
@@ -93,18 +92,13 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
     )
 
 
-def _start_search(
-    draft: Draft,
-    scene: Scene,
-    tables: tuple[constant.Model, changing.State, scratch.Work, World],
-    skeletons: Mapping[str, Skeleton],
-) -> None:
-    """Loads the search for contacts, and lets it look at the start. The state and the work are spoilt."""
+def _start_search(scene: Scene, tables: Tables, skeletons: Mapping[str, Skeleton]) -> list[str]:
+    """Loads the search for contacts, and lets it look at the start. Returns its warnings."""
     from tarsus.engine.world.search import search
     from tarsus.engine.world.survey import survey
 
     tables[3].search.address = address_of(search, *tables)
-    draft.warnings += survey(scene, tables, skeletons)
+    return survey(scene, tables, skeletons)
 
 
 def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
@@ -122,9 +116,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     size = robot_size(setup, poses)
     elastic = add_shapes(draft, scene, name, skeleton, poses, size)
     add_ties(draft, name, setup, skeleton, poses, size)
-    first_port, ties = draft.ports, draft.couplings[starts["couplings"] :]
-    assign_lanes(ties, first_port)
-    draft.ports += math.ceil(len(ties) / 6) + _touching_bodies(setup, skeleton)
+    ports = _add_ports(draft, setup, skeleton, draft.couplings[starts["couplings"] :])
     first_part, fluid_column = len(draft.parts), add_parts(draft, scene, name, skeleton)
     add_pushes(draft, setup, skeleton, inertias)
     add_sensors(draft, name, setup, skeleton)
@@ -133,37 +125,29 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     warn_of_overlap(draft, scene, name, skeleton, poses, size)
     warn_of_coarse_step(draft, scene, name, size)
     mass = sum(inertia.mass for inertia in inertias.values()) or 1e-300
-    is_lone = (
-        setup.floats
-        and not ties
-        and fluid_column < 0
-        and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
-    )
+    is_free = setup.floats and fluid_column < 0
+    can_fly = is_free and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
+    is_lone = is_free and not ports["tie_ports"] and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
     draft.trees.append(
         {key: (starts[key], len(rows)) for key, rows in lists.items()}
-        | {
-            "bodies": skeleton.bodies,
-            "links": skeleton.links,
-            "first_port": first_port,
-            "tie_ports": math.ceil(len(ties) / 6),
-        }
-        | {
-            "can_fly": setup.floats
-            and fluid_column < 0
-            and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
-        }
+        | ports
+        | {"bodies": skeleton.bodies, "links": skeleton.links, "extent": size, "mass": mass}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
-        | {"is_lone": is_lone, "floats": setup.floats, "extent": size, "mass": mass}
+        | {"floats": setup.floats, "can_fly": can_fly, "is_lone": is_lone}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})
     return skeleton
 
 
-def _touching_bodies(setup: RobotSetup, skeleton: Skeleton) -> int:
+def _add_ports(draft: Draft, setup: RobotSetup, skeleton: Skeleton, ties: list[Entry]) -> Entry:
+    """Leaves room for one for every six couplings, and one for each body that can touch."""
+    first, for_ties = draft.ports, math.ceil(len(ties) / 6)
+    assign_lanes(ties, first)
     links = [link.name for link in setup.model.links if link.collisions]
     links += [pad.link for _, pad in setup.link_pads()]
-    return len({skeleton.mounts[link].body for link in links})
+    draft.ports += for_ties + len({skeleton.mounts[link].body for link in links})
+    return {"first_port": first, "tie_ports": for_ties}
 
 
 def _is_one_free_body(bodies: list[Entry]) -> bool:

@@ -37,7 +37,6 @@ class Draft:
     pushes: list[Entry] = field(default_factory=list)
     sensors: list[Entry] = field(default_factory=list)
     materials: dict[str, int] = field(default_factory=dict)  # each one's index
-    colliders: list[Entry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def add_numbers(self, numbers: Array) -> int:
