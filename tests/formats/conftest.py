@@ -7,8 +7,7 @@ from tarsus import TarsusError
 
 
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("TARSUS_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+def own_environment(monkeypatch):
     for variable in ("ROS_PACKAGE_PATH", "AMENT_PREFIX_PATH"):
         monkeypatch.delenv(variable, raising=False)
 

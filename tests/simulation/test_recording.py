@@ -109,7 +109,11 @@ def test_a_loaded_recording_can_be_pickled(path):
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "text.h5").write_text("time,knee\n")
     h5py.File(tmp_path / "other.h5", "w").close()
-    for name, cause in {"text.h5": "not a Tarsus", "other.h5": "not a Tarsus", "no.h5": "no such file"}.items():
+    for name, cause in {
+        "text.h5": "not a Tarsus",
+        "other.h5": "not a Tarsus",
+        "no.h5": "no such file",
+    }.items():
         with pytest.raises(TarsusError, match=cause) as caught:
             Recording.load(tmp_path / name)
         assert name in caught.value.where

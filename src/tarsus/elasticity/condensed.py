@@ -1,7 +1,6 @@
 """An elastic pad's matrices, imported or assembled. Assembled ones are kept on disk."""
 
 import hashlib
-import os
 import tempfile
 import zlib
 from contextlib import suppress
@@ -9,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
+from tarsus.caches import cache_folder
 from tarsus.elasticity.nodes import node_areas
 from tarsus.model import Array, Pad
 
@@ -75,7 +74,7 @@ def _imported(pad: Pad) -> tuple[Array, Array]:
 
 def _assembled(pad: Pad, key: str) -> tuple[Array, Array]:
     """An entry on disk is a checksum and then both matrices; a damaged one counts as none."""
-    entry = Path(os.environ.get("TARSUS_CACHE") or platformdirs.user_cache_dir("tarsus"), "pads", key)
+    entry = cache_folder("pads") / key
     rows = 3 * len(pad.own_node_positions())
     with suppress(OSError, ValueError):
         data = entry.read_bytes()

@@ -19,20 +19,16 @@ from typing import Any, cast
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from tarsus.caches import cache_folder
 from tarsus.engine.interruption import interruptibly
 from tarsus.errors import TarsusWarning
 
 _KEPT = 32  # versions of each entry
 _COMPILER = ("jit.py", "linking.py", "row_types.py", "calls.py")
-
-
-def cache_directory() -> Path:
-    return Path(os.environ.get("TARSUS_CACHE") or platformdirs.user_cache_dir("tarsus")) / "kernels"
 
 
 class EntryCache(NullCache):
@@ -60,7 +56,7 @@ class EntryCache(NullCache):
             draft.write_bytes(hashlib.sha256(payload).digest() + payload)
             draft.replace(path)
         except OSError as error:
-            cause = f"Cannot keep the compiled engine in {cache_directory()}: {error.strerror}."
+            cause = f"Cannot keep the compiled engine in {path.parents[1]}: {error.strerror}."
             cure = "Every run will compile it again. Set TARSUS_CACHE to a folder that can be written."
             warnings.warn(f"{cause} {cure}", TarsusWarning, stacklevel=1)
         with suppress(OSError):
@@ -82,7 +78,7 @@ class EntryCache(NullCache):
     def _path(self, signature: Any) -> Path:
         digest = self._sources.copy()
         digest.update(repr([_layout(kind) for kind in signature]).encode())
-        return cache_directory() / self._dispatcher.py_func.__name__ / f"{digest.hexdigest()[:24]}.code"
+        return cache_folder("kernels") / self._dispatcher.py_func.__name__ / f"{digest.hexdigest()[:24]}.code"
 
     @cached_property
     def _sources(self) -> Any:

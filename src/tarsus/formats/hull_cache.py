@@ -1,14 +1,13 @@
 """Keeps the hulls of collision meshes on disk, so that a mesh is read once."""
 
 import hashlib
-import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
+from tarsus.caches import cache_folder
 from tarsus.errors import TarsusError
 from tarsus.formats.files import atomic_path
 from tarsus.formats.meshes import read_triangles
@@ -35,8 +34,7 @@ def cached_hull(mesh: Mesh) -> Array:
 def _entry(path: Path, stretch: Array) -> Path:
     status = path.stat()
     key = ascii((_VERSION, str(path.absolute()), status.st_size, status.st_mtime_ns, stretch.tolist()))
-    folder = os.environ.get("TARSUS_CACHE") or platformdirs.user_cache_dir("tarsus")
-    return Path(folder, "hulls", hashlib.sha256(key.encode()).hexdigest()[:32])
+    return cache_folder("hulls") / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def _read(entry: Path) -> Array | None:

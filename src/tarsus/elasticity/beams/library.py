@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,8 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from tarsus.caches import cache_folder
 from tarsus.elasticity.beams.accuracy import MODES, errors_of, reference
 from tarsus.elasticity.beams.chain import Chain
 from tarsus.elasticity.beams.fitting import OBJECTIVES, fitted_chain
@@ -92,8 +90,7 @@ def _shipped() -> dict[tuple[str, int], dict[str, Any]]:
 
 
 def _entry(beam: UnitBeam, joints: int, objective: str) -> Path:
-    folder = os.environ.get("TARSUS_CACHE") or platformdirs.user_cache_dir("tarsus")
-    return Path(folder, "beams", _checksum(ascii((_VERSION, beam, int(joints), objective))))
+    return cache_folder("beams") / _checksum(ascii((_VERSION, beam, int(joints), objective)))
 
 
 def _read(entry: Path) -> Chain | None:
