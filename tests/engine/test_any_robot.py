@@ -77,14 +77,14 @@ def test_a_real_robot_falls_or_stands(urdf, servos, limit):
 @needs_corpus
 @each_urdf
 def test_a_real_robot_that_is_dropped_limp_comes_to_rest(urdf, limit):
-    """It collides with itself. A little damping stops what could swing or roll for ever."""
+    """It collides with itself. A little dry friction stops the limbs that would swing for ever."""
     model = tarsus.load(urdf).robots["robot"].model
     if not any(len(shape.corners()[0]) for link in model.links for shape in link.collisions):
         pytest.skip("It has no shape to land on.")
     poses = model.link_poses({})
     size = max(np.ptp([pose.position for pose in poses.values()], axis=0).max(), 0.2)
     losses = {
-        joint.name: {"damping": joint.damping + 1e-2 * carried(model, joint) * size}
+        joint.name: {"friction": joint.friction + 5e-3 * carried(model, joint) * G * size}
         for joint in model.drivable_joints
     }
     start = {"base": "floating", "position": [0, 0], "rpy": [0.3, 0.5, 0], "velocity": [0, 0, 1]}

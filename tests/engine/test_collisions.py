@@ -8,6 +8,8 @@ from scenes import G
 import tarsus
 from tarsus import SimulationError, TarsusError, TarsusWarning
 
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(no effect|not listed):tarsus.TarsusWarning")
+
 CUBE = {"type": "box", "size": [0.1, 0.1, 0.1], "mass": 1}
 BALL = {"type": "sphere", "radius": 0.05, "mass": 1}
 
