@@ -2,16 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench step-kernels search-kernels
 
 demo: .venv/.installed-base
 	$(BIN)/tarsus run biped --out out/biped.h5
 	$(BIN)/tarsus report out/biped.h5
 
-# The engine is compiled first, so that the workers share the result.
-test: .venv/.installed-models
+# The two large parts of the engine are compiled first, so that no worker waits for another.
+step-kernels: .venv/.installed-models
 	$(BIN)/python -c "import tarsus; tarsus.Simulator('biped').step()"
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+
+search-kernels: .venv/.installed-models
+	$(BIN)/python -c "import tarsus; tarsus.check('biped_board')"
+
+test: step-kernels search-kernels
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --maxprocesses 4
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check

@@ -1,8 +1,6 @@
 """`tarsus pad`, as a user runs it."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -16,24 +14,12 @@ BOX = ["--size", "60mm", "30mm", "--thickness", "12mm", "--modulus", "1MPa", "--
 
 
 @pytest.fixture
-def pad(tmp_path):
-    def run(*arguments):
-        command = [
-            sys.executable,
-            "-m",
-            "tarsus",
-            "pad",
-            *map(str, arguments),
-            "--out",
-            tmp_path / "pad.html",
-        ]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
-
-    return run
+def pad(command):
+    return lambda *arguments: command("pad", *arguments, "--out", "pad.html")
 
 
 def test_the_biped_s_foot_carries_its_weight_and_slides_at_coulomb_s_limit(pad, tmp_path):
-    single, foot = json.loads(pad("biped", "--json").stdout)["trials"]
+    single, foot = json.loads(pad("biped", "--json").out)["trials"]
     assert (len(single["names"]), foot["names"]) == (4, ["left_foot", "right_foot"])
     assert foot["load"] == pytest.approx(60 * 9.81, rel=0.01) == 4 * single["load"]
     elements, springs = foot["finite_elements"], foot["spring_damper"]
@@ -46,7 +32,7 @@ def test_the_biped_s_foot_carries_its_weight_and_slides_at_coulomb_s_limit(pad, 
 
 
 def test_the_printed_springs_can_be_pasted_into_a_scene(pad):
-    text = pad("biped", "--name", "rear_left").stdout
+    text = pad("biped", "--name", "rear_left").out
     printed = parse_yaml(text[text.index("pads:") : text.index("Wrote")], "")[0]["pads"]
     pasted = tarsus.load("biped", {"robots.robot.pads": printed}).robots["robot"].pads["rear_left"]
     derived = equivalent_pad(tarsus.load("biped").robots["robot"].pads["rear_left"])
@@ -56,8 +42,7 @@ def test_the_printed_springs_can_be_pasted_into_a_scene(pad):
 
 def test_rubber_on_slippery_ground_is_softer_than_on_rough_ground(pad):
     slippery, rough = (
-        json.loads(pad(*BOX, "--load", "0.1 kN", "--mu", mu, "--json").stdout)["trials"][0]
-        for mu in (0.05, 0.8)
+        json.loads(pad(*BOX, "--load", "0.1 kN", "--mu", mu, "--json").out)["trials"][0] for mu in (0.05, 0.8)
     )
     unconfined = 100 * 0.012 / (1e6 * 0.06 * 0.03)
     assert 1.3 * rough["finite_elements"]["sag"] < slippery["finite_elements"]["sag"] < unconfined
@@ -65,7 +50,7 @@ def test_rubber_on_slippery_ground_is_softer_than_on_rough_ground(pad):
 
 def test_a_measured_curve_is_plotted_and_a_name_stays_text(pad, tmp_path):
     pads = {"<img src=x>": {"link": "body", "stiffness": 1e4, "curve": [[0.001, 5], [0.002, 25]]}}
-    (trial,) = json.loads(pad(scenes.scene_file(scenes.robot(scenes.box(), pads=pads)), "--json").stdout)[
+    (trial,) = json.loads(pad(scenes.scene_file(scenes.robot(scenes.box(), pads=pads)), "--json").out)[
         "trials"
     ]
     assert trial["spring_damper"]["sag"] == pytest.approx(0.001 + 4.81 / 20_000, rel=1e-3)
@@ -84,5 +69,5 @@ def test_a_measured_curve_is_plotted_and_a_name_stays_text(pad, tmp_path):
 )
 def test_bad_input_exits_with_2(pad, arguments, message):
     done = pad(*arguments)
-    assert done.returncode == 2
-    assert message in done.stderr
+    assert done.code == 2
+    assert message in done.err

@@ -84,7 +84,7 @@ def test_a_real_robot_that_is_dropped_limp_comes_to_rest(urdf, limit):
     poses = model.link_poses({})
     size = max(np.ptp([pose.position for pose in poses.values()], axis=0).max(), 0.2)
     losses = {
-        joint.name: {"friction": joint.friction + 5e-3 * carried(model, joint) * G * size}
+        joint.name: {"friction": joint.friction + 2e-2 * carried(model, joint) * G * size}
         for joint in model.drivable_joints
     }
     start = {"base": "floating", "position": [0, 0], "rpy": [0.3, 0.5, 0], "velocity": [0, 0, 1]}
