@@ -23,6 +23,7 @@ from tarsus.formats.joint_tables import read_joint_table
 from tarsus.formats.logs import log_contents, read_log
 from tarsus.formats.pad_files import read_curve, read_nodes
 from tarsus.formats.pushes.folder import Logs, read_setup
+from tarsus.formats.pushes.writing import write_ati, write_optitrack
 from tarsus.formats.scan_file import read_scan
 from tarsus.formats.study_file import load_study
 from tarsus.formats.terrain_files import read_heights, read_object_mesh, read_terrain_mesh
@@ -100,8 +101,8 @@ def write_samples(folder):
         box.export(folder / name, kind)
     time = np.arange(6) / 100
     pose = np.outer(time, [1, 2, 0]), np.tile([1.0, 0, 0, 0], (6, 1))
-    formats.write_ati(folder / "ati.csv", 100, pose[0])
-    formats.write_optitrack(folder / "motive.csv", time, {"probe": pose})
+    write_ati(folder / "ati.csv", 100, pose[0])
+    write_optitrack(folder / "motive.csv", time, {"probe": pose})
     for name, text in _TEXTS.items():
         (folder / name).write_text(text, encoding="utf-8")
     for name, write in _LOGS.items():
