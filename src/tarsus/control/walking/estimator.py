@@ -32,7 +32,7 @@ def estimate(walker: Walker, bodies: Table[Body], gait: Gait, readings: Array) -
     up = rotate(figure_from_imu, up_in_sensor(readings, walker.imu_columns[0]))
     lean = cross(up, UP)
     root_spin = sub(rotate(figure_from_imu, vector_at(readings, walker.imu_columns[1])), imu.spin)
-    walker.heading += dot(root_spin, up) * walker.period * walker.ticks_per_estimate
+    walker.heading += dot(root_spin, up) * walker.period
 
     left, right = bodies[sensed + walker.soles[0]], bodies[sensed + walker.soles[1]]
     arm = sub(center, between(left.position, right.position, gait.shares[1]))

@@ -14,7 +14,6 @@ BALANCE_GAIN = 2.5
 FORCE_BANDWIDTH = 25.0  # 1/s: how fast a foot on firm ground reaches the load that it should have
 LEAST_FORCE_FILTER = 0.005  # s
 MOTION_FILTER = 0.01  # s
-ESTIMATE_PERIOD = 0.002  # s: under that filter, more frequent estimates would add little
 STANCE_RETURN = 1.0  # 1/s
 SWING_RETURN = 20.0  # 1/s
 QUICKEST_SWING = 0.7  # in time constants of the pendulum
@@ -37,15 +36,13 @@ def stabilizer_gains(
         springs = [pads, _servos(setup, humanoid, posture)]
     compliance = np.sum([soft for soft, _ in springs], axis=0)
     lead = np.sum([soft * relaxation for soft, relaxation in springs], axis=0) / np.maximum(compliance, 1e-30)
-    ticks = max(int(ESTIMATE_PERIOD / period + 1e-6), 1)
     bandwidth = min(FORCE_BANDWIDTH, 0.2 / period)
     return {
         "sink": springs[0][0][2] * setup.model.mass * -scene.gravity[2],
         "balance_gain": BALANCE_GAIN,
         "admittance": bandwidth * compliance,
         "force_smoothing": 1 - np.exp(-period / np.maximum(lead, LEAST_FORCE_FILTER)),
-        "ticks_per_estimate": ticks,
-        "motion_smoothing": 1 - math.exp(-ticks * period / MOTION_FILTER),
+        "motion_smoothing": 1 - math.exp(-period / MOTION_FILTER),
         "stance_return": STANCE_RETURN,
         "swing_return": min(SWING_RETURN, 0.5 / period),
     }

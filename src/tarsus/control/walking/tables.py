@@ -168,7 +168,6 @@ class Walker(Row):
     balance_gain: float  # shift of the centre of pressure over the capture point's error
     admittance: Vec3  # roll and pitch [rad/s per N m], lift [m/s per N]
     force_smoothing: Vec3  # share of a new reading that is taken per tick, likewise
-    ticks_per_estimate: int
     motion_smoothing: float  # per estimate
     stance_return: float  # 1/s: how fast a loaded foot gives up its correction
     swing_return: float  # 1/s: how fast a foot in the air comes level

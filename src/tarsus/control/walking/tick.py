@@ -22,7 +22,7 @@ def walk(time: float, readings: Array, wishes: Table[Wish], walking: Walking) ->
     walker, bodies, stride = walking.walker[0], walking.bodies, walking.strides[1]
     gait = go_on(walking, walker, stride, walker.period if walker.ticks > 0 else 0.0)
     follow_pattern(walking, walker, stride, gait, time)
-    if walker.stabilize and walker.ticks % walker.ticks_per_estimate == 0:
+    if walker.stabilize:
         estimate(walker, bodies, gait, readings)
     share_load(walker, bodies, gait)
     if walker.stabilize:
