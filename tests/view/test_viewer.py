@@ -102,6 +102,8 @@ def test_a_live_robot_is_clicked_pushed_scrubbed_and_recorded(browser, monkeypat
         deadline = time.monotonic() + PATIENCE
         while simulator.time < pushed + 0.2 and time.monotonic() < deadline:
             page.wait_for_timeout(50)
+        press(page, "Pause")  # while it plays, the viewer overwrites what is typed into its clock
+        page.get_by_role("button", name="Play").wait_for()
         clock(page).fill("0.01")
         says(page, r"^0\.010 s Replay")
         press(page, "Close the viewer")
