@@ -27,7 +27,7 @@ def body(recording, name, channel):
 
 
 @pytest.mark.parametrize("masses", [[1] * 10, [0.1, 100]], ids=["ten boxes", "heavy on light"])
-def test_a_stack_rests_for_a_minute(masses):
+def test_a_stack_rests_for_a_minute(masses, limit):
     random = np.random.default_rng(0)
     stack = {
         f"box{level}": CUBE
@@ -37,7 +37,7 @@ def test_a_stack_rests_for_a_minute(masses):
     recording = simulate(stack, 60, record={"rate": 10})
     for name in stack:
         position = body(recording, name, "position")
-        assert np.abs(position - position[0]).max() < 1e-6
+        limit("motion [m]", np.abs(position - position[0]).max(), 1e-6)
         weight = stack[name]["mass"] * G
         assert body(recording, name, "contact_force")[-1] / weight == pytest.approx([0, 0, 1], abs=1e-4)
     assert recording["solver/unconverged"][-1] == 0

@@ -32,19 +32,19 @@ def body(recording, channel, name="robot"):
     ("roller", "share"),
     [({"type": "sphere"}, 5 / 7), ({"type": "cylinder", "length": 0.2, "rpy": [np.pi / 2, 0, 0]}, 2 / 3)],
 )
-def test_a_ball_and_a_cylinder_roll_straight_down_a_slope(slope, roller, share):
+def test_a_ball_and_a_cylinder_roll_straight_down_a_slope(slope, roller, share, limit):
     roller = roller | {"radius": 0.05, "position": 3 * UP_THE_SLOPE + 0.05 * OFF_THE_SLOPE + [0, 0.013, 0]}
     recording = scenes.simulate({}, 1.2, objects={"roller": roller}, terrain={"slope": slope})
     position, velocity = (body(recording, channel, "roller") for channel in ("position", "velocity"))
-    assert -velocity[-1] @ UP_THE_SLOPE / 1.2 == pytest.approx(share * G * np.sin(ANGLE), rel=1e-4)
+    limit("acceleration", abs(-velocity[-1] @ UP_THE_SLOPE / 1.2 / (share * G * np.sin(ANGLE)) - 1), 1e-4)
     assert np.ptp(position[:, 1]) < 1e-6
     assert np.ptp(position @ OFF_THE_SLOPE) < 1e-7
 
 
-def test_a_box_slides_over_the_seams_of_a_flat_mesh_without_a_bump():
+def test_a_box_slides_over_the_seams_of_a_flat_mesh_without_a_bump(limit):
     robot = scenes.robot(scenes.box(), position=[-1.6, -0.5], rpy=[0, 0, 0.4], velocity=[3, 1, 0])
     recording = scenes.simulate(robot, 1.0, mu=0.1, ground=None, terrain={"floor": GRID})
-    assert np.ptp(body(recording, "position")[:, 2]) < 1e-7
+    limit("bump [m]", np.ptp(body(recording, "position")[:, 2]), 1e-7)
     assert body(recording, "contact_force")[20:, 2] == pytest.approx(G, rel=2e-3)
     assert np.linalg.norm(body(recording, "velocity")[-1]) == pytest.approx(np.sqrt(10) - 0.1 * G, rel=1e-4)
 
