@@ -1,5 +1,6 @@
 # Each target works alone on a fresh clone: it creates .venv and installs what it needs.
 PYTHON ?= python3
+PIP_FLAGS ?= -q
 BIN := .venv/bin
 
 .PHONY: demo test lint bench step-kernels search-kernels
@@ -32,16 +33,16 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed-base: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+	$(BIN)/pip install $(PIP_FLAGS) -e .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
 # Only the model files of these two are needed, and their dependencies are large.
 .venv/.installed-models: .venv/.installed-test
-	$(BIN)/pip install -q --no-deps dm_control==1.0.54 mjlab==1.6.1
+	$(BIN)/pip install $(PIP_FLAGS) --no-deps dm_control==1.0.54 mjlab==1.6.1
 	touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
+	$(BIN)/pip install $(PIP_FLAGS) -e ".[$*]"
 	$(BIN)/python -m compileall -q src
 	touch $@
