@@ -3,7 +3,7 @@ PYTHON ?= python3
 PIP_FLAGS ?= -q
 BIN := .venv/bin
 
-.PHONY: demo test lint bench step-kernels search-kernels
+.PHONY: demo test test-all lint bench step-kernels search-kernels
 
 demo: .venv/.installed-base
 	$(BIN)/tarsus run biped --out out/biped.h5
@@ -16,8 +16,9 @@ step-kernels: .venv/.installed-models
 search-kernels: .venv/.installed-models
 	$(BIN)/python -c "import tarsus; tarsus.check('biped_board')"
 
-test: step-kernels search-kernels
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --maxprocesses 4
+test: SELECTION := -m "not long"
+test test-all: step-kernels search-kernels
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal --maxprocesses 4 $(SELECTION)
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check

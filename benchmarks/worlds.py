@@ -26,8 +26,9 @@ def worlds(folder: Path) -> Iterator[Result]:
     yield _beside("G1 falling, with self-collision", 1.5, _falling(folder), _mujoco_falling())
     for label, places in (("side by side", _boxes(10, 10, 1)), ("tumbling into a heap", _boxes(5, 5, 4))):
         yield _beside(f"100 boxes {label}", 1, _loose(folder, places), _mujoco_loose(places))
-    few, many = (_loose(folder, _boxes(columns, 10, 1), 1.0) for columns in (10, 100))
-    yield _growth("1,000 separate boxes over 100", 12, few, many)
+    few, some, many = (_loose(folder, _boxes(columns, 10, 1), 1.0) for columns in (1, 10, 100))
+    yield _growth("100 separate boxes over 10", 12, few, some)
+    yield _growth("1,000 separate boxes over 100", 12, some, many)
     yield _growth(
         "Rough ground with 100 times the triangles", 2, _on_rough(folder, 81), _on_rough(folder, 801)
     )

@@ -38,7 +38,10 @@ def test_it_walks_twenty_steps_and_its_energy_account_closes(fidelity, limit):
     limit("energy unaccounted for, over the input", unaccounted(run).max() / given, 0.01)
 
 
-@each_type
+@pytest.mark.parametrize(
+    "fidelity",
+    [pytest.param(name, marks=[pytest.mark.long] * (name not in ("type2", "type5"))) for name in SIZES],
+)
 def test_a_step_of_1_ms_gives_the_contact_force_of_one_of_10_us(fidelity, limit):
     coarse, fine = (
         walk(fidelity, 3, ["*_foot/contact_force"], step=step, duration=4.5) for step in (1e-3, 1e-5)

@@ -10,6 +10,7 @@ from tarsus.studies.optimization import Optimization
 from tarsus.studies.sweeping import Sweeping
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["strider_jump", "strider_water_jump"])
 def test_the_result_scene_jumps_as_high_as_the_study_says(name, tmp_path):
     result = tarsus.optimize(name, tmp_path, evaluations=3, workers=1)

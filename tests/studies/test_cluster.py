@@ -126,6 +126,7 @@ def test_the_table_is_the_local_one_after_the_client_and_a_worker_are_killed(clu
     assert far.equals(local, check_metadata=True)
 
 
+@pytest.mark.long
 def test_the_loss_of_the_scheduler_ends_the_study_with_a_message(cluster):
     """The last test of this cluster."""
     with (

@@ -108,6 +108,7 @@ def test_two_loads_can_and_the_intervals_cover_the_truth(tmp_path):
     assert sum(covered) >= 12
 
 
+@pytest.mark.long
 def test_worker_processes_give_the_same_fit(tmp_path):
     study = winch(tmp_path, [0.5, 2])
     assert fit(study, workers=2)["parameters"] == fit(study)["parameters"]
@@ -242,6 +243,7 @@ def test_every_inertia_within_the_bounds_is_physical_and_the_middle_is_the_given
         assert 0 < most < least + other
 
 
+@pytest.mark.long
 def test_a_pendulum_shows_only_three_combinations_of_its_inertia(tmp_path):
     time = np.arange(0, 1.5, 0.005)
     angle, bend = 0.5 - 0.5 * np.cos(5 * time), 12.5 * np.cos(5 * time)

@@ -32,6 +32,7 @@ def test_the_longest_throw_leaves_at_45_degrees(tmp_path):
     assert "# forward and up" in text
 
 
+@pytest.mark.long
 def test_a_script_without_a_guard_gets_the_same_bits_from_more_workers(tmp_path):
     """The slowest throw that rises 0.3 m, from an infeasible start."""
     study = study_file(

@@ -14,4 +14,6 @@ def browser():
 
     with sync_playwright() as playwright:
         software_gl = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        # Only WebGL needs the emulated graphics card. The rest of a page is drawn faster without it.
+        software_gl += ["--disable-gpu-compositing", "--disable-gpu-rasterization"]
         yield playwright.chromium.launch(executable_path=program, args=software_gl)

@@ -20,6 +20,7 @@ def test_the_drawn_modes_are_the_cantilevers():
         assert own == pytest.approx(truth, abs=0.06)
 
 
+@pytest.mark.long
 def test_the_page_draws_every_model_offline(browser, tmp_path):
     path, complaints = tmp_path / "beam.html", []
     write_beam_page(tarsus.fit_beam(2, curvature=-1, taper=0.7), path)

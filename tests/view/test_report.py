@@ -241,6 +241,7 @@ def test_the_sole_s_picture_follows_the_clock(show, elastic):
     assert (darkest["x"], darkest["y"]) == (max(c["x"] for c in cells), min(c["y"] for c in cells))
 
 
+@pytest.mark.long
 def test_motors_gears_and_real_sensors_have_their_cards(show):
     drive = {
         "servo": {"kp": 200, "kd": 5},
@@ -262,12 +263,14 @@ def test_motors_gears_and_real_sensors_have_their_cards(show):
     assert drift == pytest.approx([0, np.degrees(0.02), 0], abs=0.005)
 
 
+@pytest.mark.long
 def test_one_row_is_enough(show):
     page = show(cart(rows=1))
     assert titles(page)[:-1] == ALL_CARDS
     assert len(red_pixels(page)) > 5000
 
 
+@pytest.mark.long
 def test_few_channels_give_few_cards(show):
     page = show(cart(keep="contact_force"))
     assert titles(page) == ["Contact force"]
@@ -286,6 +289,7 @@ def test_no_channels_give_no_cards(tmp_path):
     assert 'class="card"' not in page
 
 
+@pytest.mark.long
 def test_a_run_that_diverged_still_has_a_report(show):
     recording = cart()
     arrays = {name: np.array(values) for name, values in recording.items()}
@@ -296,6 +300,7 @@ def test_a_run_that_diverged_still_has_a_report(show):
     assert len(red_pixels(page)) > 5000
 
 
+@pytest.mark.long
 def test_without_webgl_the_page_says_so_and_still_plots(show):
     page = show(cart(), script="HTMLCanvasElement.prototype.getContext = () => null")
     assert "needs WebGL" in page.inner_text("#message")

@@ -117,6 +117,7 @@ def test_a_live_robot_is_clicked_pushed_scrubbed_and_recorded(browser, monkeypat
     assert recording["robot/energy/push_work"][-1] == pytest.approx(kinetic, rel=1e-4)
 
 
+@pytest.mark.long
 def test_a_recording_plays_to_its_end_and_is_scrubbed(browser, monkeypatch):
     recording = tarsus.Simulator(adrift(velocity=[50, 0, 0], angular_velocity=[0, 0, -0.85])).run(1.0)
     with watching(browser, monkeypatch, recording) as (page, _):

@@ -51,8 +51,9 @@ def watch(
     with serving(port) as server:
         viewer = Viewer(server, stage, frames, frames.period)
         viewer.note = source.stopped or ""
-        ready(viewer.url)
-        _play(viewer)
+        with suppress(KeyboardInterrupt):
+            ready(viewer.url)
+            viewer.play()
     return source
 
 
@@ -86,10 +87,6 @@ def _watch_live(
 
 def _linger(viewer: "Viewer", outcome: str) -> None:
     if not viewer.is_closed:
-        print(f"The run {outcome}. The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
-        _play(viewer)
-
-
-def _play(viewer: "Viewer") -> None:
-    with suppress(KeyboardInterrupt):
-        viewer.play()
+        with suppress(KeyboardInterrupt):
+            print(f"The run {outcome}. The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
+            viewer.play()
