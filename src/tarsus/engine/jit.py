@@ -69,7 +69,7 @@ def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
     if stored := dispatcher._cache.load_overload(signature, dispatcher.targetctx):
         dispatcher.add_overload(stored)
         return stored
-    message = "Compiling a part of the engine. This happens once, and takes under a minute."
+    message = "Compiling a part of the engine. This happens once, and can take a minute."
     print(message, file=sys.stderr, flush=True)
     with dispatcher._cache.turn(signature):
         dispatcher.compile(signature)
