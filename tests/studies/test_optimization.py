@@ -17,6 +17,7 @@ from tarsus.cli import app
 from tarsus.studies.search import Search
 
 
+@pytest.mark.long
 def test_the_longest_throw_leaves_at_45_degrees(tmp_path):
     result = tarsus.optimize(SAMPLES / "study_version_1.yaml", tmp_path, workers=2)
     best = result["best"]

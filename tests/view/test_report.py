@@ -159,6 +159,7 @@ def test_the_animation_draws_moves_and_follows(show):
     page.locator("#clock", has_text="2.000 s").wait_for()
 
 
+@pytest.mark.long
 def test_the_plots_share_the_clock_and_the_time_range(show):
     page = show(cart())
     area = page.locator(".plot .nsewdrag").first.bounding_box()
@@ -201,6 +202,7 @@ def curves(page, title):
     return plot.evaluate("plot => plot.data.map(({name, yaxis, y}) => [name, yaxis, [...y]])")
 
 
+@pytest.mark.long
 def test_a_log_lies_over_the_run_with_its_errors_and_gaps(show, tmp_path):
     recording, time = cart(label=HOSTILE), np.r_[0:0.5:0.01, 1:2:0.01]
     with (tmp_path / "log.csv").open("w", newline="") as file:
@@ -217,7 +219,7 @@ def test_a_log_lies_over_the_run_with_its_errors_and_gaps(show, tmp_path):
     assert page.locator("img, a").count() == 0
 
 
-@pytest.mark.parametrize("elastic", [True, False])
+@pytest.mark.parametrize("elastic", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_the_sole_s_picture_follows_the_clock(show, elastic):
     layers = {"layers": [{"thickness": 0.01, "youngs_modulus": 1e6, "poissons_ratio": 0.3}], "nodes": [3, 2]}
     pad = Pad(link="cart", size=(0.2, 0.1), **(layers if elastic else {"stiffness": 1e4}))

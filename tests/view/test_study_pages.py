@@ -82,6 +82,7 @@ def test_size(tmp_path, show):
     assert "100 N\n" in page.locator("#drive-1-0").inner_text() + "\n"
 
 
+@pytest.mark.long
 def test_compare(tmp_path, show):
     out = tmp_path / "types.html"
     result = json.loads(command("compare", workshop(), "--types", "1,3", "--out", out, "--json"))
