@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import print_json, progress
+from tarsus.cli.console import print_json, print_notes, print_table, progress
 
 
 def compare(
@@ -54,5 +53,4 @@ def _print_result(result: Mapping[str, Any]) -> None:
     for kind, figures in result["types"].items():
         if figures["error"]:
             print(f"{kind} failed: {figures['error']}")
-    for note in result["notes"]:
-        print(f"note: {note}")
+    print_notes(result["notes"])

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,6 +19,19 @@ def print_fields(fields: Iterable[tuple[str, str]], indent: str = "  ") -> None:
     width = max((len(label) for label, _ in fields), default=0)
     for label, text in fields:
         print(f"{indent}{label:<{width}}  {text}")
+
+
+def print_table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> None:
+    """The columns in `left` hold words; the others hold numbers, and are aligned to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (f"{cell:{'<' if at in left else '>'}{widths[at]}}" for at, cell in enumerate(row))
+        print(f"  {'  '.join(cells)}".rstrip())
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {note}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,14 +1,12 @@
 """`tarsus identify`"""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import counted, print_json, progress
+from tarsus.cli.console import counted, print_json, print_notes, print_table, progress
 
 
 def identify(
@@ -24,15 +22,13 @@ def identify(
     ] = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="For the results. Left out: STUDY_result.")
-    ] = None,
+    out: options.ResultFolder = None,
     json: options.Json = False,
 ) -> None:
     """Fit scene values to measured logs, by replaying their commands."""
     from tarsus.view.identifying import identified
 
-    folder = out or Path(f"{Path(study).stem}_result")
+    folder = options.result_folder(out, study)
     with progress("identifying") as report:
         result = identified(study, folder, {"search": search, "seed": seed}, workers, cluster, report)
     if json:
@@ -55,6 +51,5 @@ def _print_result(result: Mapping[str, Any]) -> None:
     if result["runs"]:
         print()
         print_table(error_rows(result), left=(0, 1))
-    for note in result["notes"]:
-        print(f"note: {note}")
+    print_notes(result["notes"])
     print(f"Wrote {', '.join(result['files'].values())}.")

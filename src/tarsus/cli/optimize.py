@@ -1,14 +1,12 @@
 """`tarsus optimize`"""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import counted, print_json, progress
+from tarsus.cli.console import counted, print_json, print_notes, print_table, progress
 
 
 def optimize(
@@ -19,9 +17,7 @@ def optimize(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Of the search.")] = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="For the results. Left out: STUDY_result.")
-    ] = None,
+    out: options.ResultFolder = None,
     json: options.Json = False,
 ) -> None:
     """Search for the scene values that are best by one measure, within limits on others."""
@@ -32,7 +28,7 @@ def optimize(
 
     check_place(workers, cluster)
     optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
-    folder = optimization.folder(out or Path(f"{Path(study).stem}_result"))
+    folder = optimization.folder(options.result_folder(out, study))
     with progress("optimising") as report:
         optimization.run(workers, report, cluster, folder.journal)
     result = optimization.result()
@@ -63,5 +59,4 @@ def _print_result(result: Mapping[str, Any]) -> None:
     print(f"{runs} in {result['wall_time']:.1f} s ({counts}); {ENDINGS[result['stopped']]}.")
     rows = [["", *design_titles(result), ""], *design_rows(result)]
     print_table(rows, left=(0, len(rows[0]) - 1))
-    for note in result["notes"]:
-        print(f"note: {note}")
+    print_notes(result["notes"])

@@ -34,6 +34,10 @@ Cluster = Annotated[
 StudyArgument = Annotated[
     str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")
 ]
+ResultFolder = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="For the results. Left out: STUDY_result, or a sweep's STUDY_sweep."),
+]
 ColumnMap = Annotated[
     list[str] | None,
     typer.Option(
@@ -52,6 +56,10 @@ def load_scene(source: str, settings: list[str] | None, **keys: Any) -> "Scene":
 
     overrides = dict(map(parse_override, settings or ()))
     return load(source, overrides | {key: value for key, value in keys.items() if value is not None})
+
+
+def result_folder(out: Path | None, study: str, ending: str = "result") -> Path:
+    return out or Path(f"{Path(study).stem}_{ending}")
 
 
 def refuse_to_overwrite(output: Path, *inputs: str | Path) -> None:

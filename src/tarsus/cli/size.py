@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import print_fields, print_json
+from tarsus.cli.console import print_fields, print_json, print_notes, print_table
 
 
 def size(
@@ -35,8 +34,7 @@ def size(
     for name, robot in sizing.result["robots"].items():
         if robot["drives"]:
             _print_robot(name, robot, sizing.result["duration"])
-    for note in sizing.result["notes"]:
-        print(f"note: {note}")
+    print_notes(sizing.result["notes"])
     print(f"Wrote {page}. Open it in a browser.")
 
 

@@ -1,14 +1,12 @@
 """`tarsus sweep`"""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import counted, print_json, progress
+from tarsus.cli.console import counted, print_json, print_notes, print_table, progress
 
 _LONG = ("designs", "candidates")  # the tables have them
 
@@ -21,9 +19,7 @@ def sweep(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Of the samples.")] = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="For the results. Left out: STUDY_sweep.")
-    ] = None,
+    out: options.ResultFolder = None,
     json: options.Json = False,
 ) -> None:
     """Run a grid or a sample of scene values, and show how the measures depend on them."""
@@ -34,7 +30,7 @@ def sweep(
 
     check_place(workers, cluster)
     sweeping = Sweeping(load_sweep(study, samples=samples, seed=seed))
-    folder = SweepFolder(out or Path(f"{Path(study).stem}_sweep"), sweeping.study)
+    folder = SweepFolder(options.result_folder(out, study, "sweep"), sweeping.study)
     with progress("sweeping") as report:
         result = sweeping.run(workers, report, cluster, folder.journal)
     scene = folder.scene if result["best"] else None
@@ -70,7 +66,6 @@ def _print_result(result: Mapping[str, Any]) -> None:
         print("Shares of each measure's variance:")
         cells = [[name, *("–" if share is None else f"{share:.0%}" for share in row)] for name, row in shares]
         print_table([["", *result["sensitivity"]], *cells])
-    for note in result["notes"]:
-        print(f"note: {note}")
+    print_notes(result["notes"])
     if result["stopped"] == "interrupted":
         print("The same command goes on from here.")

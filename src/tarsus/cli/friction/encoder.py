@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import counted, print_json
+from tarsus.cli.console import counted, print_json, print_table
 from tarsus.cli.friction.shared import Scans, Seed, parse_scans
 
 

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import counted, print_json, progress
+from tarsus.cli.console import counted, print_json, print_notes, print_table, progress
 from tarsus.cli.friction.shared import check_page
 from tarsus.errors import TarsusError
 
@@ -90,5 +89,4 @@ def _print_result(result: Mapping[str, Any]) -> None:
     if result["set_aside"]:
         print("Set aside")
         print_table([(str(count), reason) for reason, count in result["set_aside"].items()], left=(1,))
-    for note in push_tables.notes(result):
-        print(f"note: {note}")
+    print_notes(push_tables.notes(result))

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import counted, print_json, progress
+from tarsus.cli.console import counted, print_json, print_table, progress
 from tarsus.cli.friction.shared import Seed, parse_pair, parse_scans
 from tarsus.errors import TarsusError
 

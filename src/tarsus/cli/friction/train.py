@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.columns import print_table
-from tarsus.cli.console import print_json, progress
+from tarsus.cli.console import print_json, print_notes, print_table, progress
 from tarsus.cli.friction.shared import Scans, parse_scans
 from tarsus.errors import TarsusError
 
@@ -65,5 +64,4 @@ def _print_result(result: Mapping[str, Any]) -> None:
     if result["cross_validation"]:
         print("Cross-validation: RMS error of μ")
         print_table(tables.score_rows(result), left=(0, 1))
-    for note in result["notes"]:
-        print(f"note: {note}")
+    print_notes(result["notes"])
