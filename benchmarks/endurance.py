@@ -39,16 +39,25 @@ def interruptions(folder: Path) -> Iterator[Result]:
         _start(folder, f"run {scene} --duration 0.001").wait()
     for label, line, delays in (
         ("a walk", f"run biped --set {_STEPS}=10000", (3, 5)),
-        ("1,000 boxes", "run heap.yaml", (5, 8, 12)),
+        ("1,000 boxes", "run heap.yaml", (3, 8, 15, 25)),
         ("optimize", "optimize biped_gait", (6,)),
         ("sweep", "sweep knee_gear", (4,)),
         ("identify", "identify servo_fit", (4,)),
         ("friction synthesize", "friction synthesize pushes", (3,)),
     ):
         seconds = max(_answer(_start(folder, line), delay) for delay in delays)
-        yield Result(f"Ctrl-C to exit: {label}", seconds, "s", at_most=1)
+        detail = _kept(folder / "run.h5") if line.startswith("run") else ""
+        yield Result(f"Ctrl-C to exit: {label}", seconds, "s", at_most=1, detail=detail)
     cold = (_answer(_start(folder, "run biped", TARSUS_CACHE=str(folder)), delay) for delay in (5, 15, 25))
     yield Result("Ctrl-C to exit: compiling", max(cold), "s", at_most=1)
+
+
+def _kept(path: Path) -> str:
+    """What the last interrupted run left."""
+    recording = tarsus.Recording.load(path)
+    if not recording.stopped:
+        raise SystemExit("The interrupted runs left no recording.")
+    return f"{len(recording.time)} rows of {len(recording)} channels kept"
 
 
 def _write_heap(path: Path) -> None:

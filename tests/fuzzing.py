@@ -160,7 +160,7 @@ READERS = {
     **dict.fromkeys((f"heights.{kind}" for kind in ("npy", "npz", "csv", "mtx", "png")), read_heights),
     **dict.fromkeys(("normals.png", "normals.jpg"), lambda path: read_scan(path, green="up")),
     **dict.fromkeys(("ati.csv", "net_ft.csv", "motive.csv"), _read_push_log),
-    **dict.fromkeys(("version_1.h5", "world_and_frames_version_1.h5"), _read_recording),
+    **dict.fromkeys(("version_1.h5", "version_2.h5", "world_and_frames_version_1.h5"), _read_recording),
     **dict.fromkeys((_LOGS.keys() - {"ros2"}) | {"log.db3"}, _read_log),
     "scan.tif": lambda path: read_scan(path, pixel_size=1e-3, height_scale=1e-4),
     "study_version_1.yaml": load_study,

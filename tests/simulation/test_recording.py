@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import tracemalloc
 from pathlib import Path
 
@@ -8,9 +9,12 @@ import pytest
 from synthetic import box_scene, recording_of
 
 from tarsus import TarsusError
+from tarsus.formats.logs import read_log
 from tarsus.simulation.recording import Channel, Recording, recording_from_table
 
 KNEE, TORSO = "robot/joints/knee/position", "robot/links/torso/position"
+
+VERSION_2 = Path(__file__).parent / "data/version_2.h5"
 
 
 def sample(seed=0, rows=50, stopped=None):
@@ -129,7 +133,7 @@ def test_a_truncated_file_is_refused(path, share):
 
 def test_a_newer_version_is_refused(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 2
+        file.attrs["version"] = 3
     with pytest.raises(TarsusError, match="newer Tarsus"):
         Recording.load(path)
 
@@ -174,3 +178,31 @@ def test_a_file_of_version_1_opens_for_ever():
     assert setup.model.root.visuals[0].geometry.size == (0.2, 0.2, 0.1)
     assert (setup.drives["leg"].servo.kp, setup.pads["sole"].damping) == (2000, (50, 50, 50))
     assert setup.controller.file.positions.tolist() == [[0], [0.05]]
+
+
+def test_a_file_of_version_2_opens_for_ever():
+    """Never write this file again. It is a simulated free fall of a ball from 10 m, in shared tables."""
+    recording = Recording.load(VERSION_2)
+    assert (len(recording), recording.units["ball/energy/kinetic"]) == (3, "J")
+    time = np.arange(21) / 1000
+    np.testing.assert_allclose(recording["ball/links/body/position"][:, 2], 10 - 9.81 / 2 * time**2)
+    np.testing.assert_allclose(recording["ball/energy/kinetic"], (9.81 * time) ** 2, atol=1e-12)
+
+
+def test_a_table_in_another_file_is_not_read(tmp_path):
+    with h5py.File(path := shutil.copy(VERSION_2, tmp_path), "r+") as file:
+        del file["tables/3"]
+        file["tables/3"] = h5py.ExternalLink(VERSION_2, "tables/3")
+    with pytest.raises(TarsusError, match="data elsewhere"):
+        Recording.load(path)
+    (log,) = read_log(path, {"ball/energy/kinetic": "J", "ball/links/body/position/z": "m"})
+    assert list(log.traces) == ["ball/energy/kinetic"]
+    assert "other files" in log.warnings[0]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    sample().save("~/run.h5")
+    assert_same(Recording.load("~/run.h5"), sample())

@@ -2,13 +2,18 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from unittest.mock import Mock
 
+import h5py
 import numpy as np
 import pytest
 from synthetic import box_scene
 
 from tarsus import TarsusError
+from tarsus.formats.logs import read_log
+from tarsus.simulation import recording_writer
 from tarsus.simulation.recording import Channel, Recording
+from tarsus.simulation.recording_columns import OwnDatasets
 from tarsus.simulation.recording_writer import RecordingWriter
 
 CHANNELS = [Channel("r/b", "N", 5, 3), Channel("r/a", "m", 1), Channel("r/c", "m", 2, 3)]
@@ -20,24 +25,34 @@ def path(tmp_path):
     return tmp_path / "run.h5"
 
 
+@pytest.fixture(params=[3, 2], ids=["own datasets", "shared tables"])
+def layout(request, monkeypatch):
+    monkeypatch.setattr(recording_writer, "MAX_OWN_DATASETS", request.param)
+
+
 def assert_holds(path, rows):
+    with h5py.File(path) as file:
+        for name, columns in (("time", 0), ("r/a", 1), ("r/b", slice(5, 8)), ("r/c", slice(2, 5))):
+            np.testing.assert_array_equal(file[name][()], TABLE[:rows, columns], strict=True)
+        assert file["r/b"].attrs["unit"] == "N"
     recording = Recording.load(path)
     np.testing.assert_array_equal(recording.time, TABLE[:rows, 0])
     np.testing.assert_array_equal(recording["r/a"], TABLE[:rows, 1])
     np.testing.assert_array_equal(recording["r/b"], TABLE[:rows, 5:8])
     np.testing.assert_array_equal(recording["r/c"], TABLE[:rows, 2:5])
+    assert dict(recording.units) == {"r/b": "N", "r/a": "m", "r/c": "m"}
     return recording
 
 
 def in_another_process(path, body):
     start = f"""
-import os, resource, numpy as np
+import os, numpy as np
 from synthetic import box_scene
-from tarsus import TarsusError
 from tarsus.simulation.recording import Channel
-from tarsus.simulation.recording_writer import RecordingWriter
+from tarsus.simulation import recording_writer
+recording_writer.MAX_OWN_DATASETS = {recording_writer.MAX_OWN_DATASETS}
 TABLE = np.random.default_rng(0).normal(size=(1000, 9))
-writer = RecordingWriter({str(path)!r}, {CHANNELS!r}, box_scene())
+writer = recording_writer.RecordingWriter({str(path)!r}, {CHANNELS!r}, box_scene())
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.run(
@@ -46,8 +61,8 @@ writer = RecordingWriter({str(path)!r}, {CHANNELS!r}, box_scene())
 
 
 @pytest.mark.parametrize("cuts", [[], [300, 600, 900], [1, 1, 400, 401], [100, 150, 250, 300, 400]])
-def test_blocks_of_any_size_join_up(path, cuts):
-    with RecordingWriter(path, CHANNELS, box_scene()) as writer:
+def test_blocks_of_any_size_join_up(path, layout, cuts):
+    with RecordingWriter(path, CHANNELS, box_scene(), block_rows=(*cuts, 1000)[0]) as writer:
         for block in np.split(TABLE, cuts):
             writer.append(block)
         assert not path.exists()
@@ -75,11 +90,38 @@ def test_memory_does_not_grow(path):
     assert peak < 5 * TABLE.nbytes
 
 
-def test_an_interrupted_run_keeps_its_rows(path):
+def test_an_interrupted_run_keeps_its_rows(path, layout):
     with pytest.raises(KeyboardInterrupt), RecordingWriter(path, CHANNELS, box_scene()) as writer:
         writer.append(TABLE[:300])
         raise KeyboardInterrupt
     assert "interrupted" in assert_holds(path, 300).stopped
+
+
+def test_an_interrupt_within_a_block_leaves_channels_of_one_length(path, layout, monkeypatch):
+    with pytest.raises(KeyboardInterrupt), RecordingWriter(path, CHANNELS, box_scene()) as writer:
+        writer.append(TABLE[:300])
+        monkeypatch.setattr(h5py.File, "flush", Mock(side_effect=KeyboardInterrupt))
+        writer.append(TABLE[300:])
+    assert_holds(path, 300)
+
+
+def test_an_interrupt_while_the_channels_are_made_leaves_the_older_file(path, monkeypatch):
+    path.write_text("older")
+    monkeypatch.setattr(OwnDatasets, "create", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt), RecordingWriter(path, CHANNELS, box_scene()):
+        pytest.fail("The run began.")
+    assert [file.read_text() for file in path.parent.iterdir()] == ["older"]
+
+
+def test_a_streamed_recording_is_a_log_and_is_saved_without_tables(path, layout):
+    with RecordingWriter(path, CHANNELS, box_scene()) as writer:
+        writer.append(np.column_stack([np.arange(1000), TABLE[:, 1:]]))
+    (log,) = read_log(path, {"r/b/y": "N"})
+    np.testing.assert_array_equal(log.traces["r/b/y"].values, TABLE[:, 6])
+    Recording.load(path).save(path)
+    with h5py.File(path) as file:
+        assert (file.attrs["version"], file["r/b"].is_virtual) == (1, False)
+        np.testing.assert_array_equal(file["r/b"], TABLE[:, 5:8])
 
 
 def test_a_run_that_fails_before_its_first_row_leaves_the_older_file(path):
@@ -89,7 +131,7 @@ def test_a_run_that_fails_before_its_first_row_leaves_the_older_file(path):
     assert [file.read_text() for file in path.parent.iterdir()] == ["older"]
 
 
-def test_a_killed_run_leaves_a_file_that_opens(path):
+def test_a_killed_run_leaves_a_file_that_opens(path, layout):
     path.write_text("older")
     body = (
         "with writer:\n writer.append(TABLE[:300])\n writer.append(TABLE[300:600])\n os.kill(os.getpid(), 9)"
@@ -101,22 +143,21 @@ def test_a_killed_run_leaves_a_file_that_opens(path):
 
 
 def write_within(path, limit):
-    """A limit to a file's size stands in for a full disk."""
-    body = f"""
-resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
-try:
-    with writer:
-        for _ in range(100):
-            writer.append(TABLE)
-except TarsusError as error:
-    print(error)
-"""
-    result = in_another_process(path, body)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
+    """A limit to a file's size stands in for a full disk. Returns the error."""
+    resource, scene = pytest.importorskip("resource"), box_scene()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(TarsusError) as caught:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
+        try:
+            with RecordingWriter(path, CHANNELS, scene) as writer:
+                for _ in range(100):
+                    writer.append(TABLE)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    return str(caught.value)
 
 
-def test_a_disk_that_fills_up_ends_the_run_and_keeps_its_rows(path):
+def test_a_disk_that_fills_up_ends_the_run_and_keeps_its_rows(path, layout):
     assert "cannot grow" in write_within(path, 2_000_000)
     recording = Recording.load(path)
     assert "cannot grow" in recording.stopped

@@ -71,7 +71,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     Missing folders are made.
     """
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
     if os.path.lexists(target) and not target.is_file():
         raise TarsusError("This is a folder or a device. Give the path of a file to write.", os.fspath(path))
     temporary = target.with_name(f".{target.stem[:40]}-{os.urandom(6).hex()}{target.suffix}")

@@ -7,6 +7,12 @@ stopped           an attribute, only if the run ended early: why
 /time             (n,); only this many rows of a channel count
 /<channel>        (n,) or (n, width), with the attribute `unit`
 
+In version 2 the channels' datasets are virtual. Tarsus itself reads the numbers where they lie:
+
+tables                    an attribute: the paths of these groups
+/tables/<width>/values    (channels, n, width)
+/tables/<width>/channels  their paths; `units` likewise
+
 `frames_file.py` adds what cameras and scanners saw.
 """
 
@@ -25,9 +31,10 @@ from tarsus.model import Scene
 from tarsus.simulation.recording import BLOCK_BYTES, TIME, Store, row_bytes
 
 FORMAT = "tarsus recording"
-VERSION = 1
+VERSION = 2
 SCENE = "scene"
 CHANNELS = "channels"
+TABLES, VALUES, UNITS = "tables", "values", "units"
 CHANNEL_OVERHEAD = 8192  # bytes, at most, for a dataset's header and index
 _SPARE_BYTES = 2**20
 
@@ -63,13 +70,14 @@ def require_room(path: Path, more: int) -> None:
 def create_file(path: Path, scene: Scene, paths: list[str]) -> h5py.File:
     """A file with all but the numbers.
 
-    Layouts after HDF5 1.8 mark a file as open for writing, and refuse to read it if the writer was killed.
+    It has the header of HDF5 1.8. Later ones mark a file as open for writing, and refuse to read it if the
+    writer was killed.
     """
     text = formats.scene_to_text(scene)
     require_room(path, len(text.encode()) + CHANNEL_OVERHEAD * len(paths))
-    file = h5py.File(path, "w", libver=("v108", "v108"), locking=False, rdcc_nbytes=0)
+    file = h5py.File(path, "w", libver=("v108", "v110"), locking=False, rdcc_nbytes=0)
     file.attrs["format"] = FORMAT
-    file.attrs["version"] = VERSION
+    file.attrs["version"] = 1  # the oldest that has all it holds
     file[SCENE] = text
     file.create_dataset(CHANNELS, data=paths, dtype=h5py.string_dtype())
     return file

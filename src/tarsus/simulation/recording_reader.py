@@ -18,10 +18,11 @@ from tarsus import formats
 from tarsus.errors import TarsusError
 from tarsus.formats.files import nearest_file
 from tarsus.model import Array, Scene
-from tarsus.simulation.frames import UNITS, Film
+from tarsus.simulation.frames import UNITS as FRAME_UNITS
+from tarsus.simulation.frames import Film
 from tarsus.simulation.frames_file import FRAMES, LABELS
 from tarsus.simulation.recording import EVERY_ROW, TIME
-from tarsus.simulation.recording_file import CHANNELS, FORMAT, SCENE, VERSION
+from tarsus.simulation.recording_file import CHANNELS, FORMAT, SCENE, TABLES, UNITS, VALUES, VERSION
 
 _MOST_PACKED = 1100  # gzip shrinks nothing further
 _NOT_A_RECORDING = "This is not a Tarsus recording. `tarsus run SCENE --out run.h5` writes one."
@@ -35,6 +36,19 @@ class _StoredStack:
     def __getitem__(self, frames: slice) -> NDArray[Any]:
         with self.reading():
             return np.asarray(self.dataset[frames])
+
+
+@dataclass(frozen=True)
+class _InTable:
+    """A channel whose numbers lie in a table that it shares."""
+
+    values: h5py.Dataset
+    place: int
+    width: int
+    unit: str
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        return np.asarray(self.values[self.place, rows, 0 if self.width == 1 else slice(None)])
 
 
 class FileStore:
@@ -51,15 +65,30 @@ class FileStore:
             self.rows = len(self._dataset(TIME))
             self._paths = {unquote(path): path for path in self._dataset(CHANNELS).asstr()[()]}
             self.names: Collection[str] = self._paths
-            for stored in self._paths.values():
-                self._check_links(stored)
+            self._shared = dict(
+                item for path in self._file.attrs.get(TABLES, ()) for item in self._table(path)
+            )
+            for name in self._paths.keys() - self._shared.keys():
+                self._check_links(self._paths[name])
             note = self._file.attrs.get("stopped")
             self.stopped = None if note is None else str(note)
 
     @cached_property
     def units(self) -> dict[str, str]:
         with self._reading():
-            return {name: str(self._numbers(name).attrs["unit"]) for name in self.names}
+            return {name: self._unit(name) for name in self.names}
+
+    def _unit(self, name: str) -> str:
+        return self._shared[name].unit if name in self._shared else str(self._numbers(name).attrs["unit"])
+
+    def _table(self, path: str) -> Iterator[tuple[str, _InTable]]:
+        values = self._dataset(f"{path}/{VALUES}")
+        paths, units = (self._dataset(f"{path}/{key}").asstr()[()] for key in (CHANNELS, UNITS))
+        count, rows, width = values.shape
+        if values.dtype.kind != "f" or count != len(paths) or rows < self.rows:
+            raise self._damaged(f'"{path}" does not hold {self.rows} rows of numbers')
+        for place, (stored, unit) in enumerate(zip(paths, units, strict=True)):
+            yield unquote(stored), _InTable(values, place, width, unit)
 
     @cached_property
     def films(self) -> dict[str, Film]:
@@ -69,7 +98,7 @@ class FileStore:
 
     def _film(self, path: str) -> Film:
         count = len(self._dataset(f"{path}/{TIME}"))
-        datasets = {key: self._dataset(f"{path}/{key}") for key in UNITS if key in self._file[path]}
+        datasets = {key: self._dataset(f"{path}/{key}") for key in FRAME_UNITS if key in self._file[path]}
         if any(stack.dtype.kind not in "fu" or len(stack) < count for stack in datasets.values()):
             raise self._damaged(f'"{path}" does not hold {count} frames')
         stacks = {key: _StoredStack(dataset, self._reading) for key, dataset in datasets.items()}
@@ -77,7 +106,8 @@ class FileStore:
 
     def read(self, name: str, rows: slice = EVERY_ROW) -> Array:
         with self._reading():
-            return np.asarray(self._numbers(name)[slice(*rows.indices(self.rows))], dtype=float)
+            numbers = self._shared.get(name) or self._numbers(name)
+            return np.asarray(numbers[slice(*rows.indices(self.rows))], dtype=float)
 
     def scene(self) -> Scene:
         with self._reading():

@@ -29,7 +29,6 @@ from tarsus.simulation.arguments import (
 from tarsus.simulation.commands import Commands, Connector, Controller, JointValues, Readings
 from tarsus.simulation.filming import Reel
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
-from tarsus.simulation.recording_writer import RecordingWriter
 from tarsus.simulation.runner import NO_BLOCK, Runner
 
 MAX_BYTES_IN_MEMORY = 8 * 2**30
@@ -264,16 +263,17 @@ class Simulator:
     def _run_to_file(
         self, steps: int, out: str | os.PathLike[str], progress: Callable[[float], None] | None
     ) -> Recording:
+        from tarsus.simulation.recording_writer import RecordingWriter
+
         rows, columns = self._shape(steps)
         block, filled = np.empty((min(rows, max(2, BLOCK_BYTES // (8 * columns))), columns)), 0
         reel = Reel(self._scene)
         with (
-            RecordingWriter(out, self._runner.channels, self._scene) as writer,
+            RecordingWriter(out, self._runner.channels, self._scene, len(block)) as writer,
             ThreadPoolExecutor(1) as pool,
         ):
-            writing = pool.submit(
-                writer.append, block[:0]
-            )  # one block is written while the next is simulated
+            # One block is written while the next is simulated.
+            writing = pool.submit(writer.append, block[:0])
             try:
                 for filled in self._record(steps, block, reel, progress):
                     if filled == len(block):

@@ -1,5 +1,6 @@
 """Logs as HDF5 files. A dataset has the times of the nearest clock of its length: in its group, or above."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from tarsus.formats.logs.source import (
 from tarsus.formats.tables import name_and_unit
 
 _RECORDING = "tarsus recording"
-_RECORDING_VERSION = 1
+_RECORDING_VERSIONS = (1, 2)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Hdf5Source(Source):
             self._is_recording = _text(file.attrs.get("format")) == _RECORDING
             if self._is_recording:
                 self.format = "Tarsus recording"
-                if file.attrs.get("version") != _RECORDING_VERSION:
+                if file.attrs.get("version") not in _RECORDING_VERSIONS:
                     raise TarsusError("This recording is of a newer version. Update Tarsus.", str(path))
             file.visititems(self._visit)  # it follows no link to another file
         groups: dict[tuple[str, int], dict[str, str]] = {}
@@ -83,12 +84,12 @@ class Hdf5Source(Source):
     def _visit(self, path: str, node: Any) -> None:
         import h5py
 
-        if not isinstance(node, h5py.Dataset) or not node.shape:
+        if not isinstance(node, h5py.Dataset):
             return
-        if node.is_virtual or node.external:
+        if node.external or (node.is_virtual and not _shows_own_tables(node)):
             message = f'The data of "{path}" lie in other files, which are not read. Copy them into this one.'
             self.warn(message)
-        elif not self._is_recording or (node.dtype.kind == "f" and "unit" in node.attrs):
+        elif node.shape and (not self._is_recording or (node.dtype.kind == "f" and "unit" in node.attrs)):
             self._leaves |= {leaf.title: leaf for leaf in self._leaves_of(path, node)}
             self.refuse_too_many(columns=len(self._leaves) // (20 if self._is_recording else 1))
 
@@ -131,6 +132,23 @@ def _open(path: Path) -> Any:
         return h5py.File(path, "r", locking=False)
     except OSError:  # other code in this process may have it open, and HDF5 wants the same settings
         return h5py.File(path, "r")
+
+
+def _shows_own_tables(dataset: Any) -> bool:
+    """Whether a virtual dataset is a channel of a wide recording, whose numbers lie in the same file."""
+    import h5py
+
+    for source in dataset.virtual_sources():
+        if source.file_name != "." or not re.fullmatch(r"tables/\d+/values", source.dset_name):
+            return False
+        node = dataset.file
+        for name in source.dset_name.split("/"):
+            if not isinstance(node.get(name, getlink=True), h5py.HardLink):
+                return False
+            node = node[name]
+        if node.is_virtual or node.external:
+            return False
+    return True
 
 
 def _text(attribute: object) -> str:
