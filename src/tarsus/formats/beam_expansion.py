@@ -13,6 +13,8 @@ from tarsus.errors import TarsusError, located, suggest
 from tarsus.model import Joint, Link, Pose, Robot, RobotSetup, Scene
 from tarsus.model.beams import Beam, Fit, chain_of, legs_of, natural_frequencies, static_shape
 from tarsus.model.geometry import ORIGIN
+from tarsus.model.robot import depth_first
+from tarsus.model.section import name_fault
 from tarsus.model.ties import Closure
 
 MAX_BEAM_JOINTS = 400  # of one robot, counting each axis
@@ -79,10 +81,8 @@ class _Builder:
         return self.given[beam.like].replace(**cleared | own)
 
     def checked(self, beam: Beam) -> Beam:
-        if not self.name.strip(". ") or "/" in self.name or not self.name.isprintable():
-            raise self.error(
-                "", f'"{self.name}" cannot be part of a channel\'s path. Give a name without "/".'
-            )
+        if fault := name_fault(self.name):
+            raise self.error("", fault)
         for key, example in (("section", '{diameter: "2 mm"}'), ("material", "spring_steel")):
             if getattr(beam, key) is None:
                 raise self.error("", f'"{key}" is missing. Add it, as in {key}: {example}.')
@@ -251,16 +251,8 @@ def _end_pose(joints: list[Joint]) -> Pose:
 def _with_parts(robot: Robot, links: Iterable[Link], joints: Iterable[Joint]) -> Robot:
     """Parts are added, or take the place of those with their names."""
     link = {**robot.link, **{link.name: link for link in links}}
-    below: dict[str, list[Joint]] = {}
-    for joint in {**robot.joint, **{joint.name: joint for joint in joints}}.values():
-        below.setdefault(joint.parent, []).append(joint)
-    ordered = tuple(_depth_first(robot.root.name, below))
+    ordered = depth_first(
+        robot.root.name, {**robot.joint, **{joint.name: joint for joint in joints}}.values()
+    )
     names = (robot.root.name, *(joint.child for joint in ordered))
     return replace(robot, links=tuple(link[name] for name in names), joints=ordered)
-
-
-def _depth_first(root: str, below: dict[str, list[Joint]]) -> Iterator[Joint]:
-    waiting = below.get(root, [])[::-1]
-    while waiting:
-        yield (joint := waiting.pop())
-        waiting += below.get(joint.child, [])[::-1]

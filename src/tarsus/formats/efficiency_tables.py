@@ -30,12 +30,9 @@ class _Quantity:
         return (*self.names, *(f"{name} {self.suffix}" for name in self.names))
 
     def column(self, table: Table) -> Column | None:
-        found = table.find(self.titles)
-        if len(found) > 1:
-            raise table.error(found[1], None, f'"{found[0].title}" gives this already. Keep one of the two.')
-        if found and plain_name(found[0].name) not in map(plain_name, self.names):
-            return replace(found[0], unit=self.suffix)
-        return next(iter(found), None)
+        found = table.only(self.titles)
+        has_suffix = found and plain_name(found.name) not in map(plain_name, self.names)
+        return replace(found, unit=self.suffix) if found and has_suffix else found
 
     def factor(self, unit: str, table: Table, column: Column) -> float:
         """A bare torque is in N m. A bare speed is refused: tables of gears count in rpm as often as not."""

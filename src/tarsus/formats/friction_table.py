@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE
 from tarsus.formats.tables import Column, Table, read_table
 from tarsus.friction.baking import LEAST_MU, BakedLaw, bake_table
@@ -29,14 +28,12 @@ _AGREEMENT = 1e-3  # between rows that stand for the same angles
 def read_friction_table(path: Path) -> BakedLaw:
     """Angles that cover only a half or a quarter of a turn are completed by symmetry."""
     table = read_table(path, _DIRECTION, MAX_SIZE)
-    direction, orientation, mu, sliding = (
-        _column(table, names) for names in (_DIRECTION, _ORIENTATION, _MU, _SLIDING_MU)
+    direction, orientation, sliding = (
+        table.required(_DIRECTION),
+        table.only(_ORIENTATION),
+        table.only(_SLIDING_MU),
     )
-    if direction is None or mu is None:
-        message = (
-            'There is no column "mu". Give direction [deg] and mu, and perhaps orientation and sliding_mu.'
-        )
-        raise TarsusError(message, f"{table.path}:{table.header_line}")
+    mu = table.required(_MU, "Give direction [deg] and mu, and perhaps orientation and sliding_mu.")
     values = np.array([_coefficients(table, column) for column in (mu, sliding) if column])
     directions = _angles(table, direction)
     orientations = _angles(table, orientation) if orientation else 0 * directions
@@ -54,13 +51,6 @@ def read_friction_table(path: Path) -> BakedLaw:
     return bake_table(
         radians[turned], [radians[ring[:, 1]] for ring in rings], [values[:, ring[:, 2]] for ring in rings]
     )
-
-
-def _column(table: Table, names: tuple[str, ...]) -> Column | None:
-    found = table.find(names)
-    if len(found) > 1:
-        raise table.error(found[1], None, f'"{found[0].title}" gives this already. Keep one of the two.')
-    return next(iter(found), None)
 
 
 def _coefficients(table: Table, column: Column) -> Array:
@@ -100,9 +90,8 @@ def _without_repeats(table: Table, column: Column, points: Integers, values: Arr
     """Sorted by their angles."""
     _, firsts, groups = np.unique(points[:, 0] * _TURN + points[:, 1], return_index=True, return_inverse=True)
     rows, earlier = points[:, 2], points[firsts[groups], 2]
-    for index in np.flatnonzero((np.abs(values[:, rows] / values[:, earlier] - 1) > _AGREEMENT).any(axis=0))[
-        :1
-    ]:
+    disagrees = (np.abs(values[:, rows] / values[:, earlier] - 1) > _AGREEMENT).any(axis=0)
+    for index in np.flatnonzero(disagrees)[:1]:
         raise table.error(
             column,
             int(rows[index]),

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.errors import TarsusError
 from tarsus.formats.matrices import is_numpy_file, read_matrix
 from tarsus.formats.meshes import read_triangles
 from tarsus.formats.tables import Column, Table, read_table
@@ -40,13 +39,8 @@ def read_nodes(path: Path) -> ArrayFile:
 
 
 def _column(table: Table, names: tuple[str, ...]) -> Column:
-    for name in names:
-        found = table.find((name,))
-        if len(found) > 1:
-            raise table.error(found[1], None, f'There is already a column for "{name}". Keep one.')
-        if found:
-            return found[0]
-    raise TarsusError(f'There is no column "{names[0]}". Add it.', f"{table.path}:{table.header_line}")
+    """The first of the names that the table has. It may have others too."""
+    return next(filter(None, (table.only([name]) for name in names)), None) or table.required(names)
 
 
 # By their keys within a pad.

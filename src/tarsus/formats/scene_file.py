@@ -112,7 +112,7 @@ def overridden_keys(path: Path, overrides: Mapping[str, Any]) -> Layer:
 
 @remembered
 def _extended_keys(path: Path, extending: tuple[Path, ...]) -> Layer:
-    data, lines = scene_contents(path)
+    data, lines = _contents(path)
     source, chain = Source(str(path), lines), (*extending, path.resolve())
     check_version(data, source, "scene", VERSION)
     if (reference := data.pop("extends", None)) is None:
@@ -128,7 +128,7 @@ def _extended_keys(path: Path, extending: tuple[Path, ...]) -> Layer:
     return laid_over(_extended_keys(base, chain), (data, source))
 
 
-def scene_contents(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
+def _contents(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
     suffix = path.suffix.lower()
     text = read_text(path, MAX_SIZE if suffix in (".yaml", ".yml", ".json") else MAX_ROBOT_SIZE)
     if suffix in _ROBOT_SUFFIXES or text.lstrip().startswith("<"):

@@ -12,7 +12,11 @@ from tarsus.model import Scene
 
 
 class SceneTemplate:
-    """Can be pickled. `read` it with each set of overrides that names other files, then `vary` it."""
+    """Can be pickled. `read` it with each set of overrides that names other files, then `vary` it.
+
+    It loads the scene anew, so any key may change. `with_overrides` is faster and needs only a `Scene`,
+    but cannot change what took effect while the files were read, such as a model or a keyframe.
+    """
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
         self.source = os.fspath(source)

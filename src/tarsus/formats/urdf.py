@@ -9,6 +9,7 @@ from tarsus.formats.urdf_links import LinkReader
 from tarsus.formats.xml_tree import Element
 from tarsus.model import Joint, Robot
 from tarsus.model.findings import Findings
+from tarsus.model.robot import depth_first
 
 MAX_LINKS = 5000
 
@@ -45,13 +46,13 @@ def read_urdf(root: Element, path: Path) -> Robot:
     above = _joints_above(joints, elements, links)
     _refuse_cycles(above, elements)
     first = _root_link(links, above)
-    ordered = _depth_first(first, joints)
+    ordered = depth_first(first, joints.values())
 
     reader = LinkReader(root, path.parent, findings)
     return Robot(
         name=root.attributes.get("name", "").strip() or path.stem,
         links=tuple(reader.read(links[name]) for name in (first, *(joint.child for joint in ordered))),
-        joints=tuple(ordered),
+        joints=ordered,
         path=str(path.absolute()),
         warnings=tuple(findings.sentences()),
     )
@@ -122,14 +123,3 @@ def _root_link(links: Mapping[str, Element], above: Mapping[str, Joint]) -> str:
             "Join them with a joint, or remove one."
         )
     return first
-
-
-def _depth_first(root: str, joints: Mapping[str, Joint]) -> list[Joint]:
-    below: dict[str, list[Joint]] = {}
-    for joint in reversed(list(joints.values())):
-        below.setdefault(joint.parent, []).append(joint)
-    ordered, waiting = [], list(below.get(root, []))
-    while waiting:
-        ordered.append(waiting.pop())
-        waiting += below.get(ordered[-1].child, [])
-    return ordered

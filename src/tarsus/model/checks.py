@@ -14,12 +14,11 @@ from tarsus.model.placing import object_names
 from tarsus.model.resolution import drive_warnings
 from tarsus.model.robot import Joint
 from tarsus.model.scene import RobotSetup, Scene
-from tarsus.model.section import KeyPath, matching
+from tarsus.model.section import RESERVED_NAMES, KeyPath, matching, name_fault
 from tarsus.model.sensors import DEFAULT_RATE, Encoder, ForceTorque, Imu
 from tarsus.model.tie_checks import check_ties
 from tarsus.model.world_checks import check_world
 
-_RESERVED_ROBOT_NAMES = ("time", "solver", "scene")
 _LIMIT_ROUNDING = 1e-6
 
 
@@ -28,7 +27,7 @@ def check_references(scene: Scene) -> list[str]:
     check_friction(scene)
     warnings = check_world(scene)
     _check_no_collision(scene)
-    if reserved := next((name for name in object_names(scene) if name in _RESERVED_ROBOT_NAMES), None):
+    if reserved := next((name for name in object_names(scene) if name in RESERVED_NAMES), None):
         message = f'A recording keeps the name "{reserved}" for itself. Rename the object.'
         raise scene.source.error(("objects", reserved), message)
     for name in scene.robots:
@@ -75,7 +74,7 @@ class _RobotCheck:
         self.warnings.append(located(message, self.scene.source.where("robots", self.name, *path)))
 
     def names(self) -> None:
-        if self.name in _RESERVED_ROBOT_NAMES:
+        if self.name in RESERVED_NAMES:
             raise self.error((), f'A recording keeps the name "{self.name}" for itself. Rename the robot.')
         named: list[tuple[KeyPath, str]] = [((), self.name)]
         named += [
@@ -84,10 +83,8 @@ class _RobotCheck:
             for name in getattr(self.setup, key)
         ]
         for path, name in named:
-            if not name.strip(". ") or "/" in name or not name.isprintable():
-                raise self.error(
-                    path, f'"{name}" cannot be part of a channel\'s path. Give a name without "/".'
-                )
+            if fault := name_fault(name):
+                raise self.error(path, fault)
 
     def globs(self) -> None:
         for key in ("joints", "joint_velocities", "joint_losses", "joint_springs", "drives"):

@@ -3,9 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, WithJsonSchema
-
-from tarsus.model.units import to_si
+from tarsus.model.units import Converted, to_si
 
 _SPELLINGS = (
     (r"\s*[x×·*]\s*10\^?\s*([-+]?\d{1,2})(?=\s)", r"e\1"),
@@ -39,17 +37,17 @@ def _respelled(text: str) -> str:
     return text
 
 
-def _in(*units: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: printed_to_si(value, *units))
+def _in(*units: str) -> Converted:
+    return Converted(lambda value: printed_to_si(value, *units))
 
 
-def _turning(*units: str) -> BeforeValidator:
+def _turning(*units: str) -> Converted:
     def convert(value: object) -> float:
         if isinstance(value, str) and "Hz" in value:
             raise ValueError(f'"{value[:40]}" may count turns or radians. Give it in rpm or rad/s.')
         return printed_to_si(value, *units)
 
-    return BeforeValidator(convert)
+    return Converted(convert)
 
 
 def _ratio(value: object) -> float:
@@ -63,20 +61,18 @@ def _ratio(value: object) -> float:
     return fast / slow
 
 
-_TEXT = WithJsonSchema({"type": ["number", "string"]})
-
-Ratio = Annotated[float, BeforeValidator(_ratio), _TEXT]
-Resistance = Annotated[float, _in("ohm"), _TEXT]
-Voltage = Annotated[float, _in("V"), _TEXT]
-ShaftTorque = Annotated[float, _in("N m"), _TEXT]
-ShaftSpeed = Annotated[float, _turning("rad/s"), _TEXT]
-TorqueConstant = Annotated[float, _in("N m/A"), _TEXT]
-SpeedConstant = Annotated[float, _turning("rad/s/V"), _TEXT]
-MomentOfInertia = Annotated[float, _in("kg m^2"), _TEXT]
-ThermalResistance = Annotated[float, _in("K/W"), _TEXT]
+Ratio = Annotated[float, Converted(_ratio)]
+Resistance = Annotated[float, _in("ohm")]
+Voltage = Annotated[float, _in("V")]
+ShaftTorque = Annotated[float, _in("N m")]
+ShaftSpeed = Annotated[float, _turning("rad/s")]
+TorqueConstant = Annotated[float, _in("N m/A")]
+SpeedConstant = Annotated[float, _turning("rad/s/V")]
+MomentOfInertia = Annotated[float, _in("kg m^2")]
+ThermalResistance = Annotated[float, _in("K/W")]
 
 # A gear's output may turn or slide.
-OutputPosition = Annotated[float, _in("rad", "m"), _TEXT]
-OutputSpeed = Annotated[float, _turning("rad/s", "m/s"), _TEXT]
-OutputTorque = Annotated[float, _in("N m", "N"), _TEXT]
-OutputStiffness = Annotated[float, _in("N m/rad", "N/m"), _TEXT]
+OutputPosition = Annotated[float, _in("rad", "m")]
+OutputSpeed = Annotated[float, _turning("rad/s", "m/s")]
+OutputTorque = Annotated[float, _in("N m", "N")]
+OutputStiffness = Annotated[float, _in("N m/rad", "N/m")]

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from tarsus.model.datasheet_units import OutputTorque, ShaftSpeed
 from tarsus.model.section import Section
-from tarsus.model.units import POSITIVE, to_si
+from tarsus.model.units import POSITIVE, Converted, to_si
 
 MAX_POINTS = 10_000
 
@@ -27,9 +27,7 @@ def shares(values: Sequence[object]) -> list[float]:
     return [number / whole for number in numbers]
 
 
-Efficiency = Annotated[
-    float, BeforeValidator(lambda value: shares([value])[0]), WithJsonSchema({"type": ["number", "string"]})
-]
+Efficiency = Annotated[float, Converted(lambda value: shares([value])[0])]
 
 
 class EfficiencyTable(Section):

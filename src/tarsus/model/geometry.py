@@ -90,8 +90,9 @@ class Pose:
         return (w, x, y, z)
 
     def __matmul__(self, other: Pose) -> Pose:
-        rotation = np.array(self.rotation) @ np.array(other.rotation)
-        return Pose(as_vector(self.apply(other.position)), as_matrix(rotation))
+        rotation = np.array(self.rotation)
+        position = np.array(other.position, dtype=float) @ rotation.T + self.position
+        return Pose(as_vector(position), as_matrix(rotation @ np.array(other.rotation)))
 
     def inverse(self) -> Pose:
         transposed = np.array(self.rotation).T

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model.geometry import Array
 from tarsus.model.linkages import Linear, Screw
-from tarsus.model.reuse import reusable
 from tarsus.model.robot import Joint, Robot
 from tarsus.model.scene import Scene
 from tarsus.model.section import matching
@@ -22,10 +22,10 @@ _DEAD = 1e-3  # of the greatest leverage in the range
 class Transmission:
     """From one drive's gear to its joint, and to the partner joint that it is paired with."""
 
-    robot: Robot
     joint: Joint
     linkage: Screw | Linear
     partner: Joint | None
+    chain: tuple[Joint, ...]  # between a screw's ends, from the root outward, with any fixed ones
     scale: float = 1.0  # output speed per joint speed in the middle of the range, over both drives of a pair
 
     @property
@@ -36,22 +36,14 @@ class Transmission:
         return self.linkage.own, self.linkage.other
 
     @property
-    def spanned(self) -> list[Joint]:
-        """The joints between a screw's ends, from the root outward."""
-        joints = [self.joint, self.partner] if self.partner and self.linkage.partner else [self.joint]
-        return sorted(joints, key=self.robot.joints.index)
-
-    @property
     def end_links(self) -> tuple[str, str]:
-        return self.spanned[0].parent, self.spanned[-1].child
+        return self.chain[0].parent, self.chain[-1].child
 
     def length(self, own: Array | float, other: Array | float) -> Array:
         """Of a screw, at these positions of its own joint and the partner."""
         assert isinstance(self.linkage, Screw)
-        before, beyond = self.end_links
-        chain = self.robot.joints_to(beyond)[len(self.robot.joints_to(before)) :]
         point = np.array(self.linkage.tip)
-        for joint in reversed(chain):
+        for joint in reversed(self.chain):
             position = 0.0 if joint.type == "fixed" else own if joint is self.joint else other
             point = _carried(joint, point, np.asarray(position)[..., None])
         return np.asarray(np.linalg.norm(point - self.linkage.base, axis=-1))
@@ -82,24 +74,31 @@ def transmissions(scene: Scene, name: str) -> dict[str, Transmission]:
     robot, drives = setup.model, setup.joint_drives()
     partners: dict[str, Joint] = {}
     for joint, drive in drives.items():
-        if drive.linkage is not None and (
-            partner := _partner(scene, name, robot.joint[joint], drive.linkage)
-        ):
+        if drive.linkage and (partner := _partner(scene, name, robot.joint[joint], drive.linkage)):
+            if partner.name not in drives:
+                raise _error(
+                    scene, name, joint, f'The partner "{partner.name}" is passive. Give it a drive too.'
+                )
             for one, another in ((robot.joint[joint], partner), (partner, robot.joint[joint])):
                 if partners.setdefault(one.name, another) is not another:
                     message = f'"{one.name}" is paired with "{partners[one.name].name}" already.'
                     raise _error(scene, name, joint, f"{message} Linkages can couple two joints, not three.")
     found = {
-        joint: Transmission(robot, robot.joint[joint], drive.linkage or _DIRECT, partners.get(joint))
+        joint: _transmission(robot, robot.joint[joint], drive.linkage or _DIRECT, partners.get(joint))
         for joint, drive in drives.items()
         if drive.has_hardware or joint in partners
     }
     return {joint: _checked(scene, name, found, transmission) for joint, transmission in found.items()}
 
 
+def _transmission(robot: Robot, joint: Joint, linkage: Screw | Linear, partner: Joint | None) -> Transmission:
+    spanned = [joint, partner] if partner and linkage.partner else [joint]
+    ways = sorted((robot.joints_to(one.child) for one in spanned), key=len)
+    return Transmission(joint, linkage, partner, tuple(ways[-1][len(ways[0]) - 1 :]))
+
+
 def _partner(scene: Scene, name: str, joint: Joint, linkage: Screw | Linear) -> Joint | None:
-    setup = scene.robots[name]
-    robot = setup.model
+    robot = scene.robots[name].model
     if linkage.partner is None:
         if isinstance(linkage, Linear) and linkage.other != 0:
             raise _error(
@@ -115,8 +114,6 @@ def _partner(scene: Scene, name: str, joint: Joint, linkage: Screw | Linear) -> 
     if len(chosen) != 1:
         message = f'"{linkage.partner}" must select one joint next before or after "{joint.name}".'
         raise _error(scene, name, joint.name, f"{message} {suggest(linkage.partner, neighbours)}")
-    if chosen[0] not in setup.joint_drives():
-        raise _error(scene, name, joint.name, f'The partner "{chosen[0]}" is passive. Give it a drive too.')
     return robot.joint[chosen[0]]
 
 
@@ -134,7 +131,7 @@ def _checked(scene: Scene, name: str, found: dict[str, Transmission], own: Trans
     return replace(own, scale=scale)
 
 
-@reusable
+@lru_cache(maxsize=256)
 def _scan(own: Transmission, its: Transmission | None) -> tuple[float, str]:
     """The scale, and the pose of a dead point if there is one. `its` is the partner's."""
     first, second = np.meshgrid(_range(own.joint), _range(its.joint) if its else [0.0], indexing="ij")

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from tarsus.model.datasheet_units import Resistance
 from tarsus.model.section import Section
 from tarsus.model.units import (
     NOT_NEGATIVE,
@@ -12,7 +13,6 @@ from tarsus.model.units import (
     JointStiffness,
     JointTorque,
     Rate,
-    Resistance,
     Time,
     VoltageGain,
 )

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from tarsus.model.geometry import Array
+from tarsus.model.terrain_meshes import flat_cross
 
 _INSET = 1e-6  # keeps the outermost columns within the mesh
 _THINNEST = 0.02  # of the thickest column, where a rounded pad runs out to nothing
@@ -67,16 +68,12 @@ def mesh_volume(triangles: Array) -> float:
     return abs(float(np.linalg.det(triangles - triangles.mean(axis=(0, 1))).sum())) / 6
 
 
-def _cross(a: Array, b: Array) -> Array:
-    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
-
-
 def _to_outline(starts: Array, ends: Array, point: Array) -> float:
     """How far the outline is along the ray through a point, in units of the distance to the unit square."""
     if not point.any():
         return 1.0
     direction = point / np.abs(point).max()
-    before, after = _cross(direction, starts), _cross(direction, ends)
+    before, after = flat_cross(direction, starts), flat_cross(direction, ends)
     crossed = (before * after <= 0) & (before != after)
     share = before[crossed] / (before - after)[crossed]
     hits = starts[crossed] + share[:, None] * (ends - starts)[crossed]
@@ -85,7 +82,7 @@ def _to_outline(starts: Array, ends: Array, point: Array) -> float:
 
 def _pierce(flat: Array, heights: Array, points: Array) -> tuple[Array, Array]:
     """The lowest and the highest surface above each point; NaN where there is none."""
-    double_areas = _cross(flat[:, 1] - flat[:, 0], flat[:, 2] - flat[:, 0])
+    double_areas = flat_cross(flat[:, 1] - flat[:, 0], flat[:, 2] - flat[:, 0])
     facing = np.abs(double_areas) > 1e-12
     flat, heights, double_areas = flat[facing], heights[facing], double_areas[facing]
     low, high = flat.min(axis=1) - 1e-9, flat.max(axis=1) + 1e-9
@@ -93,7 +90,7 @@ def _pierce(flat: Array, heights: Array, points: Array) -> tuple[Array, Array]:
     for index, point in enumerate(points):
         near = ((low <= point) & (point <= high)).all(axis=1)
         arms = flat[near] - point
-        weights = _cross(np.roll(arms, -1, axis=1), np.roll(arms, -2, axis=1)) / double_areas[near, None]
+        weights = flat_cross(np.roll(arms, -1, axis=1), np.roll(arms, -2, axis=1)) / double_areas[near, None]
         hits = np.sum(weights * heights[near], axis=1)[(weights > -1e-9).all(axis=1)]
         if len(hits):
             found[:, index] = hits.min(), hits.max()

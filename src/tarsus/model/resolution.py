@@ -24,10 +24,12 @@ def drive_warnings(scene: Scene, robot_name: str) -> list[str]:
 
 
 def _resolve_all(scene: Scene, robot_name: str, warnings: list[str]) -> dict[str, Drive]:
-    return {
-        joint: _resolve(drive, Place(scene, robot_name, joint, warnings=warnings))
-        for joint, drive in scene.robots[robot_name].joint_drives().items()
-    }
+    drives = scene.robots[robot_name].joint_drives()
+    resolved: dict[int, Drive] = {}  # joints that the same entries select share one drive
+    for joint, drive in drives.items():
+        if id(drive) not in resolved:
+            resolved[id(drive)] = _resolve(drive, Place(scene, robot_name, joint, warnings=warnings))
+    return {joint: resolved[id(drive)] for joint, drive in drives.items()}
 
 
 def _resolve(drive: Drive, place: Place) -> Drive:

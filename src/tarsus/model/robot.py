@@ -116,9 +116,7 @@ class Joint:
     actuator: Actuator | None = None
     tendon: tuple[tuple[str, float], ...] = ()  # it carries nothing, and its position is Σ factor × joint's
     start_pose: Pose | None = None  # joint_from_child of a ball or floating joint
-    start_velocity: tuple[
-        float, ...
-    ] = ()  # of such a joint, in its frame: linear if it has that, then angular
+    start_velocity: tuple[float, ...] = ()  # of such a joint, in its frame: any linear part, then angular
 
     @property
     def has_one_axis(self) -> bool:
@@ -224,3 +222,15 @@ class Robot(Bulky):
         for joint in self.joints:
             poses[joint.child] = poses[joint.parent] @ joint.parent_from_child(positions.get(joint.name, 0.0))
         return poses
+
+
+def depth_first(root: str, joints: Iterable[Joint]) -> tuple[Joint, ...]:
+    """A tree's joints in the order that a `Robot` needs. Those below one link keep theirs."""
+    below: dict[str, list[Joint]] = {}
+    for joint in reversed(list(joints)):
+        below.setdefault(joint.parent, []).append(joint)
+    ordered, waiting = [], list(below.get(root, []))
+    while waiting:
+        ordered.append(waiting.pop())
+        waiting += below.get(ordered[-1].child, [])
+    return tuple(ordered)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, InstanceOf, PrivateAttr, WithJsonSchema, model_validator
+from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 
 from tarsus.model.beams import Beam
 from tarsus.model.cameras import Imager
@@ -18,7 +18,7 @@ from tarsus.model.local_control import Bus, Servo
 from tarsus.model.objects import LooseObject
 from tarsus.model.pads import Pad
 from tarsus.model.robot import Actuator, Robot
-from tarsus.model.section import Section, Source, matching
+from tarsus.model.section import Document, Section, matching
 from tarsus.model.sensors import Encoder, ForceTorque, Imu, Sensor
 from tarsus.model.terrain import Terrain
 from tarsus.model.ties import Closure, JointSpring, Spring
@@ -177,7 +177,7 @@ def _per_name(
     return {name: found[name] for name in names if name in found}
 
 
-class Scene(Section):
+class Scene(Document):
     """All that a simulation starts from."""
 
     version: Literal[1] = 1
@@ -216,8 +216,6 @@ class Scene(Section):
     """Room for points at which bodies touch each other or the terrain. Left out: 24 for each shape."""
     record: Record = Record()
 
-    _source: Source = PrivateAttr(default=Source())
-
     @model_validator(mode="before")
     @classmethod
     def _water_is_deep(cls, data: Any) -> Any:
@@ -228,16 +226,6 @@ class Scene(Section):
         if not (self.robots or self.objects):
             raise ValueError('"robots" is missing or empty. Give at least one robot, or some "objects".')
         return self
-
-    @property
-    def source(self) -> Source:
-        """For errors that name the file and the line."""
-        return self._source
-
-    def with_source(self, source: Source) -> Self:
-        scene = self.model_copy()
-        scene._source = source
-        return scene
 
     @property
     def twists_gears(self) -> bool:

@@ -7,11 +7,12 @@ from fnmatch import translate
 from functools import lru_cache
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from tarsus.errors import TarsusError
 
 KeyPath = tuple[str | int, ...]
+RESERVED_NAMES = ("time", "solver", "scene")  # by a recording, so that no robot can have them
 
 
 class Section(BaseModel):
@@ -57,8 +58,33 @@ class Source:
         return TarsusError(message, self.where(*path))
 
 
+class Document(Section):
+    """The top level of a file."""
+
+    _source: Source = PrivateAttr(default=Source())
+
+    @property
+    def source(self) -> Source:
+        """For errors that name the file and the line."""
+        return self._source
+
+    def with_source(self, source: Source) -> Self:
+        document = self.model_copy()
+        document._source = source
+        return document
+
+
+def name_fault(name: str) -> str | None:
+    """Why a robot or one of its parts cannot have this name, if so."""
+    if not name.strip(". ") or "/" in name or not name.isprintable():
+        return f'"{name}" cannot be part of a channel\'s path. Give a name without "/".'
+    return None
+
+
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
     """The names that a glob selects. A name that holds glob characters selects itself."""
+    if pattern == "*":
+        return list(names)
     if "*" not in pattern and "?" not in pattern and "[" not in pattern:
         return [name for name in names if name == pattern]
     fits = _compiled(pattern).match

@@ -68,7 +68,8 @@ class Sampled(Section):
     @property
     def is_ideal(self) -> bool:
         """Whether only its place is described."""
-        return self.model_dump(exclude_defaults=True).keys() <= {"type", "link", "joint", "position", "rpy"}
+        fields, place = type(self).model_fields, ("type", "link", "joint", "position", "rpy")
+        return all(key in place or value == fields[key].default for key, value in self)
 
 
 class Encoder(Sampled):

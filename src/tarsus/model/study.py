@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tarsus.model.amounts import Amount, Level, TypedAmount, TypedChoices
 from tarsus.model.goals import MAX_EVALUATIONS, Optimize, Sweep
-from tarsus.model.section import Section, Source
+from tarsus.model.section import Document, Section
 from tarsus.model.units import NOT_NEGATIVE, Number, Time
 
 Reduction = Literal[
@@ -170,7 +170,7 @@ class Measure(Section):
         return self
 
 
-class Study(Section):
+class Study(Document):
     """Many runs of one scene."""
 
     version: Literal[1] = 1
@@ -183,18 +183,6 @@ class Study(Section):
     measures: Annotated[dict[str, Measure], Field(min_length=1)]
     optimize: Optimize | None = None
     sweep: Sweep = Sweep()
-
-    _source: Source = PrivateAttr(default=Source())
-
-    @property
-    def source(self) -> Source:
-        """For errors that name the file and the line."""
-        return self._source
-
-    def with_source(self, source: Source) -> Self:
-        study = self.model_copy()
-        study._source = source
-        return study
 
     def overrides(self, values: Mapping[str, Level]) -> dict[str, Any]:
         """All changes to the scene, for a value of each parameter."""

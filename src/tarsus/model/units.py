@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import Field
+from pydantic_core import core_schema
 
 NUMBER_AND_UNIT = re.compile(r"\s*((?>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?))\s*+((?:.*\S)?)\s*")
 # Names with one-digit powers only: the unit parser would evaluate any arithmetic.
@@ -106,52 +108,62 @@ def _resolution(value: object) -> float:
     return step
 
 
-def _in(*units: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: to_si(value, *units))
+class Converted:
+    """Marks a field as a number or a text, which a function turns into a number.
+
+    Pydantic's `BeforeValidator` and `WithJsonSchema` would do the same, and slow every start.
+    """
+
+    def __init__(self, convert: Callable[[Any], float]) -> None:
+        self._convert = convert
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_before_validator_function(self._convert, handler(source))
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        return {"type": ["number", "string"]}
 
 
-_TEXT = WithJsonSchema({"type": ["number", "string"]})
+def _in(*units: str) -> Converted:
+    return Converted(lambda value: to_si(value, *units))
+
+
 POSITIVE = Field(gt=0)
 NOT_NEGATIVE = Field(ge=0)
 
-Number = Annotated[float, _in(""), _TEXT]
-Time = Annotated[float, _in("s"), _TEXT]
-Frequency = Annotated[float, _in("Hz"), _TEXT]
-Length = Annotated[float, _in("m"), _TEXT]
-Angle = Annotated[float, _in("rad"), _TEXT]
-Speed = Annotated[float, _in("m/s"), _TEXT]
-AngularSpeed = Annotated[float, _in("rad/s"), _TEXT]
-Acceleration = Annotated[float, _in("m/s^2"), _TEXT]
-Force = Annotated[float, _in("N"), _TEXT]
-Torque = Annotated[float, _in("N m"), _TEXT]
-Stiffness = Annotated[float, _in("N/m"), _TEXT]
-Viscosity = Annotated[float, _in("Pa s"), _TEXT]
-Damping = Annotated[float, _in("N s/m"), _TEXT]
-Pressure = Annotated[float, _in("Pa"), _TEXT]
-Density = Annotated[float, _in("kg/m^3"), _TEXT]
+Number = Annotated[float, _in("")]
+Time = Annotated[float, _in("s")]
+Frequency = Annotated[float, _in("Hz")]
+Length = Annotated[float, _in("m")]
+Angle = Annotated[float, _in("rad")]
+Speed = Annotated[float, _in("m/s")]
+AngularSpeed = Annotated[float, _in("rad/s")]
+Acceleration = Annotated[float, _in("m/s^2")]
+Force = Annotated[float, _in("N")]
+Torque = Annotated[float, _in("N m")]
+Stiffness = Annotated[float, _in("N/m")]
+Viscosity = Annotated[float, _in("Pa s")]
+Damping = Annotated[float, _in("N s/m")]
+Pressure = Annotated[float, _in("Pa")]
+Density = Annotated[float, _in("kg/m^3")]
 
 # A joint may turn or slide.
-JointPosition = Annotated[float, _in("rad", "m"), _TEXT]
-JointSpeed = Annotated[float, _in("rad/s", "m/s"), _TEXT]
-JointTorque = Annotated[float, _in("N m", "N"), _TEXT]
-JointStiffness = Annotated[float, _in("N m/rad", "N/m"), _TEXT]
-JointDamping = Annotated[float, _in("N m s/rad", "N s/m"), _TEXT]
+JointPosition = Annotated[float, _in("rad", "m")]
+JointSpeed = Annotated[float, _in("rad/s", "m/s")]
+JointTorque = Annotated[float, _in("N m", "N")]
+JointStiffness = Annotated[float, _in("N m/rad", "N/m")]
+JointDamping = Annotated[float, _in("N m s/rad", "N s/m")]
 
-Resistance = Annotated[float, _in("ohm"), _TEXT]
-VoltageGain = Annotated[float, _in("V/rad"), _TEXT]
-Inductance = Annotated[float, _in("H"), _TEXT]
-Voltage = Annotated[float, _in("V"), _TEXT]
-Current = Annotated[float, _in("A"), _TEXT]
-TorqueConstant = Annotated[float, _in("N m/A"), _TEXT]
-MomentOfInertia = Annotated[float, _in("kg m^2"), _TEXT]
-Celsius = Annotated[float, _in("degC"), _TEXT]
-ThermalResistance = Annotated[float, _in("K/W"), _TEXT]
-Rate = Annotated[float, _in("1/s"), _TEXT]
-PerLength = Annotated[float, _in("1/m"), _TEXT]
+VoltageGain = Annotated[float, _in("V/rad")]
+Inductance = Annotated[float, _in("H")]
+Current = Annotated[float, _in("A")]
+Celsius = Annotated[float, _in("degC")]
+Rate = Annotated[float, _in("1/s")]
+PerLength = Annotated[float, _in("1/m")]
 
-Mass = Annotated[float, _in("kg"), _TEXT]
-Resolution = Annotated[float, BeforeValidator(_resolution), _TEXT]
-AccelerationDensity = Annotated[float, _in("m/s^2/rtHz"), _TEXT]
-AccelerationWalk = Annotated[float, _in("m/s^2*rtHz"), _TEXT]
-AngularSpeedDensity = Annotated[float, _in("rad/s/rtHz"), _TEXT]
-AngularSpeedWalk = Annotated[float, _in("rad/s*rtHz"), _TEXT]
+Mass = Annotated[float, _in("kg")]
+Resolution = Annotated[float, Converted(_resolution)]
+AccelerationDensity = Annotated[float, _in("m/s^2/rtHz")]
+AccelerationWalk = Annotated[float, _in("m/s^2*rtHz")]
+AngularSpeedDensity = Annotated[float, _in("rad/s/rtHz")]
+AngularSpeedWalk = Annotated[float, _in("rad/s*rtHz")]

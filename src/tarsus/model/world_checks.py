@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tarsus.errors import located
 from tarsus.model.scene import Scene
+from tarsus.model.section import name_fault
 from tarsus.model.sight import FIXED
 from tarsus.model.terrain import HeightField, Rough, TerrainMesh, surface_bounds
 
@@ -15,9 +16,8 @@ def check_world(scene: Scene) -> list[str]:
     """Raises TarsusError for what cannot be simulated. Returns warnings about what is suspect."""
     for key in ("terrain", "objects", "sensors"):
         for name in getattr(scene, key):
-            if not name.strip(". ") or "/" in name or not name.isprintable():
-                message = f'"{name}" cannot be part of a channel\'s path. Give a name without "/".'
-                raise scene.source.error((key, name), message)
+            if fault := name_fault(name):
+                raise scene.source.error((key, name), fault)
     for name, sensor in scene.sensors.items():
         if sensor.link is not None:
             message = (

@@ -4,7 +4,7 @@ from tarsus.simulation.recording import Recording, read_rows
 
 
 def components_of(recording: Recording, name: str) -> list[str]:
-    """None for a single number, x, y, z for a vector, w, x, y, z for a rotation, and else 0, 1, 2..."""
+    """x, y, z of a vector; w, x, y, z of a rotation; else 0, 1, 2... A single number has no components."""
     shape = read_rows(recording, name, slice(0)).shape[1:]
     if not shape:
         return []

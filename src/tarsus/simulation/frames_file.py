@@ -42,8 +42,7 @@ def _create_group(file: h5py.File, path: str, film: Film) -> h5py.Group:
         shape, kind = stack[0:1].shape[1:], stack[0:1].dtype
         packing = {"chunks": (1, *shape), "compression": "gzip", "compression_opts": 1, "shuffle": True}
         layout = {"chunks": (64, *shape)} if key in STAMPS else packing
-        group.create_dataset(key, (0, *shape), kind, maxshape=(None, *shape), **layout).attrs["unit"] = UNITS[
-            key
-        ]
+        dataset = group.create_dataset(key, (0, *shape), kind, maxshape=(None, *shape), **layout)
+        dataset.attrs["unit"] = UNITS[key]
     file.attrs.create(FRAMES, [*file.attrs.get(FRAMES, ()), path], dtype=h5py.string_dtype())
     return group

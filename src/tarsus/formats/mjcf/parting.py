@@ -6,10 +6,9 @@ from dataclasses import replace
 from tarsus.formats.mjcf.bodies import WORLD
 from tarsus.formats.mjcf.nodes import unused_name
 from tarsus.model import Joint, Link, Robot
+from tarsus.model.section import RESERVED_NAMES
 
 MAIN = "robot"
-
-_RESERVED = (MAIN, "time", "solver", "scene")
 
 
 def groups_of(tree: Robot, ties: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
@@ -36,7 +35,7 @@ def groups_of(tree: Robot, ties: Iterable[tuple[str, str]]) -> dict[str, set[str
     for group in groups:
         if group is not named[MAIN]:
             first = next(link.name for link in tree.links[1:] if link.name in group and not link.is_helper)
-            named[unused_name(first.replace("/", "_"), {*named, *_RESERVED})] = group
+            named[unused_name(first.replace("/", "_"), {*named, *RESERVED_NAMES})] = group
     return named
 
 
