@@ -1,8 +1,10 @@
 """The cache of compiled code, through an entry that compiles in a moment."""
 
+import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -60,6 +62,34 @@ def test_a_folder_that_cannot_be_made_costs_only_time(run, tmp_path):
     (tmp_path / "kernels").touch()
     with pytest.warns(match="Set TARSUS_CACHE"):
         assert run() == (7.0, True)
+
+
+@pytest.fixture
+def no_home(run, tmp_path, monkeypatch):
+    """The user's cache folder cannot be made. Returns the one that stands in."""
+    if not hasattr(os, "getuid"):
+        pytest.skip("Its temporary folder lies in the home folder.")
+    (tmp_path / "home").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("TARSUS_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    return tmp_path / f"tarsus-{os.getuid()}"
+
+
+@pytest.mark.filterwarnings("error::tarsus.TarsusWarning")
+def test_without_a_home_the_code_is_kept_in_a_private_temporary_folder(run, no_home):
+    assert [run(), run()] == [(7.0, True), (7.0, False)]
+    assert no_home.stat().st_mode & 0o077 == 0
+    assert len(list(no_home.rglob("*.code"))) == 1
+
+
+def test_a_temporary_folder_that_others_can_write_is_not_used(run, no_home):
+    no_home.mkdir()
+    no_home.chmod(0o777)
+    with pytest.warns(match="Set TARSUS_CACHE"):
+        assert run() == (7.0, True)
+    assert not list(no_home.iterdir())
 
 
 def test_a_full_disk_leaves_no_part_of_a_file(run, tmp_path):
