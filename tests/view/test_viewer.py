@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from queue import SimpleQueue
 
 import numpy as np
 import pytest
 import scenes
+import viser
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -150,6 +152,20 @@ def test_the_server_is_private_and_leaves_a_taken_port_alone():
     with socket.create_server(("127.0.0.1", 0)) as taken, serving(taken.getsockname()[1]) as server:
         assert (server.get_host(), server.get_port() != taken.getsockname()[1]) == ("127.0.0.1", True)
         assert type(server).request_share_url is not type(server).__base__.request_share_url
+
+
+def test_only_a_page_on_this_computer_may_connect():
+    def answer(origin):
+        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        key = {"Sec-WebSocket-Key": "A" * 22 + "==", "Sec-WebSocket-Protocol": f"viser-v{viser.__version__}"}
+        with closing(HTTPConnection("127.0.0.1", server.get_port(), timeout=PATIENCE)) as connection:
+            connection.request("GET", "/", headers=upgrade | key | {"Origin": origin})
+            return connection.getresponse().status
+
+    with serving(0) as server:
+        local = [f"http://127.0.0.1:{server.get_port()}", "http://localhost:9000"]
+        foreign = ["https://site.example", "http://localhost.site.example", "null"]
+        assert list(map(answer, local + foreign)) == [101, 101, 403, 403, 403]
 
 
 def test_the_command_prints_its_address_and_ends_on_an_interrupt(tmp_path):
