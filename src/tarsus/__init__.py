@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from tarsus.simulation.batches.batch import Batch
     from tarsus.simulation.checking import check
     from tarsus.simulation.environments import make_env, make_vector_env
+    from tarsus.simulation.new_scene import new_scene
     from tarsus.studies import compare, fit_beam, size
     from tarsus.studies.friction_learning import load_friction, train_friction
-    from tarsus.studies.optimization import optimize
     from tarsus.studies.pressing import press_pads
     from tarsus.studies.push_extraction import extract_pushes
     from tarsus.studies.surface_encoding import train_encoder
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tarsus.view.exporting import export
     from tarsus.view.friction_page import plot_friction
     from tarsus.view.identifying import identify
+    from tarsus.view.optimizing import optimize
     from tarsus.view.push_page import plot_pushes
     from tarsus.view.sweeping import sweep
     from tarsus.view.viewer import watch
@@ -51,6 +52,7 @@ __all__ = [
     "load_friction",
     "make_env",
     "make_vector_env",
+    "new_scene",
     "optimize",
     "plot_friction",
     "plot_pushes",
@@ -81,7 +83,8 @@ _HOMES = {
     "load_friction": "studies.friction_learning.load_friction",
     "make_env": "simulation.environments.make_env",
     "make_vector_env": "simulation.environments.make_vector_env",
-    "optimize": "studies.optimization.optimize",
+    "new_scene": "simulation.new_scene.new_scene",
+    "optimize": "view.optimizing.optimize",
     "plot_friction": "view.friction_page.plot_friction",
     "plot_pushes": "view.push_page.plot_pushes",
     "press_pads": "studies.pressing.press_pads",

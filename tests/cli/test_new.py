@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -73,3 +74,29 @@ def test_an_mjcf_models_new_scene_holds_the_joints_that_have_actuators(command, 
     assert command("check", "scene.yaml", "--json").json()["robots"]["robot"]["drives"]["passive"] == passive
     result = command("run", "scene.yaml", "--duration", 0.3, "--set", "record.rate=20", "--json").json()
     assert result["robots"]["robot"]["max_tracking_error"] < np.radians(10)
+
+
+def test_a_program_gets_the_same_scene(command):
+    Path("arm.urdf").write_text(scenes.pendulum())
+    assert tarsus.new_scene("arm.urdf") == command("new", "arm.urdf", "--out", "-").out
+    assert tarsus.new_scene("arm.urdf", "mine.yaml") == Path("mine.yaml").read_text()
+    with pytest.raises(tarsus.TarsusError, match="exists"):
+        tarsus.new_scene("arm.urdf", "mine.yaml")
+
+
+def test_a_robot_without_a_file_is_refused(command):
+    blade = "{length: 0.1, section: {diameter: 1 mm}, material: steel, objective: end_loads}"
+    Path("blade.yaml").write_text(f"robots: {{robot: {{beams: {{blade: {blade}}}}}}}")
+    assert "names no robot's file" in command("new", "blade.yaml", "--out", "scene.yaml").err
+
+
+@needs_corpus
+@pytest.mark.parametrize("urdf", [G1, TALOS], ids=["G1", "Talos"])
+def test_the_commented_soles_cover_the_estimated_pads(urdf, tmp_path):
+    (tmp_path / "scene.yaml").write_text(re.sub(r"# (\w+_sole:)", r"\1", tarsus.new_scene(urdf)))
+    pads = tarsus.load(tmp_path / "scene.yaml").robots["robot"].pads
+    for side in ("left", "right"):
+        sole = pads.pop(f"{side}_sole")
+        corners = np.array([pad.position for pad in pads.values() if pad.link == sole.link])
+        gaps = np.linalg.norm(corners[:, None] - sole.node_positions(), axis=2).min(axis=1)
+        assert (len(gaps), gaps.max() < 1e-4) == (4, True)

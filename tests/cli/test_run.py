@@ -1,3 +1,5 @@
+import io
+import json
 import re
 import signal
 import subprocess
@@ -196,3 +198,36 @@ def test_an_interrupt_before_the_first_row_does_not_pass_off_an_older_file(comma
     outcome = command("run", "arm.yaml", "--controller", "stop.py:stop")
     assert (outcome.code, Path("run.h5").read_text()) == (130, "older")
     assert "run.h5 was not written" in outcome.err
+
+
+def test_a_beams_tip_gives_as_a_cantilevers_does_wherever_it_points(command):
+    blade = {"length": 0.1, "section": {"width": 0.02, "thickness": 0.001}, "material": "steel", "joints": 4}
+    blade |= {
+        "objective": "end_loads",
+        "preload": {"force": [0, 0, 1]},
+        "rpy": [0.3, 0.5, 1],
+        "position": [1, 2, 3],
+    }
+    scene = {"duration": 1e-4, "ground": None, "robots": {"robot": {"beams": {"blade": blade}}}}
+    Path("blade.yaml").write_text(json.dumps(scene))
+    beam = command("run", "blade.yaml", "--json").json()["robots"]["robot"]["beams"]["blade"]
+    assert beam["peak_deflection"] == pytest.approx(0.1**3 / (3 * 205e9 * 0.02 * 0.001**3 / 12), rel=1e-3)
+    text = command("run", "blade.yaml").out
+    assert "its tip gives by 976 µm" in text
+    assert "distance" not in text
+
+
+def test_options_take_units_and_a_type_its_number(command):
+    Path("still.py").write_text("def control(time, readings): pass")
+    line = "run servo --duration 10ms --fidelity 2 --controller still.py:control --control-rate 0.5kHz --json"
+    assert command(*line.split()).json()["recording"] == "run.h5"
+    assert tarsus.Recording.load("run.h5").scene.fidelity == "type2"
+    assert tarsus.report("run.h5", "run.html")["duration"] == pytest.approx(0.01)
+
+
+def test_a_console_without_greek_letters_gets_the_rest(command, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", console)
+    assert command("check", scenes.write(scenes.box(), ".urdf")).code == 0
+    console.flush()
+    assert b"? = 0.8" in console.buffer.getvalue()

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ import warnings
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from tarsus import __version__
 from tarsus.cli import (
@@ -30,8 +32,25 @@ from tarsus.cli import (
 )
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning, located
 
+
+class _Tarsus(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        """A value that the parser refuses reads like one that Tarsus refuses."""
+        try:
+            return super().invoke(context)
+        except typer.BadParameter as error:
+            if not (error.message and error.param and error.ctx):  # it is missing: the usage says more
+                raise
+            cure = f"See {error.ctx.command_path} --help."
+            raise TarsusError(f"{error.message.rstrip('.')}. {cure}", error.param.opts[0]) from None
+
+
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=_Tarsus,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for command in (
     run.run,
@@ -90,6 +109,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is closed then too
     gc.set_threshold(200_000)  # most objects come from imports and stay; searching them is time lost
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has no μ
     with warnings.catch_warnings():
         warnings.simplefilter("default", TarsusWarning)
         warnings.showwarning = _show_warning

@@ -30,18 +30,20 @@ def fit(
     objective: Annotated[
         str, typer.Option(metavar="O", help="static, dynamic, or joint for both.")
     ] = "joint",
-    accuracy: Annotated[str | None, _amount("A", "Take the fewest joints within this, such as 1%.")] = None,
-    length: Annotated[str | None, _amount("L", 'In m, or with a unit, such as "80 mm".')] = None,
-    width: Annotated[str | None, _amount("L", "Of a rectangular section, at the root.")] = None,
-    thickness: Annotated[str | None, _amount("L", "Likewise. The beam bends across it.")] = None,
-    diameter: Annotated[str | None, _amount("L", "Of a round section, at the root.")] = None,
-    modulus: Annotated[str | None, _amount("E", 'Young\'s modulus, such as "200 GPa".')] = None,
-    density: Annotated[str | None, _amount("RHO", 'In kg/m^3, or such as "7.8 g/cm^3".')] = None,
-    taper: Annotated[str, _amount("R", "Tip over root, of the whole section.")] = "1",
-    width_taper: Annotated[str, _amount("R", "Tip over root, of the width.")] = "1",
-    thickness_taper: Annotated[str, _amount("R", "Tip over root, of the thickness.")] = "1",
+    accuracy: Annotated[
+        str | None, _amount("SHARE", "Take the fewest joints within this, such as 1%.")
+    ] = None,
+    length: Annotated[str | None, _amount("LENGTH", 'In m, or with a unit, such as "80 mm".')] = None,
+    width: Annotated[str | None, _amount("LENGTH", "Of a rectangular section, at the root.")] = None,
+    thickness: Annotated[str | None, _amount("LENGTH", "Likewise. The beam bends across it.")] = None,
+    diameter: Annotated[str | None, _amount("LENGTH", "Of a round section, at the root.")] = None,
+    modulus: Annotated[str | None, _amount("PRESSURE", 'Young\'s modulus, such as "200 GPa".')] = None,
+    density: Annotated[str | None, _amount("DENSITY", 'In kg/m^3, or such as "7.8 g/cm^3".')] = None,
+    taper: Annotated[str, _amount("RATIO", "Tip over root, of the whole section.")] = "1",
+    width_taper: Annotated[str, _amount("RATIO", "Tip over root, of the width.")] = "1",
+    thickness_taper: Annotated[str, _amount("RATIO", "Tip over root, of the thickness.")] = "1",
     curvature: Annotated[str, _amount("ANGLE", 'Of the whole unloaded arc, such as "60 deg".')] = "0",
-    tip_mass: Annotated[str, _amount("M", "A point mass on the tip.")] = "0",
+    tip_mass: Annotated[str, _amount("MASS", "A point mass on the tip.")] = "0",
     out: Annotated[
         list[Path] | None,
         _amount(

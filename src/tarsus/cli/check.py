@@ -51,7 +51,7 @@ def check(
     if "sensors" in result:
         print(f"fixed sensors: {', '.join(result['sensors'])}")
     for name, robot in result["robots"].items():
-        print(f"{name} ({robot['model']})")
+        print(name if robot["model"] in (name, "") else f"{name} ({robot['model']})")
         print_fields(_fields(robot))
     for warning in result["warnings"]:
         print(f"warning: {warning}")

@@ -22,13 +22,18 @@ def compare(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("compare.html"),
     json: options.Json = False,
 ) -> None:
-    """Run a scene in the five types side by side: their cost, and how far each is from the fullest."""
+    """Run a scene in the five types, side by side.
+
+    It gives their cost, and how far each is from the fullest.
+    """
     loaded = options.load_scene(scene, settings, duration=duration, step=step, seed=seed)
     options.refuse_to_overwrite(out, scene, *(setup.model.path for setup in loaded.robots.values()))
 
     from tarsus.studies.comparison import Comparison
     from tarsus.view.comparison_page import write_comparison_page
+    from tarsus.view.embedding import check_page_path
 
+    check_page_path(out)
     comparison = Comparison(loaded, types)
     with progress("simulating") as report:
         result = comparison.run(report).result()
@@ -36,7 +41,7 @@ def compare(
         print_json({"page": str(out)} | result)
     else:
         _print_result(result)
-    write_comparison_page(comparison, out)  # last, so that a folder that is missing loses no figures
+    write_comparison_page(comparison, out)  # last, so that a full disk loses no figures
     if not json:
         print(f"Wrote {out}. Open it in a browser.")
     if any(figures["error"] for figures in result["types"].values()):

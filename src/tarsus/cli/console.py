@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _SECONDS_BETWEEN_LINES = 5.0
+_PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")  # a search of the output should find "2 mm"
 
 
 def print_json(result: Any) -> None:
@@ -18,7 +19,7 @@ def print_fields(fields: Iterable[tuple[str, str]], indent: str = "  ") -> None:
     fields = list(fields)
     width = max((len(label) for label, _ in fields), default=0)
     for label, text in fields:
-        print(f"{indent}{label:<{width}}  {text}")
+        print(f"{indent}{label:<{width}}  {text}".translate(_PLAIN_SPACES))
 
 
 def print_table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> None:
@@ -26,7 +27,7 @@ def print_table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> N
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (f"{cell:{'<' if at in left else '>'}{widths[at]}}" for at, cell in enumerate(row))
-        print(f"  {'  '.join(cells)}".rstrip())
+        print(f"  {'  '.join(cells)}".rstrip().translate(_PLAIN_SPACES))
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -41,12 +41,11 @@ def export(
     film = {"size": size and _pixels(size), "rate": rate, "speed": speed, "viewpoint": viewpoint}
     film |= {"follow": follow, "start": start, "end": end, "forces": False if no_forces else None}
 
-    from tarsus.simulation import Recording
     from tarsus.view import exporting
 
     given = {key: value for key, value in film.items() if value is not None}
     with progress("writing") as report:
-        exporting.export(Recording.load(run), out, channels or ("*",), progress=report, **given)
+        exporting.export(run, out, channels or ("*",), progress=report, **given)
     if json:
         print_json({"export": str(out)})
     else:

@@ -1,12 +1,12 @@
 """`tarsus identify`"""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.console import counted, print_json, print_notes, print_table, progress
+from tarsus.cli.console import print_table, progress
+from tarsus.cli.studying import Result, conclude, effort
 
 
 def identify(
@@ -30,26 +30,15 @@ def identify(
 
     folder = options.result_folder(out, study)
     with progress("identifying") as report:
-        result = identified(study, folder, {"search": search, "seed": seed}, workers, cluster, report)
-    if json:
-        print_json(result)
-    else:
-        _print_result(result)
-    if result["stopped"] == "interrupted":
-        raise typer.Exit(130)
+        outcome = identified(study, folder, {"search": search, "seed": seed}, workers, cluster, report)
+    conclude(outcome, json, _print_result)
 
 
-def _print_result(result: Mapping[str, Any]) -> None:
+def _print_result(result: Result) -> None:
     from tarsus.view.identification_tables import ENDINGS, error_rows, parameter_rows
 
-    counts = f"{result['failed']} failed" + f", {result['resumed']} from the journal" * bool(
-        result["resumed"]
-    )
-    runs = counted(result["evaluations"], "evaluation")
-    print(f"{runs} in {result['wall_time']:.1f} s ({counts}); {ENDINGS[result['stopped']]}.")
+    print(f"{effort(result, 'evaluation')} ({result['failed']} failed); {ENDINGS[result['stopped']]}.")
     print_table(parameter_rows(result), left=(0, 4))
     if result["runs"]:
         print()
         print_table(error_rows(result), left=(0, 1))
-    print_notes(result["notes"])
-    print(f"Wrote {', '.join(result['files'].values())}.")

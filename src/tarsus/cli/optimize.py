@@ -1,12 +1,12 @@
 """`tarsus optimize`"""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from tarsus.cli import options
-from tarsus.cli.console import counted, print_json, print_notes, print_table, progress
+from tarsus.cli.console import print_table, progress
+from tarsus.cli.studying import Result, conclude, effort
 
 
 def optimize(
@@ -20,43 +20,27 @@ def optimize(
     out: options.ResultFolder = None,
     json: options.Json = False,
 ) -> None:
-    """Search for the scene values that are best by one measure, within limits on others."""
-    from tarsus.formats.study_file import load_study
-    from tarsus.studies.optimization import Optimization, search_overrides
-    from tarsus.studies.runner import check_place
-    from tarsus.view.optimization_page import write_optimization_page
+    """Search for the best scene values, within limits.
 
-    check_place(workers, cluster)
-    optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
-    folder = optimization.folder(options.result_folder(out, study))
+    They are the best by one measure, and the limits are on others.
+    """
+    from tarsus.view.optimizing import optimized
+
+    folder, settings = options.result_folder(out, study), {"evaluations": evaluations, "seed": seed}
     with progress("optimising") as report:
-        optimization.run(workers, report, cluster, folder.journal)
-    result = optimization.result()
-    files = {"scene": result["best"] and folder.scene, "table": folder.table, "page": folder.page}
-    try:
-        folder.write(result | {"candidates": optimization.table()})
-        write_optimization_page(optimization, folder.page)
-    finally:  # a full disk loses no figures
-        if json:
-            print_json({"files": {kind: path and str(path) for kind, path in files.items()}} | result)
-        else:
-            _print_result(result)
-    if not json:
-        print(f"Wrote {', '.join(str(path) for path in files.values() if path)}.")
-    if result["stopped"] == "interrupted":
-        raise typer.Exit(130)
-    confirmation = result["confirmation"]
-    if not result["feasible"] or (confirmation and confirmation["best"]["status"] != "feasible"):
+        outcome = optimized(study, folder, settings, workers, cluster, report)
+    conclude(outcome, json, _print_result, tables=("candidates",))
+    confirmation = outcome.figures["confirmation"]
+    if not outcome.figures["feasible"] or (confirmation and confirmation["best"]["status"] != "feasible"):
         raise typer.Exit(1)
 
 
-def _print_result(result: Mapping[str, Any]) -> None:
-    from tarsus.view.optimization_page import ENDINGS, design_rows, design_titles
+def _print_result(result: Result) -> None:
+    from tarsus.view.optimization_tables import ENDINGS, design_rows, design_titles
 
     counts = ", ".join(f"{result[status]} {status}" for status in ("feasible", "infeasible", "failed"))
-    runs = counted(result["evaluations"], "evaluation")
-    runs += f", {result['resumed']} of them from the journal," * bool(result["resumed"])
-    print(f"{runs} in {result['wall_time']:.1f} s ({counts}); {ENDINGS[result['stopped']]}.")
+    print(f"{effort(result, 'evaluation')} ({counts}); {ENDINGS[result['stopped']]}.")
     rows = [["", *design_titles(result), ""], *design_rows(result)]
     print_table(rows, left=(0, len(rows[0]) - 1))
-    print_notes(result["notes"])
+    if result["stopped"] == "budget":
+        print("It has not converged. With more --evaluations it goes on from here.")

@@ -16,9 +16,12 @@ SceneArgument = Annotated[
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A recording, as `tarsus run` writes it.")]
 Fidelity = Annotated[
-    str | None, typer.Option(metavar="F", help="type1 to type5. Left out: as the scene describes each part.")
+    str | None,
+    typer.Option(metavar="F", help="type1 to type5, or 1 to 5. Left out: as the scene describes each part."),
 ]
-Duration = Annotated[str | None, typer.Option(metavar="S", help="Seconds to simulate.")]
+Duration = Annotated[
+    str | None, typer.Option(metavar="S", help='How long to simulate, such as 2 or "500 ms".')
+]
 Step = Annotated[str | None, typer.Option(metavar="S", help='The time step, such as 0.001 or "100 us".')]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Of all that is random.")]
 Settings = Annotated[
@@ -54,8 +57,15 @@ def load_scene(source: str, settings: list[str] | None, **keys: Any) -> "Scene":
     """`keys` are the options that stand for a scene's top-level keys."""
     from tarsus.formats import load, parse_override
 
-    overrides = dict(map(parse_override, settings or ()))
-    return load(source, overrides | {key: value for key, value in keys.items() if value is not None})
+    given = {key: value for key, value in keys.items() if value is not None}
+    if str(given.get("fidelity")).isdigit():
+        given["fidelity"] = f"type{given['fidelity']}"
+    try:
+        return load(source, dict(map(parse_override, settings or ())) | given)
+    except TarsusError as error:
+        if (key := error.where.partition("(overridden): ")[2]) in given:
+            raise TarsusError(error.message, f"--{key}") from None
+        raise
 
 
 def result_folder(out: Path | None, study: str, ending: str = "result") -> Path:

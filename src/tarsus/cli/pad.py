@@ -25,7 +25,8 @@ def _text_option(metavar: str, description: str) -> Any:
 
 def pad(
     scene: Annotated[
-        str | None, typer.Argument(metavar="[SCENE]", help="Left out: the pad of the options.")
+        str | None,
+        typer.Argument(metavar="SCENE", help="A scene with pads. Left out: the pad of the options."),
     ] = None,
     name: Annotated[list[str] | None, _text_option("PAD", "Only these pads; a glob, and repeatable.")] = None,
     load: Annotated[str | None, _text_option("FORCE", "On a foot. Left out: the robot's weight.")] = None,
@@ -40,14 +41,16 @@ def pad(
     relaxation_time: Annotated[str | None, _text_option("S", "Damping over stiffness.")] = None,
     nodes: Annotated[tuple[int, int] | None, _text_option("NX NY", "Contact nodes. Left out: 6 6.")] = None,
     settings: options.Settings = None,
-    out: Annotated[Path, _text_option("FILE", "The plot, as an offline page.")] = Path("pad.html"),
+    out: Annotated[Path, _text_option("FILE", "The page to write.")] = Path("pad.html"),
     json: options.Json = False,
 ) -> None:
-    """Press and shear a sole, and derive its equivalent spring-dampers.
+    """Press and shear a sole.
 
-    Give a scene, or one pad: tarsus pad --size 90mm 30mm --thickness 12mm --modulus 1MPa
+    It also derives the equivalent spring-dampers. Give a scene, or one pad:
+    tarsus pad --size 90mm 30mm --thickness 12mm --modulus 1MPa
     """
     from tarsus.studies.pressing import pad_results, trials_of
+    from tarsus.view.arguments import within
     from tarsus.view.pad_page import write_pad_page
 
     layer = {"thickness": thickness, "youngs_modulus": modulus, "poissons_ratio": poisson}
@@ -59,7 +62,8 @@ def pad(
             "A scene describes its pads itself. Change them with --set, or leave the scene out."
         )
     options.refuse_to_overwrite(out, *filter(None, (scene, mesh)))
-    force, friction = _amount("--load", load, "N", 1e-9, 1e9), _amount("--mu", mu, "", 0, 5)
+    force = None if load is None else within("load", load, "N", 1e-9, 1e9)
+    friction = None if mu is None else within("mu", mu, "", 0, 5)
     if scene is None:
         trials, pads = _of_options(keys, settings or [], force, friction)
     else:
@@ -68,7 +72,7 @@ def pad(
     springs = result["equivalent"]
     write_pad_page(Path(scene or "Pad").name, trials, _as_yaml(springs), out)
     if json:
-        print_json({"plot": str(out)} | result)
+        print_json({"page": str(out), "plot": str(out)} | result)
         return
     for trial in trials:
         print(f"{'foot' if trial.is_foot else 'pad'} {', '.join(trial.names)}")
@@ -82,18 +86,6 @@ def _given(keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def _amount(option: str, text: str | None, unit: str, least: float, most: float) -> float | None:
-    from tarsus.model.units import to_si
-
-    try:
-        value = None if text is None else to_si(text, unit)
-    except ValueError as error:
-        raise TarsusError(str(error), option) from None
-    if value is not None and not least <= value <= most:
-        raise TarsusError(f"{text} is out of range. Give {least:g} to {most:g} {unit}".strip() + ".", option)
-    return value
-
-
 def _of_options(
     keys: dict[str, Any], settings: list[str], load: float | None, mu: float | None
 ) -> tuple[list["Trial"], dict[str, "Pad"]]:
@@ -105,7 +97,7 @@ def _of_options(
     from tarsus.formats.scene_file import load_pad
     from tarsus.model.friction import DEFAULT_MU
 
-    if not keys and not settings:
+    if "layers" not in keys and not settings:
         raise TarsusError("Give a scene, or one pad: --size 90mm 30mm --thickness 12mm --modulus 1MPa")
     try:
         part = load_pad(keys, dict(map(parse_override, settings)))
@@ -135,13 +127,14 @@ def _as_yaml(springs: dict[str, dict[str, Any]]) -> str:
 
 def _fields(trial: "Trial") -> list[tuple[str, str]]:
     from tarsus.view.markup import amount
+    from tarsus.view.pad_page import LABELS
 
     fields = [("load", f"{amount(trial.load, 'N')}, with μ = {trial.mu:g}")]
     for model in trial.curves:
         slides = [trial.full_slide(model, test) for test in ("shear_x", "shear_y")]
         along, across = (f"after {amount(slide, 'm')}" if slide is not None else "never" for slide in slides)
         text = f"sinks by {amount(trial.sag(model), 'm')}; slides fully along x {along}, along y {across}"
-        fields.append((model.replace("_", " "), text))
+        fields.append((LABELS[model], text))
     if trial.wedges():
         fields.append(
             ("note", "With this friction it wedges itself as it is sheared, and the curve ends there.")
@@ -150,4 +143,4 @@ def _fields(trial: "Trial") -> list[tuple[str, str]]:
         fields.append(
             ("note", f"That is {strain:.0%} of its thickness. The model is linear; a real pad is not.")
         )
-    return [(label, text.replace("\u00a0", " ")) for label, text in fields]
+    return fields

@@ -1,6 +1,5 @@
 """`tarsus report`"""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,12 +17,14 @@ _LISTED = 40
 
 def report(
     run: options.RunArgument,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Left out: beside RUN, as .html.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The page to write. Left out: beside RUN, as .html.")
+    ] = None,
     against: Annotated[
         Path | None, typer.Option(metavar="LOG", help="A measured table or bag to lay over the run.")
     ] = None,
     offset: Annotated[
-        float | None,
+        str | None,
         typer.Option(metavar="S", help="The log's time at the run's time zero. Left out: from the signals."),
     ] = None,
     pairs: options.ColumnMap = None,
@@ -35,19 +36,14 @@ def report(
 
     from tarsus.formats.logs import parse_mapping
     from tarsus.simulation import Recording
-    from tarsus.studies.against import lay_over
-    from tarsus.view import summarize, write_report
+    from tarsus.view.report import report_figures, reported
 
     mapping = parse_mapping(pairs or ())
     recording, page = Recording.load(run), out or run.with_suffix(".html")
     options.refuse_to_overwrite(page, run, against or run)
-    overlay = lay_over(recording, against, offset=offset, mapping=mapping) if against else None
-    write_report(recording, page, overlay)
-    for warning in overlay.warnings if overlay else ():
-        print(f"warning: {warning}", file=sys.stderr)
+    overlay = reported(recording, page, against, mapping, offset)
     if json:
-        compared = {"against": overlay.summary()} if overlay else {}
-        print_json({"report": str(page)} | summarize(recording) | compared)
+        print_json({"page": str(page), "report": str(page)} | report_figures(recording, overlay))
         return
     if overlay:
         _print_overlay(overlay)

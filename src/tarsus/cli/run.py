@@ -1,6 +1,5 @@
 """`tarsus run`"""
 
-import math
 import os
 import runpy
 import signal
@@ -9,13 +8,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_fields, print_json, progress
 from tarsus.errors import TarsusError, suggest
+
+if TYPE_CHECKING:
+    from tarsus.model import Scene
 
 
 def run(
@@ -33,7 +35,7 @@ def run(
         ),
     ] = None,
     control_rate: Annotated[
-        float | None,
+        str | None,
         typer.Option(metavar="HZ", help="Calls of that controller a second. Left out: every step."),
     ] = None,
     view: Annotated[
@@ -51,11 +53,13 @@ def run(
     _require_recording_or_nothing(out)
 
     from tarsus.simulation import Simulator
-    from tarsus.view import summarize
+    from tarsus.simulation.arguments import positive
+    from tarsus.view.summary import summarize
     from tarsus.view.viewer import watch
 
     function = None if controller is None else _python_object(controller)
-    simulator = Simulator(loaded, controller=function, control_rate=control_rate)
+    rate = None if control_rate is None else positive("control_rate", control_rate, "Hz")
+    simulator = Simulator(loaded, controller=function, control_rate=rate)
     simulator.snapshot()  # loads or compiles the engine, which should not count as simulating
     began, older = time.perf_counter(), _identity(out)
     try:
@@ -73,7 +77,7 @@ def run(
     if json:
         print_json(result)
     else:
-        _print_summary(result)
+        _print_summary(result, recording.scene)
 
 
 @contextmanager
@@ -129,43 +133,22 @@ def _python_object(reference: str) -> Any:
     return defined[name]
 
 
-def _print_summary(result: dict[str, Any]) -> None:
+def _print_summary(result: dict[str, Any], scene: "Scene") -> None:
+    from tarsus.view.headlines import lines
     from tarsus.view.loose import extremes
+    from tarsus.view.markup import amount
 
     duration, wall_time = result["duration"], result["wall_time"]
     pace = "" if wall_time is None else f" in {wall_time:.2f} s ({duration / wall_time:.3g}× real time)"
     print(f"Simulated {duration:g} s{pace}.")
     for name, figures in result["robots"].items():
         print(name)
-        print_fields(_headlines(figures))
+        print_fields(lines(figures, scene.robots[name].floats))
     if objects := result.get("objects"):
         print(counted(len(objects), "object"))
-        print_fields((label, f"{name}, {value:.4g} {unit}") for label, value, unit, name in extremes(objects))
+        print_fields(
+            (label, f"{name}, {amount(value, unit)}") for label, value, unit, name in extremes(objects)
+        )
     if unconverged := result["solver"]["unconverged_steps"]:
         print(f"The solver missed its tolerance in {counted(unconverged, 'step')}; the report shows when.")
     print(f"Wrote {result['recording']}. Next: tarsus report {result['recording']}")
-
-
-def _headlines(figures: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, label, factor, unit in (
-        ("distance", "distance", 1.0, " m"),
-        ("jump_height", "jump height", 1.0, " m"),
-        ("peak_contact_force", "peak contact force", 1.0, " N"),
-        ("max_inclination", "greatest inclination", 180 / math.pi, "°"),
-        (
-            "max_tracking_error",
-            "greatest tracking error",
-            180 / math.pi,
-            f"° at {figures['worst_tracking_joint']}",
-        ),
-        ("energy_residual", "energy unaccounted for", 1.0, " J"),
-    ):
-        if figures.get(key) is not None:
-            yield label, f"{figures[key] * factor:.4g}{unit}"
-    if (water := figures.get("water")) and (load := water["peak_force_per_length"]):
-        broke = "" if water["broke_at"] is None else f"; the surface broke at {water['broke_at']:.4g} s"
-        yield "force per wetted length", f"{1000 * load:.4g} of {1000 * water['limit']:.4g} mN/m{broke}"
-    for name, beam in figures.get("beams", {}).items():
-        share = beam["share_of_yield"]
-        verdict = f", {share:.0%} of yield{': it would yield' * (share >= 1)}" if share else ""
-        yield f"stress in {name}", f"{beam['peak_stress'] / 1e6:.3g} MPa{verdict}"

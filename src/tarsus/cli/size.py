@@ -13,11 +13,15 @@ from tarsus.cli.console import print_fields, print_json, print_notes, print_tabl
 def size(
     run: options.RunArgument,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The page. Left out: beside RUN, as .size.html.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The page to write. Left out: beside RUN, as .size.html."),
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Check each drive of a recording against its limits, and account for the energy."""
+    """Check a recording's drives against their limits.
+
+    It also accounts for the energy.
+    """
     from tarsus.simulation import Recording
     from tarsus.studies.sizing import study_sizes
     from tarsus.view.sizing_page import write_sizing_page

@@ -18,13 +18,13 @@ from tarsus.studies.beam_fit import BeamFit, errors_by_pose
 from tarsus.view.beam_tables import ABOUT_BASELINES, POSES, beam_facts, error_rows, parameter_rows, percent
 from tarsus.view.figures import AXIS, FAINT, PALETTE, Figure, axis_title, base_layout, xy_arrays, y_axis_name
 from tarsus.view.markup import amount, element, number, prefixed, table
-from tarsus.view.study_page import Page, card, tile
+from tarsus.view.study_page import ZOOMING, Page, card, tile
 
 _COLORS = {"ANCF": FAINT, "static": PALETTE[1], "dynamic": PALETTE[2], "joint": PALETTE[0]}
 _DRAWN_LOADS = np.array([(1.0, 0.0), (4.0, 0.0), (0.0, -1.5)])
 _IMPACT_ELEMENTS = 8
 _GAP = 0.04  # between panels, as a share of the height
-_FOOTNOTE = "ANCF is the reference beam. Drag over a plot to zoom in, and double-click to zoom out."
+_FOOTNOTE = f"ANCF is the reference beam. {ZOOMING}"
 
 Lines = Mapping[str, tuple[Array, Array]]
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from tarsus.view.markup import amount, number
+from tarsus.view.markup import amount, mass, number
 
 Result = Mapping[str, Any]
 
@@ -18,11 +18,11 @@ def beam_facts(result: Result) -> list[str]:
     tapers = beam["width_taper"], beam["thickness_taper"]
     facts = (
         " × ".join(sizes) + (f" × ⌀{amount(beam['diameter'], 'm')}" if "diameter" in beam else ""),
-        f"mass {amount(1000 * beam['mass'], 'g')}",
+        f"mass {mass(beam['mass'])}",
         f"EI {number(beam['rigidity'])} N m²",
         tapers != (1, 1) and "tip over root: width {:g}, thickness {:g}".format(*tapers),
         beam["curvature"] and f"curved by {math.degrees(beam['curvature']):.4g}°",
-        beam["tip_mass"] and f"tip mass {amount(1000 * beam['tip_mass'], 'g')}",
+        beam["tip_mass"] and f"tip mass {mass(beam['tip_mass'])}",
     )
     return [fact for fact in facts if fact]
 
@@ -35,7 +35,7 @@ def parameter_rows(result: Result) -> list[list[str]]:
         "γ": [f"{share:.4f}" for share in result["lengths"]],
         "k": ["clamped", *(f"{k:.4f}" for k in result["stiffnesses"])],
         "length": [amount(share * beam["length"], "m") for share in result["lengths"]],
-        "mass": [amount(1000 * share * beam["mass"], "g") for share in result["masses"]],
+        "mass": [mass(share * beam["mass"]) for share in result["masses"]],
         "spring [N m/rad]": ["", *map(number, result["springs"].values())],
     }
     if beam["curvature"]:

@@ -54,7 +54,7 @@ def scatter(
     if failed and with_failures:
         traces.append(_points("failed", failed, x, lambda _: 0.02) | {"yaxis": "y2"})
         layout["yaxis2"] = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
-    return {"data": traces, "layout": layout, "time": [0]}
+    return {"data": traces, "layout": layout}
 
 
 def best_so_far(optimization: Optimization, objective: Axis) -> Figure:

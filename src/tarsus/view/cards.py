@@ -20,12 +20,13 @@ from tarsus.view.figures import (
     Figure,
     Panel,
     color,
+    fitted_panel,
     foot_color,
     ground_map,
     over_time,
 )
 from tarsus.view.footing import Foot
-from tarsus.view.markup import amount, element, number, prefixed, table
+from tarsus.view.markup import amount, element, number, table
 from tarsus.view.subject import Subject
 from tarsus.view.summary import Findings, time_span
 
@@ -63,17 +64,13 @@ def motion_cards(findings: Findings, stretches: int) -> Iterator[Card]:
 
 def solver_cards(health: dict[str, Series]) -> Iterator[Card]:
     """A panel that would show only zeros is left out."""
-    panels = [_fitted(key, "", Curve(key, series, SLATE)) for key, series in health.items() if series.peak]
+    panels = [
+        fitted_panel(key, "", [Curve(key, series, SLATE)]) for key, series in health.items() if series.peak
+    ]
     caption = (
         "Sweeps and relative residual of the worst step in each row, and the steps that did not converge."
     )
     yield from timed("Solver health", caption, panels, legend=False)
-
-
-def _fitted(quantity: str, unit: str, curve: Curve) -> Panel:
-    """For one curve whose size may be anything."""
-    scale, unit = prefixed(2 * curve.series.peak, unit)
-    return Panel(quantity, unit, [curve], scale, height=90)
 
 
 def timed(title: str, caption: str, panels: Sequence[Panel], legend: bool = True) -> Iterator[Card]:
@@ -97,12 +94,17 @@ def water_cards(findings: Findings) -> Iterator[Card]:
 
 def jump_cards(findings: Findings) -> Iterator[Card]:
     if jump := findings.jump:
-        panel = _fitted("height", "m", Curve("height", jump, INK))
+        panel = fitted_panel("height", "m", [Curve("height", jump, INK)])
         yield from timed("Jump", "The centre of mass, while it is above its start.", [panel], legend=False)
 
 
 def beam_cards(findings: Findings) -> Iterator[Card]:
-    caption = " ".join(["The greatest von Mises stress along each beam.", *findings.beams.warnings()])
+    caption = " ".join(
+        [
+            "The greatest von Mises stress along each beam, and how far its tip gives.",
+            *findings.beams.warnings(),
+        ]
+    )
     yield from timed("Beams", caption, findings.beams.panels())
 
 
@@ -241,8 +243,12 @@ def energy_cards(findings: Findings) -> Iterator[Card]:
     curves = [Curve(term.replace("_", " "), terms[term], color(index)) for index, term in enumerate(shown)]
     stored = [curve for curve in curves if curve.label in signals.STORED]
     passed = [curve for curve in curves if curve.label not in signals.STORED]
-    residual = _fitted("residual", "J", Curve("residual", findings.energy["residual"], INK))
-    panels = [Panel("supplied and lost", "J", passed, height=150), Panel("stored", "J", stored), residual]
+    residual = fitted_panel("residual", "J", [Curve("residual", findings.energy["residual"], INK)])
+    panels = [
+        fitted_panel("supplied and lost", "J", passed, 150),
+        fitted_panel("stored", "J", stored, 110),
+        residual,
+    ]
     caption = (
         "Changes since the start. The residual is the stored energy that work and losses do not explain."
     )

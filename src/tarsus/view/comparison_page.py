@@ -1,6 +1,5 @@
 """The page of `tarsus compare`: the table, and each type's curves over one another."""
 
-import math
 from collections.abc import Iterator
 from os import PathLike
 from xml.etree.ElementTree import Element
@@ -13,7 +12,7 @@ from tarsus.view.comparison_tables import QUANTITIES, Result, comparison_rows
 from tarsus.view.digest import Series
 from tarsus.view.figures import INK, PALETTE, Curve, Panel, over_time
 from tarsus.view.markup import element, number, table
-from tarsus.view.study_page import StudyPage, alert, card, tile
+from tarsus.view.study_page import ZOOMING, StudyPage, alert, card, tile
 
 PLOTTED_ROBOTS = 4
 
@@ -31,8 +30,8 @@ _CAPTIONS = {
     "tracking_error": "Target less position, for the joints that follow worst: {}.",
 }
 _FOOTNOTE = (
-    "A difference is the largest over all bodies or joints at each instant. Drag over a plot to zoom in, and "
-    "double-click to zoom out. Curves keep the lowest and highest sample of each short stretch."
+    f"A difference is the largest over all bodies or joints at each instant. {ZOOMING} "
+    "Curves keep the lowest and highest sample of each short stretch."
 )
 
 
@@ -95,7 +94,7 @@ def _curve_cards(page: StudyPage, comparison: Comparison, result: Result, robot:
             Panel(
                 label,
                 unit,
-                [Curve(labels[k], _series(*xy[:, :, part, axis]), colors[k]) for k, xy in curves.items()],
+                [Curve(labels[k], Series.of(*xy[:, :, part, axis]), colors[k]) for k, xy in curves.items()],
                 scale,
                 height=330 // (len(parts) * len(components)),
                 heading=names[part] if count > 1 else "",
@@ -104,7 +103,7 @@ def _curve_cards(page: StudyPage, comparison: Comparison, result: Result, robot:
             for axis, label in components.items()
         ]
         gaps = [
-            Curve(labels[kind], _series(*comparison.gaps[kind, reference][key][1].curves), colors[kind])
+            Curve(labels[kind], Series.of(*comparison.gaps[kind, reference][key][1].curves), colors[kind])
             for kind in labels
             if kind in comparison.finishers and kind != drawn[reference]
         ]
@@ -117,7 +116,3 @@ def _curve_cards(page: StudyPage, comparison: Comparison, result: Result, robot:
 def _largest(values: Array) -> list[int]:
     """The parts, by their mean magnitude."""
     return np.argsort(-np.abs(np.nan_to_num(values)).mean(axis=(0, 2)), kind="stable").tolist()
-
-
-def _series(time: Array, values: Array) -> Series:
-    return Series(math.nan, math.nan, math.nan, time, values)

@@ -30,6 +30,11 @@ class Series:
     time: Array
     values: Array
 
+    @staticmethod
+    def of(time: Array, values: Array) -> "Series":
+        """A curve to draw as it is, without figures."""
+        return Series(np.nan, np.nan, np.nan, time, values)
+
 
 def digest(recording: Recording, signal: Signal | None, stretches: int = 1) -> dict[str, Series]:
     """Each of a signal's quantities by its label, from one pass over the recording. NaN is left out."""
@@ -93,7 +98,7 @@ class _Envelope:
         time, firsts = np.unique(self._times[:, quantity].ravel()[known], return_index=True)
         values = values[known][firsts]
         if len(values) == 0:
-            return Series(np.nan, np.nan, np.nan, time, values)
+            return Series.of(time, values)
         at = np.abs(values).argmax()
         rms = np.sqrt(self._squares[quantity] / self._counts[quantity])
         return Series(float(abs(values[at])), float(time[at]), float(rms), time, values)

@@ -1,15 +1,22 @@
-"""Puts scripts, styles and data inside a page, so that it needs no other file."""
+"""Puts scripts, styles and data inside a page, so that it needs no other file, and writes it."""
 
 import base64
 import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
 import numpy as np
 
+from tarsus.errors import TarsusError
+from tarsus.formats import atomic_path
 from tarsus.view.markup import as_html, element
+
+_DOCTYPE = b"<!doctype html>"
 
 
 def document(
@@ -38,12 +45,29 @@ def document(
     )
 
 
+def write_page(path: str | os.PathLike[str], text: str) -> None:
+    check_page_path(path)
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", errors="replace")
+
+
+def check_page_path(path: str | os.PathLike[str]) -> None:
+    """A slip such as `--out robot.urdf` must not cost a robot, a scene or a log."""
+    if Path(path).suffix.lower() in (".html", ".htm") or not os.path.isfile(path):  # noqa: PTH113 (Path's can raise)
+        return
+    with suppress(OSError), Path(path).open("rb") as file:
+        if file.read(len(_DOCTYPE)) not in (b"", _DOCTYPE):
+            raise TarsusError(
+                "This file is not a page, and would be lost. Write to a .html file.", os.fspath(path)
+            )
+
+
 def asset(name: str) -> str:
     return (files("tarsus.view") / "web" / name).read_text(encoding="utf-8")
 
 
 def as_json(data: dict[str, Any]) -> str:
-    """Safe within a script element. An array becomes its type and its bytes, which `page.js` unpacks."""
+    """Safe within a script element. An array becomes its type and its bytes, which `data.js` unpacks."""
 
     def packed(array: np.ndarray) -> dict[str, str]:
         raw = array.astype(array.dtype.newbyteorder("<")).tobytes()

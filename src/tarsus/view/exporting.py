@@ -11,18 +11,20 @@ from tarsus.simulation import export as export_numbers
 from tarsus.simulation.export import FORMATS
 from tarsus.simulation.export_mcap import Typed
 from tarsus.simulation.recording import Recording, row_count
+from tarsus.view.arguments import RecordingOrFile, as_recording
 from tarsus.view.subject import loose_objects, subjects
 from tarsus.view.video import SUFFIXES, write_film
 
 
 def export(
-    recording: Recording, path: str | os.PathLike[str], channels: Sequence[str] = ("*",), **film: Any
+    recording: RecordingOrFile, path: str | os.PathLike[str], channels: Sequence[str] = ("*",), **film: Any
 ) -> None:
-    """Write a recording in the format that the path's suffix names.
+    """Write a recording, or its file, in the format that the path's suffix names.
 
     Globs select the channels of a table. A video or a GIF takes the keywords `size`, `rate`, `speed`,
     `viewpoint`, `follow`, `start`, `end`, `forces` and `progress`.
     """
+    recording, channels = as_recording(recording), [channels] if isinstance(channels, str) else channels
     suffix, where = Path(path).suffix.lower(), os.fspath(path)
     if suffix in SUFFIXES:
         if list(channels) != ["*"]:

@@ -10,6 +10,7 @@ import numpy as np
 from tarsus.model import Array
 from tarsus.view.digest import Series
 from tarsus.view.footing import Foot
+from tarsus.view.markup import prefixed
 
 Figure = dict[str, Any]
 
@@ -52,6 +53,12 @@ class Panel:
     mark: tuple[str, float] | None = None  # a labelled level, such as the weight
     heading: str = ""  # above it, for a name that is too long for the axis
     reaches_mark: bool = False  # even if the curves stay far below it
+
+
+def fitted_panel(quantity: str, unit: str, curves: Sequence[Curve], height: int = 90) -> Panel:
+    """For curves whose size may be anything."""
+    scale, unit = prefixed(2 * max((curve.series.peak for curve in curves), default=0.0), unit)
+    return Panel(quantity, unit, curves, scale, height)
 
 
 def color(index: int) -> str:

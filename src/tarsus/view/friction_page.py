@@ -12,7 +12,7 @@ from tarsus.friction.learnt import FrictionModel
 from tarsus.studies.friction_summary import summary
 from tarsus.view import friction_tables as tables
 from tarsus.view.friction_figures import KEYS, PairFigures, histograms
-from tarsus.view.markup import element, table
+from tarsus.view.markup import element, first_few, table
 from tarsus.view.study_page import Page, alert, card, notes_card
 
 Pair = tuple[str, str]
@@ -49,7 +49,7 @@ def plot_friction(
         *(_pair_card(page, PairFigures(plain, *pair, sliding)) for pair in drawn),
         _scans_card(page, plain, result, drawn),
     )
-    names = ", ".join(plain.materials[:4]) + " and others" * (len(plain.materials) > 4)
+    names = first_few(plain.materials, 4)
     page.write_titled(path, f"Friction of {names}", " · ".join(tables.facts(result)), parts, _FOOTNOTE)
     return result
 

@@ -10,8 +10,8 @@ from tarsus.model import Array, Encoder, Imu
 from tarsus.view import signals
 from tarsus.view.cards import NAMED_JOINTS, PLOTTED_JOINTS, Card, joint_panels, timed
 from tarsus.view.digest import Block, Series, Signal, digest
-from tarsus.view.figures import FAINT, INK, PALETTE, Curve, Panel
-from tarsus.view.markup import prefixed, unit_sign
+from tarsus.view.figures import FAINT, INK, PALETTE, Curve, Panel, fitted_panel
+from tarsus.view.markup import unit_sign
 from tarsus.view.subject import Subject
 
 PLOTTED_SENSORS = 6
@@ -92,7 +92,7 @@ def _encoders(subject: Subject, side: str, stretches: int) -> Iterator[Card]:
     unit = recording.units[pair(joint, "position")[1]]
     panels = [
         Panel("velocity", f"{unit}/s", curves),
-        _error_panel("position error", unit, [Curve("measured", error, PALETTE[1], width=0.7)], height=120),
+        fitted_panel("position error", unit, [Curve("measured", error, PALETTE[1], width=0.7)], height=120),
     ]
     caption = f"At {joint}" + (f", whose velocity is the worst of {len(joints)}." if len(joints) > 1 else ".")
     yield from timed(f"Encoders on the {'motor' if side else 'link'} side", caption, panels)
@@ -111,7 +111,7 @@ def _three_axes(subject: Subject, prefix: str, part: str, stretches: int) -> Ite
     unit = unit_sign(subject.recording.units[measured])
     truths = [Curve("true", found[f"true {axis}"], _TRUE, width=3) for axis in _AXES]
     yield Panel(part.split("_")[0].replace("angular", "rate"), unit, truths + _by_axis(found, ""), height=120)
-    yield _error_panel("error", unit, _by_axis(found, "error "))
+    yield fitted_panel("error", unit, _by_axis(found, "error "), height=76)
 
 
 def _orientation_error(subject: Subject, prefix: str, stretches: int) -> Iterator[Panel]:
@@ -131,8 +131,3 @@ def _orientation_error(subject: Subject, prefix: str, stretches: int) -> Iterato
 
 def _by_axis(found: dict[str, Series], kind: str) -> list[Curve]:
     return [Curve(axis, found[kind + axis], shade, width=1.1) for axis, shade in _AXES.items()]
-
-
-def _error_panel(quantity: str, unit: str, curves: list[Curve], height: int = 76) -> Panel:
-    scale, unit = prefixed(2 * max(curve.series.peak for curve in curves), unit)
-    return Panel(quantity, unit, curves, scale, height)

@@ -1,4 +1,4 @@
-"""The tiles at the top of the report, and the table that compares several robots."""
+"""A run's headline figures in words: the report's tiles and table of robots, and `tarsus run`'s lines."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 from tarsus.view import signals
 from tarsus.view.loose import extremes
 from tarsus.view.markup import amount, element, number, scaled, table
+from tarsus.view.study_page import tile
 from tarsus.view.summary import Findings, headlines
 
 _FIGURES = {
@@ -19,35 +20,68 @@ _FIGURES = {
 
 
 def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Element:
-    figures = headlines(findings)
-    figures["peak_contact_force"] = figures["peak_contact_force"] or None
-    figures["distance"] = figures["distance"] if findings.subject.setup.floats else None
+    figures = _telling(headlines(findings), findings.subject.setup.floats)
     notes = dict(_notes(findings, figures, duration))
     made = [
-        _tile(label, *scaled(figures[key], unit), notes.get(key, ""))
+        tile(label, *scaled(figures[key], unit), notes.get(key, ""))
         for key, (label, unit) in _FIGURES.items()
         if figures[key] is not None
     ]
     if jump := findings.jump:
-        made.insert(0, _tile("Jump height", *scaled(jump.peak, "m"), f"at {jump.peak_time:.3f} s"))
+        made.insert(0, tile("Jump height", *scaled(jump.peak, "m"), f"at {jump.peak_time:.3f} s"))
     if (water := findings.water) and (load := water.peak("force_per_length")):
-        css = "tile" if water.broke_at is None else "tile bad"
-        made.append(_tile("Force per wetted length", *scaled(load, "N/m"), water.verdict(), css=css))
+        made.append(
+            tile("Force per wetted length", *scaled(load, "N/m"), water.verdict(), water.broke_at is not None)
+        )
     if shares := findings.beams.shares():
         beam = max(shares, key=shares.__getitem__)
         stress, share = number(1e-6 * findings.beams.stress[beam].peak), shares[beam]
-        css = "tile bad" if share >= 1 else "tile"
-        made.append(_tile("Peak stress", stress, "MPa", f"{share:.0%} of yield, in {beam}", css=css))
+        made.append(tile("Peak stress", stress, "MPa", f"{share:.0%} of yield, in {beam}", share >= 1))
+    if deflections := findings.beams.deflection:
+        beam = max(deflections, key=lambda name: deflections[name].peak)
+        made.append(tile("Peak deflection", *scaled(deflections[beam].peak, "m"), f"at the tip of {beam}"))
     return element("div", *made, _solver_tile(solver), css="tiles")
+
+
+def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]:
+    """A label and a text for each of a robot's headline figures."""
+    figures = _telling(figures, floats)
+    if "jump_height" in figures:
+        yield "jump height", amount(figures["jump_height"], "m")
+    for key, (label, unit) in _FIGURES.items():
+        if figures[key] is not None:
+            joint = figures["worst_tracking_joint"] if key == "max_tracking_error" and figures[key] else None
+            yield label.lower(), amount(figures[key], unit) + (f" at {joint}" if joint else "")
+    if (water := figures.get("water")) and (load := water["peak_force_per_length"]):
+        broke = (
+            "" if water["broke_at"] is None else f"; the surface broke at {amount(water['broke_at'], 's')}"
+        )
+        yield (
+            "force per wetted length",
+            f"{number(1000 * load)} of {number(1000 * water['limit'])} mN/m{broke}",
+        )
+    for name, beam in figures.get("beams", {}).items():
+        share, deflection = beam["share_of_yield"], beam["peak_deflection"]
+        verdict = f", {share:.0%} of yield{': it would yield' * (share >= 1)}" if share else ""
+        bent = "" if deflection is None else f"; its tip gives by {amount(deflection, 'm')}"
+        yield f"stress in {name}", f"{number(1e-6 * beam['peak_stress'])} MPa{verdict}{bent}"
+
+
+def _telling(figures: Mapping[str, Any], floats: bool) -> dict[str, Any]:
+    """Without the distance of a fixed base, and the force of a robot that touched nothing."""
+    return {
+        **figures,
+        "distance": figures["distance"] if floats else None,
+        "peak_contact_force": figures["peak_contact_force"] or None,
+    }
 
 
 def object_tiles(objects: Mapping[str, Mapping[str, Any]], solver: Mapping[str, Any]) -> Element:
     made = [
-        _tile(label.capitalize(), *scaled(value, unit), name)
-        for label, value, unit, name in extremes(objects)
+        tile(label.capitalize(), *scaled(value, unit), name) for label, value, unit, name in extremes(objects)
     ]
     return element(
-        "div", _tile("Objects", str(len(objects)), "", ""), *made, _solver_tile(solver), css="tiles"
+        "div", tile("Objects", str(len(objects)), "", ""), *made, _solver_tile(solver), css="tiles"
     )
 
 
@@ -55,7 +89,7 @@ def _solver_tile(solver: Mapping[str, Any]) -> Element | None:
     if (count := solver["unconverged_steps"]) is None:
         return None
     note = f"up to {solver['max_sweeps']} sweeps a step" if solver["max_sweeps"] else ""
-    return _tile("Unconverged steps", str(count), "", note, css="tile bad" if count else "tile")
+    return tile("Unconverged steps", str(count), "", note, is_bad=count > 0)
 
 
 def comparison(robots: Mapping[str, Mapping[str, Any]]) -> Element:
@@ -81,10 +115,3 @@ def _notes(findings: Findings, figures: Mapping[str, Any], duration: float) -> I
         yield "max_tracking_error", figures["worst_tracking_joint"]
     if figures["energy_residual"] is not None:
         yield "energy_residual", f"largest term {amount(figures['largest_energy_term'], 'J')}"
-
-
-def _tile(label: str, value: str, unit: str, note: str, css: str = "tile") -> Element:
-    figure = (
-        element("strong", value + unit) if unit == "°" else element("strong", value, element("small", unit))
-    )
-    return element("div", element("span", label), figure, element("span", note, title=note), css=css)

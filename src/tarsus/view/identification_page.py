@@ -16,11 +16,11 @@ from tarsus.view.digest import Series
 from tarsus.view.figures import AXIS, INK, PALETTE, Curve, Figure, Panel, base_layout, over_time
 from tarsus.view.identification_tables import ENDINGS, PARTS, Result, error_rows, errors, parameter_rows
 from tarsus.view.markup import element, number, table, unit_sign
-from tarsus.view.study_page import Page, alert, card, notes_card, tile
+from tarsus.view.study_page import ZOOMING, Page, alert, card, notes_card, tile
 
 _COLORS = {"measured": INK, "before": PALETTE[1], "after": PALETTE[0]}
 _RUNS, _CHANNELS, _POINTS, _ROWS, _MATRIX = 6, 3, 3000, 24, 40  # the most that are shown
-_FOOTNOTE = "Drag over a plot to zoom in, and double-click to zoom out. result.json has every figure."
+_FOOTNOTE = f"{ZOOMING} result.json has every figure."
 
 
 def write_identification_page(study: Identification, result: Result, path: str | PathLike[str]) -> None:
@@ -92,11 +92,7 @@ def _correlation_card(page: Page, result: Result) -> Element | None:
         "yaxis": axis | {"autorange": "reversed"},
     }
     caption = "Of the estimates' errors. Near ±1, one parameter can make up for the other."
-    return card(
-        "Correlations",
-        caption,
-        page.plot({"data": [trace], "layout": layout, "time": [0]}),
-    )
+    return card("Correlations", caption, page.plot({"data": [trace], "layout": layout}))
 
 
 def _run_card(page: Page, study: Identification, index: int) -> Element:
@@ -140,7 +136,7 @@ def _series(times: list[Array], values: list[Array]) -> Series:
     every = math.ceil(sum(map(len, times)) / _POINTS)
     time = np.concatenate([np.append(part[::every], part[-1]) for part in times])
     broken = np.concatenate([np.append(part[::every], np.nan) for part in values])
-    return Series(math.nan, math.nan, math.nan, time, broken)
+    return Series.of(time, broken)
 
 
 def _error_cards(result: Result) -> Iterator[Element]:

@@ -37,6 +37,12 @@ def as_html(*elements: Element | None) -> str:
     )
 
 
+def first_few(names: Iterable[str], most: int) -> str:
+    """Each name once, as in "a, b, c and others"."""
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + " and others" * (len(distinct) > most)
+
+
 def number(value: float | None) -> str:
     """Three significant digits; a dash for none."""
     if value is None or not math.isfinite(value):
@@ -65,6 +71,10 @@ def prefixed(value: float, unit: str) -> tuple[float, str]:
 def unit_sign(unit: str) -> str:
     """A channel's unit as it is printed."""
     return {"1": "", "degC": "°C"}.get(unit, unit.replace("^2", "²").replace("N m", "N·m"))
+
+
+def mass(kilograms: float) -> str:
+    return f"{number(kilograms)}\u00a0kg" if kilograms >= 1 else amount(1000 * kilograms, "g")
 
 
 def amount(value: float | None, unit: str) -> str:

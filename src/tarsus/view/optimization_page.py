@@ -1,36 +1,30 @@
 """The page of `tarsus optimize`: the best design beside the start, and how the search got there."""
 
 import html
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import PurePath
-from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from tarsus.model.study import Measure
 from tarsus.studies.optimization import Optimization
-from tarsus.studies.result_files import shown, titled
 from tarsus.view.candidate_plots import COLORS, Axis, best_so_far, scatter
 from tarsus.view.digest import Series
 from tarsus.view.figures import Curve, Panel, over_time
 from tarsus.view.markup import element, number, table
-from tarsus.view.study_page import StudyPage, alert, card, notes_card, tile
+from tarsus.view.optimization_tables import ENDINGS, Result, design_rows, design_titles
+from tarsus.view.study_page import ZOOMING, StudyPage, alert, card, failures_card, notes_card, tile
 
-Result = Mapping[str, Any]
-
-ENDINGS = {"budget": "the budget is spent", "converged": "converged", "interrupted": "interrupted"}
 _PLOTTED = 24  # parameters, and measures
-_FOOTNOTE = "Drag over a plot to zoom in, and double-click to zoom out. candidates.csv lists every candidate."
+_FOOTNOTE = f"{ZOOMING} candidates.csv lists every candidate."
 
 
 def write_optimization_page(optimization: Optimization, path: str | PathLike[str]) -> None:
     """Write one HTML file that needs no network."""
     result, scene = optimization.result(), optimization.prepared.scene
-    page = StudyPage(PurePath(result["study"]).stem, scene, (0.0, _duration(optimization)))
+    page = StudyPage(f"optimisation, {PurePath(result['study']).stem}", scene, (0.0, _duration(optimization)))
     parts: list[Element | None] = [
         None if result["feasible"] else alert("No feasible design.", " ".join(result["notes"])),
         element("div", *_tiles(result), css="tiles"),
@@ -45,38 +39,6 @@ def write_optimization_page(optimization: Optimization, path: str | PathLike[str
         notes_card("Notes", result["notes"] if result["feasible"] else ()),
     ]
     page.write(path, parts, _FOOTNOTE)
-
-
-def design_titles(result: Result) -> list[str]:
-    """Of the columns of figures in `design_rows`."""
-    if not (confirmation := result["confirmation"]):
-        return ["start", "best"]
-    changes = list(confirmation["set"].items())
-    how = str(changes[0][1]) if [key for key, _ in changes] == ["fidelity"] else "confirmed"
-    return ["start", "best", f"start, {how}", f"best, {how}"]
-
-
-def design_rows(result: Result) -> list[list[str]]:
-    """For each parameter and measure: its title, its start and best values, and its role."""
-    runs = filter(None, (result, result["confirmation"]))
-    designs: list[Result] = [
-        design["parameters"] | design["measures"] if design else {}
-        for design in (run[key] for run in runs for key in ("start", "best"))
-    ]
-    return [
-        [
-            titled(name, unit),
-            *(shown(design[name]) if name in design else "–" for design in designs),
-            role(result, name),
-        ]
-        for name, unit in result["units"].items()
-    ]
-
-
-def role(result: Result, name: str) -> str:
-    limits = result["constraints"].get(name, {})
-    roles = [f"{key.replace('_', ' ')} {limit:g}" for key, limit in limits.items() if limit is not None]
-    return ", ".join([f"{result['goal']}d"] * (name == result["objective"]) + roles)
 
 
 def _duration(optimization: Optimization) -> float:
@@ -153,7 +115,7 @@ def _curve_cards(page: StudyPage, optimization: Optimization) -> Iterator[Elemen
     designs = {"start": optimization.start, "best": optimization.best}
     for name, meter in list(optimization.meters.items())[:_PLOTTED]:
         curves = [
-            Curve(label, Series(math.nan, math.nan, math.nan, time, values), COLORS[label])
+            Curve(label, Series.of(time, values), COLORS[label])
             for label, design in designs.items()
             if design and name in design.outcome.curves
             for time, values in np.moveaxis(design.outcome.curves[name], 2, 0)
@@ -179,10 +141,3 @@ def _definition(measure: Measure) -> str:
         measure.end is not None and f"until {measure.end:g} s",
     ]
     return " ".join(word for word in words if isinstance(word, str)) + "."
-
-
-def failures_card(failures: Iterable[str | None]) -> Element | None:
-    reasons = Counter(filter(None, failures))
-    items = [element("li", f"{count} × {reason}") for reason, count in reasons.most_common(10)]
-    caption = f"{reasons.total()} in all. The commonest reasons:"
-    return card("Failed candidates", caption, element("ul", *items, css="notes")) if items else None

@@ -10,7 +10,7 @@ from tarsus.view.figures import PALETTE, SLATE, Figure, against
 from tarsus.view.markup import amount, element, prefixed
 from tarsus.view.study_page import Page, card
 
-_LABELS = {FEM: "finite elements", SPRING_DAMPER: "spring-dampers"}
+LABELS = {FEM: "finite elements", SPRING_DAMPER: "spring-dampers"}
 _LINES: dict[str, Figure] = {
     FEM: {"color": PALETTE[0], "width": 2.2},
     SPRING_DAMPER: {"color": PALETTE[1], "width": 1.6, "dash": "dash"},
@@ -32,7 +32,7 @@ def write_pad_page(title: str, trials: Sequence[Trial], springs: str, path: str 
 
 
 def _section(trial: Trial, page: Page) -> Element:
-    colors = {_LABELS[model]: _LINES[model]["color"] for model in trial.curves}
+    colors = {LABELS[model]: _LINES[model]["color"] for model in trial.curves}
     colors |= {_SLIDING: SLATE} if FEM in trial.curves else {}
     title = f"{'Whole foot' if trial.is_foot else 'Pad'}: {', '.join(trial.names)}"
     sag = amount(trial.sag(next(iter(trial.curves))), "m")
@@ -52,7 +52,7 @@ def _figure(trial: Trial, test: str) -> Figure:
     per_newton, force = prefixed(max(curve.force.max() for curve in curves.values()) / 10, "N")
     traces = [
         _trace(
-            curve, per_metre, (curve.force * per_newton).tolist(), f"{_LABELS[model]}<br>%{{y:.4g}} {force}"
+            curve, per_metre, (curve.force * per_newton).tolist(), f"{LABELS[model]}<br>%{{y:.4g}} {force}"
         )
         | {"line": _LINES[model]}
         for model, curve in curves.items()

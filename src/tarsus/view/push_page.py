@@ -10,12 +10,11 @@ from tarsus.friction.pushes.extraction import Experiment
 from tarsus.studies.push_extraction import Extraction
 from tarsus.view import push_tables, push_traces
 from tarsus.view.figures import AXIS, PALETTE, SLATE, Figure, axis_title, base_layout, xy_arrays
-from tarsus.view.markup import amount, element, number, table
-from tarsus.view.study_page import Page, alert, card, notes_card, tile
+from tarsus.view.markup import amount, element, first_few, number, table
+from tarsus.view.study_page import ZOOMING, Page, alert, card, notes_card, tile
 
 _MAX_TRACES = 3000
 _MAX_ROWS = 300
-_FOOTNOTE = "Drag over a plot to zoom in, and double-click to zoom out."
 _ABOUT_TRACES = (
     "The force along the plate over the load, one push after another; point at an onset for its figures. "
     "An onset is where the object broke away, which can be just before the force's peak."
@@ -40,9 +39,8 @@ def plot_pushes(extraction: Extraction, path: str | PathLike[str]) -> None:
     ]
     pushes = sum(one["pushes"] for one in result["experiments"])
     parts += [_traces(page, one, _MAX_TRACES / pushes, pushes) for one in experiments]
-    pairs = dict.fromkeys(f"{one.setup.first} on {one.setup.second}" for one in experiments)
-    title = f"Slip onsets: {', '.join(list(pairs)[:3])}{' and others' * (len(pairs) > 3)}"
-    page.write_titled(path, title, f"{pushes} pushes", parts, _FOOTNOTE)
+    pairs = first_few((f"{one.setup.first} on {one.setup.second}" for one in experiments), 3)
+    page.write_titled(path, f"Slip onsets: {pairs}", f"{pushes} pushes", parts, ZOOMING)
 
 
 def _tiles(result: dict[str, Any]) -> Element:

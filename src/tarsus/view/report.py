@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from tarsus import __version__, formats
+from tarsus import __version__
 from tarsus.errors import TarsusWarning
 from tarsus.formats.logs import LogMapping
 from tarsus.simulation.recording import Recording, row_count
@@ -18,6 +18,7 @@ from tarsus.studies.against import Overlay, lay_over
 from tarsus.view import signals
 from tarsus.view.animation import animate
 from tarsus.view.appearance import Wardrobe
+from tarsus.view.arguments import RecordingOrFile, as_recording, within
 from tarsus.view.camera_cards import camera_cards
 from tarsus.view.cards import (
     Card,
@@ -30,15 +31,15 @@ from tarsus.view.cards import (
     water_cards,
 )
 from tarsus.view.digest import digest
-from tarsus.view.embedding import asset, document
-from tarsus.view.figures import Figure
+from tarsus.view.embedding import asset, document, write_page
 from tarsus.view.footing import Foot, find_feet
 from tarsus.view.hardware_cards import drive_cards, sensor_cards
 from tarsus.view.headlines import comparison, object_tiles, tiles
 from tarsus.view.loose import object_figures
-from tarsus.view.markup import amount, as_html, element, number
+from tarsus.view.markup import amount, as_html, element, first_few, mass
 from tarsus.view.overlay_cards import overlay_cards
 from tarsus.view.sole_pressure import pressure_cards
+from tarsus.view.study_page import Page, alert, card
 from tarsus.view.subject import Subject, loose_objects, subjects
 from tarsus.view.summary import Findings, examine, headlines, solver_headlines, summarize, time_span
 from tarsus.view.world_cards import object_cards
@@ -46,33 +47,50 @@ from tarsus.view.world_cards import object_cards
 STRETCHES = 1500  # a curve keeps the lowest and the highest sample of each
 DETAILED_ROBOTS = 8
 
-_SCRIPTS = ("algebra.js", "renderer.js", "stage.js", "plots.js", "soles.js", "page.js")
+_SCRIPTS = ("algebra.js", "data.js", "renderer.js", "stage.js", "plots.js", "soles.js", "page.js")
 
 
 def report_on(
-    recording: Recording,
+    recording: RecordingOrFile,
     path: str | PathLike[str],
     *,
     against: str | PathLike[str] | None = None,
     mapping: LogMapping | None = None,
     offset: float | None = None,
 ) -> dict[str, Any]:
-    """Write a recording's report, and return its headline figures as `tarsus report --json` prints them.
+    """Write the report of a recording or its file, and return the figures that `tarsus report --json` prints.
 
     `against` is a measured log to lay over the run. `mapping` names the channels of its columns where their
     own names do not, and `offset` fixes the difference between the clocks.
     """
-    overlay = lay_over(recording, against, offset=offset, mapping=mapping) if against else None
+    recording = as_recording(recording)
+    return report_figures(recording, reported(recording, path, against, mapping, offset))
+
+
+def reported(
+    recording: Recording,
+    path: str | PathLike[str],
+    against: str | PathLike[str] | None,
+    mapping: LogMapping | None,
+    offset: float | str | None,
+) -> Overlay | None:
+    """Write the report, and return the log as it lies over the run."""
+    seconds = None if offset is None else within("offset", offset, "s")
+    overlay = lay_over(recording, against, offset=seconds, mapping=mapping) if against else None
     for warning in overlay.warnings if overlay else ():
-        warnings.warn(warning, TarsusWarning, stacklevel=2)
+        warnings.warn(warning, TarsusWarning, stacklevel=3)
     write_report(recording, path, overlay)
+    return overlay
+
+
+def report_figures(recording: Recording, overlay: Overlay | None) -> dict[str, Any]:
     return summarize(recording) | ({"against": overlay.summary()} if overlay else {})
 
 
 def write_report(recording: Recording, path: str | PathLike[str], against: Overlay | None = None) -> None:
     """Write one HTML file that needs no network: an animation, the headline figures and the plots."""
-    with formats.atomic_path(path) as temporary, np.errstate(all="ignore"):  # a run may have diverged
-        temporary.write_text(_page(recording, against), encoding="utf-8", errors="replace")
+    with np.errstate(all="ignore"):  # a run may have diverged
+        write_page(path, _page(recording, against))
 
 
 def _page(recording: Recording, against: Overlay | None) -> str:
@@ -88,9 +106,9 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     wardrobe = Wardrobe()
     animation = animate(feet, wardrobe)
 
-    figures: list[Figure] = []
-    measured = _cards(overlay_cards(recording, against, STRETCHES // 2), figures) if against else None
-    sections = [_cards(_robot_cards(findings[robot], feet[robot], stretches), figures) for robot in detailed]
+    page = Page()
+    measured = _cards(overlay_cards(recording, against, STRETCHES // 2), page) if against else None
+    sections = [_cards(_robot_cards(findings[robot], feet[robot], stretches), page) for robot in detailed]
     common = [*camera_cards(recording), *object_cards(objects, stretches // 2), *solver_cards(health)]
     if len(robots) > 1:
         everyone = comparison({robot.name: headlines(findings[robot]) for robot in robots})
@@ -100,16 +118,18 @@ def _page(recording: Recording, against: Overlay | None) -> str:
         ends = {subject.name: object_figures(subject) for subject in objects}
         headline_tiles = [object_tiles(ends, solver_headlines(health))]
     body = Template(asset("report.html")).substitute(
-        stopped=as_html(_stopped(recording)),
+        stopped=as_html(
+            None if recording.stopped is None else alert("This run ended early.", recording.stopped)
+        ),
         tiles=as_html(*_per_robot(headline_tiles)),
-        cards=as_html(measured, *_per_robot(sections), _cards(common, figures), _warnings(robots, wardrobe)),
+        cards=as_html(measured, *_per_robot(sections), _cards(common, page), _warnings(robots, wardrobe)),
         version=__version__,
     )
     return document(
-        _title(robots or objects),
+        first_few((subject.model.name or subject.name for subject in robots or objects), 3),
         _facts(robots, objects, end - start),
         body,
-        {"span": [start, end], "animation": animation, "figures": figures},
+        {"span": [start, end], "animation": animation, "figures": page.figures},
         styles=("page.css",),
         scripts=_SCRIPTS,
         brand="Tarsus report",
@@ -130,18 +150,13 @@ def _robot_cards(findings: Findings, feet: list[Foot], stretches: int) -> Iterat
     yield from sensor_cards(subject, coarse)
 
 
-def _title(robots: list[Subject]) -> str:
-    names = list(dict.fromkeys(robot.model.name or robot.name for robot in robots))
-    return ", ".join(names[:3]) + (" and others" if len(names) > 3 else "")
-
-
 def _facts(robots: list[Subject], objects: list[Subject], duration: float) -> str:
     first = (robots or objects)[0]
     recording, scene = first.recording, first.recording.scene
     joints = sum(joint.type != "fixed" for joint in first.model.joints)
     facts = (
         PurePath(scene.source.file).name,
-        f"{number(first.model.mass)} kg" if len(robots) == 1 else robots and f"{len(robots)} robots",
+        mass(first.model.mass) if len(robots) == 1 else robots and f"{len(robots)} robots",
         len(robots) == 1 and joints and f"{joints} joint{'s' * (joints > 1)}",
         objects and f"{len(objects)} object{'s' * (len(objects) > 1)}",
         f"{amount(duration, 's')} simulated",
@@ -157,14 +172,6 @@ def _tabs(robots: list[Subject]) -> Element | None:
     return element("nav", *buttons, aria_label="Robots") if len(robots) > 1 else None
 
 
-def _stopped(recording: Recording) -> Element | None:
-    if recording.stopped is None:
-        return None
-    return element(
-        "p", element("b", "This run ended early. "), recording.stopped, css="stopped", role="alert"
-    )
-
-
 def _per_robot(parts: Iterable[Element]) -> Iterator[Element]:
     """The page's script shows one robot's parts at a time."""
     for index, part in enumerate(parts):
@@ -174,22 +181,11 @@ def _per_robot(parts: Iterable[Element]) -> Iterator[Element]:
         yield part
 
 
-def _cards(cards: Iterable[Card], figures: list[Figure]) -> Element:
-    """Their figures are added to the list, and are drawn by their index in it."""
+def _cards(cards: Iterable[Card], page: Page) -> Element:
     made = element("div")
-    for card in cards:
-        plot = None
-        if card.figure is not None:
-            height = f"height:{card.figure['layout']['height']}px"
-            plot = element("div", css="plot", style=height, data_figure=str(len(figures)))
-            figures.append(card.figure)
-        keys = (
-            element("li", element("i", style=f"background:{shade}"), label)
-            for label, shade in card.legend.items()
-        )
-        heading = element("header", element("h2", card.title), element("ul", *keys, css="legend"))
-        parts = (heading, element("p", card.caption), card.picture, plot, card.table)
-        made.append(element("section", *parts, css="card"))
+    for one in cards:
+        plot = None if one.figure is None else page.plot(one.figure)
+        made.append(card(one.title, one.caption, one.picture, plot, one.table, keys=one.legend))
     return made
 
 

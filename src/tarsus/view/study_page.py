@@ -1,30 +1,33 @@
-"""What the pages of studies share: the report's style and plots, without its animation."""
+"""What all pages are made of: plots, cards and tiles. A study's page is a report without the animation."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import PurePath
 from xml.etree.ElementTree import Element
 
-from tarsus import __version__, formats
+from tarsus import __version__
 from tarsus.model import Scene
-from tarsus.view.embedding import document
+from tarsus.view.embedding import document, write_page
 from tarsus.view.figures import Figure
-from tarsus.view.markup import Child, amount, as_html, element
+from tarsus.view.markup import Child, amount, as_html, element, first_few
+
+ZOOMING = "Drag over a plot to zoom in, and double-click to zoom out."
 
 _STYLES = ("page.css", "study.css")
-_SCRIPTS = ("algebra.js", "plots.js", "study.js")
+_SCRIPTS = ("algebra.js", "data.js", "plots.js", "study.js")
 
 
 class Page:
     def __init__(self, span: tuple[float, float] = (0.0, 1.0)) -> None:
         self._span = span
-        self._figures: list[Figure] = []
+        self.figures: list[Figure] = []
 
     def plot(self, figure: Figure) -> Element:
         """The place where a figure will be drawn."""
-        self._figures.append(figure)
+        self.figures.append(figure)
         height = f"height:{figure['layout']['height']}px"
-        return element("div", css="plot", style=height, data_figure=str(len(self._figures) - 1))
+        return element("div", css="plot", style=height, data_figure=str(len(self.figures) - 1))
 
     def write_titled(
         self,
@@ -36,10 +39,8 @@ class Page:
     ) -> None:
         warning = element("noscript", element("p", "The plots need JavaScript.", css="stopped"))
         body = as_html(warning, *parts, element("footer", f"{footnote} Written by Tarsus {__version__}."))
-        data = {"span": self._span, "figures": self._figures}
-        text = document(title, facts, body, data, styles=_STYLES, scripts=_SCRIPTS)
-        with formats.atomic_path(path) as temporary:
-            temporary.write_text(text, encoding="utf-8", errors="replace")
+        data = {"span": self._span, "figures": self.figures}
+        write_page(path, document(title, facts, body, data, styles=_STYLES, scripts=_SCRIPTS))
 
 
 class StudyPage(Page):
@@ -53,9 +54,8 @@ class StudyPage(Page):
         return element("h2", name, css="robot") if len(self._scene.robots) > 1 else None
 
     def write(self, path: str | PathLike[str], parts: Iterable[Element | None], footnote: str) -> None:
-        names = list(dict.fromkeys(setup.model.name or name for name, setup in self._scene.robots.items()))
-        title = f"{', '.join(names[:3])}{' and others' * (len(names) > 3)}: {self._subject}"
-        self.write_titled(path, title, self._facts(), parts, footnote)
+        names = first_few((setup.model.name or name for name, setup in self._scene.robots.items()), 3)
+        self.write_titled(path, f"{names}: {self._subject}", self._facts(), parts, footnote)
 
     def _facts(self) -> str:
         scene = self._scene
@@ -81,7 +81,7 @@ def legend(colors: Mapping[str, str], css: str = "legend") -> Element:
 
 
 def tile(label: str, value: str, unit: str = "", note: str = "", is_bad: bool = False) -> Element:
-    figure = element("strong", value, element("small", unit))
+    figure = element("strong", value, unit if unit == "°" else element("small", unit))
     parts = element("span", label), figure, element("span", note, title=note)
     return element("div", *parts, css="tile bad" if is_bad else "tile")
 
@@ -93,6 +93,13 @@ def alert(heading: str, text: str) -> Element:
 def notes_card(title: str, entries: Iterable[Element | str]) -> Element | None:
     items = [entry if isinstance(entry, Element) else element("li", entry) for entry in entries]
     return card(title, "", element("ul", *items, css="notes")) if items else None
+
+
+def failures_card(failures: Iterable[str | None]) -> Element | None:
+    reasons = Counter(filter(None, failures))
+    items = [element("li", f"{count} × {reason}") for reason, count in reasons.most_common(10)]
+    caption = f"{reasons.total()} in all. The commonest reasons:"
+    return card("Failed candidates", caption, element("ul", *items, css="notes")) if items else None
 
 
 def bar(share: float, css: str = "") -> Element:

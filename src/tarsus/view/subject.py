@@ -37,7 +37,7 @@ class Subject:
 
     @cached_property
     def root_from_link(self) -> dict[str, Pose]:
-        """With every joint as near to zero as it can be."""
+        """With every joint at the start that the robot's file gives it, or as near to zero as it can be."""
         return self.model.link_poses({})
 
     def relative_pose(self, frame: str, link: str) -> Pose:

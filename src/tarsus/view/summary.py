@@ -84,8 +84,8 @@ def headlines(findings: Findings) -> dict[str, Any]:
         **({"jump_height": jump.peak} if (jump := findings.jump) else {}),
         "peak_contact_force": _peak(findings.contact, "total"),
         "max_inclination": _without_noise(_peak(findings.inclination, "inclination")),
-        "max_tracking_error": _peak(turning, worst),
-        "rms_tracking_error": _finite(rms),
+        "max_tracking_error": _without_noise(_peak(turning, worst)),
+        "rms_tracking_error": _without_noise(_finite(rms)),
         "worst_tracking_joint": worst or None,
         "energy_residual": _peak(findings.energy, "residual"),
         "largest_energy_term": _finite(max(terms, default=None)),
@@ -121,5 +121,5 @@ def _finite(value: float | None) -> float | None:
 
 
 def _without_noise(value: float | None) -> float | None:
-    """A symmetric motion leaves a rounding error where there should be nothing."""
+    """A symmetric motion, or a joint that follows exactly, leaves a rounding error in place of zero."""
     return 0.0 if value is not None and value < 1e-12 else value

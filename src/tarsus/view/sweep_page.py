@@ -11,8 +11,8 @@ from tarsus.model import Array
 from tarsus.studies.result_files import titled
 from tarsus.studies.sensitivity import Factor, Runs
 from tarsus.view.markup import element, number, table
-from tarsus.view.optimization_page import failures_card, role
-from tarsus.view.study_page import Page, alert, bar, card, notes_card, tile
+from tarsus.view.optimization_tables import role
+from tarsus.view.study_page import ZOOMING, Page, alert, bar, card, failures_card, notes_card, tile
 from tarsus.view.sweep_plots import COLORS, main_effects, pair_map, trade_off
 from tarsus.view.sweep_tables import Result, counts, design_caption, design_table, share_table
 
@@ -25,7 +25,7 @@ _METHODS = {
 _MEASURES = 24  # that are plotted
 _PANELS = 3  # side by side
 _PARAMETERS = 12  # that are plotted for a measure
-_FOOTNOTE = "Drag over a plot to zoom in, and double-click to zoom out. candidates.parquet lists every run."
+_FOOTNOTE = f"{ZOOMING} candidates.parquet lists every run."
 
 
 def write_sweep_page(result: Result, path: str | PathLike[str]) -> None:
@@ -34,7 +34,7 @@ def write_sweep_page(result: Result, path: str | PathLike[str]) -> None:
     facts = [PurePath(result["scene"]).name, _METHODS[result["method"]]]
     facts += [f"seed {result['seed']}"] * (result["method"] != "grid")
     facts += [f"{result['repeats']} runs of each design"] * (result["repeats"] > 1)
-    title = f"Sweep: {PurePath(result['study']).stem}"
+    title = f"{PurePath(result['study']).stem}: sweep"
     page.write_titled(path, title, " · ".join(facts), list(page.parts()), _FOOTNOTE)
 
 
@@ -95,11 +95,7 @@ class _SweepPage(Page):
         yield card(name, caption, *plots)
         if len(factors) > 1:
             caption = "Its mean over the two parameters that matter most."
-            yield card(
-                f"Map of {self._title(name)}",
-                caption,
-                self._map(factors, values),
-            )
+            yield card(f"Map of {self._title(name)}", caption, self._map(factors, values))
 
     def _effects(
         self, factors: list[Factor], values: Array, title: str, limits: list[float], with_runs: bool = True

@@ -53,7 +53,7 @@ def main_effects(
             "hovertemplate": "%{text}<br>mean %{y:.4g}<extra></extra>",
         }
         traces += [trace | {"xaxis": f"x{suffix}"} for trace in [dots] * with_runs + [means]]
-    return {"data": traces, "layout": layout, "time": [0]}
+    return {"data": traces, "layout": layout}
 
 
 def pair_map(runs: Runs, across: Factor, up: Factor, values: Array, height: int) -> Figure:
@@ -71,7 +71,7 @@ def pair_map(runs: Runs, across: Factor, up: Factor, values: Array, height: int)
     if means.size <= _MAX_LABELLED_CELLS:
         cells |= {"texttemplate": "%{z:.3~g}", "xgap": 2, "ygap": 2}
     layout = base_layout(height) | {"xaxis": _cell_axis(across, xs), "yaxis": _cell_axis(up, ys)}
-    return {"data": [cells], "layout": layout, "time": [0]}
+    return {"data": [cells], "layout": layout}
 
 
 def trade_off(
@@ -93,7 +93,7 @@ def trade_off(
         text = [_design_text(runs, run) for run in chosen]
         hover = {"text": text, "hovertemplate": "%{x:.4g}, %{y:.4g}<br>%{text}<extra></extra>"}
         traces.append(_dots(points[chosen, 0], points[chosen, 1], marker) | hover)
-    return {"data": traces, "layout": layout, "time": [0]}
+    return {"data": traces, "layout": layout}
 
 
 def _design_text(runs: Runs, run: int) -> str:

@@ -1,14 +1,13 @@
 """A sweep from its study to its files, the page among them."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusWarning
 from tarsus.studies.runner import check_place
 from tarsus.studies.sweep_files import SweepFolder
 from tarsus.studies.sweeping import Progress, Sweeping, load_sweep
+from tarsus.view.study_outcome import StudyOutcome
 from tarsus.view.sweep_page import write_sweep_page
 
 
@@ -29,13 +28,27 @@ def sweep(
     the page, and a journal from which the same call goes on. After Ctrl-C, the result is that of the runs
     so far.
     """
+    return swept(study, out, {"samples": samples, "seed": seed}, workers, cluster, progress).deliver()
+
+
+def swept(
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None,
+    settings: dict[str, int | None],
+    workers: int | None,
+    cluster: str | None,
+    progress: Progress | None,
+) -> StudyOutcome:
     check_place(workers, cluster)
-    sweeping = Sweeping(load_sweep(study, samples=samples, seed=seed))
+    sweeping = Sweeping(load_sweep(study, **settings))
     folder = None if out is None else SweepFolder(Path(out), sweeping.study)
     result = sweeping.run(workers, progress, cluster, folder.journal if folder else None)
-    if folder is not None:
+    if folder is None:
+        return StudyOutcome(result)
+
+    def write() -> None:
         folder.write(result)
         write_sweep_page(result, folder.page)
-    for note in result["notes"]:
-        warnings.warn(note, TarsusWarning, stacklevel=2)
-    return result
+
+    files = {"table": folder.parquet, "csv": folder.table, "page": folder.page}
+    return StudyOutcome(result, files | {"scene": folder.scene if result["best"] else None}, write)

@@ -83,7 +83,7 @@ def _figure(side: _Side, path: Array, as_line: bool) -> Figure:
     layout["margin"] = layout["margin"] | {"l": 56}
     layout["xaxis"] = _axis(f"{where} speed [{side.speed_unit}]", speed)
     layout["yaxis"] = _axis(f"{where} {side.torque_name} [{side.torque_unit}]", torque)
-    return {"data": traces, "layout": layout, "time": [0]}
+    return {"data": traces, "layout": layout}
 
 
 def _path(side: _Side, points: Array, ranges: tuple[float, float], as_line: bool) -> Figure:

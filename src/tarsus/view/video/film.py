@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from tarsus import formats
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats.extras import require_extra
-from tarsus.model.units import to_si
 from tarsus.simulation.recording import Recording
+from tarsus.view.arguments import within
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -48,9 +48,9 @@ def write_film(
     if not (is_gif := suffix == ".gif"):
         require_extra("av", "export", f"Writing {suffix} files")
     size = _checked_size(size or ((640, 360) if is_gif else (1280, 720)), is_gif)
-    rate = _within("rate", (25 if is_gif else 30) if rate is None else rate, "Hz", 0.1, 50 if is_gif else 240)
+    rate = within("rate", (25 if is_gif else 30) if rate is None else rate, "Hz", 0.1, 50 if is_gif else 240)
     rate = 100 / round(100 / rate) if is_gif else rate  # a GIF counts in hundredths of a second
-    speed = _within("speed", speed, "", 1e-6, 1e6)
+    speed = within("speed", speed, "", 1e-6, 1e6)
     if viewpoint not in VIEWS:
         raise TarsusError(f'"{viewpoint}" is unknown. Choose from: {", ".join(VIEWS)}.', "viewpoint")
     stage = Stage(recording)
@@ -59,8 +59,8 @@ def write_film(
             f'No robot or object is called "{follow}". {suggest(follow, stage.radii)}', "follow"
         )
     frames, interval = RecordedFrames(recording, stage.layout), speed / rate
-    first = frames.span[0] if start is None else _within("start", start, "s", *frames.span)
-    last = frames.span[1] if end is None else min(_within("end", end, "s", first, math.inf), frames.span[1])
+    first = frames.span[0] if start is None else within("start", start, "s", *frames.span)
+    last = frames.span[1] if end is None else min(within("end", end, "s", first), frames.span[1])
     count = int((last - first) / interval + 1e-6) + 1
     if count > (most := _MOST_GIF_PIXELS // math.prod(size) if is_gif else _MOST_FRAMES):
         cure = "Raise the speed, or give a start and an end."
@@ -81,17 +81,6 @@ def write_film(
             _write_gif(pictures(), rate, temporary)
         else:
             _write_video(pictures(), rate, size, suffix, temporary)
-
-
-def _within(name: str, value: object, unit: str, low: float, high: float) -> float:
-    try:
-        number = to_si(value, unit)
-    except ValueError as error:
-        raise TarsusError(str(error), name) from error
-    if not low - 1e-9 <= number <= high + 1e-9:
-        bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise TarsusError(f"{number:g} is out of range. Give a number {bounds}.", name)
-    return number
 
 
 def _checked_size(size: tuple[int, int], may_be_odd: bool) -> tuple[int, int]:

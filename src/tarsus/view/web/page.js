@@ -1,24 +1,8 @@
-// Reads the page's data, and joins the clock, the controls, the animation and the plots.
-
-const ARRAY_TYPES = {
-  float32: Float32Array,
-  float64: Float64Array,
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-};
+// Joins the clock, the controls, the animation and the plots.
 
 const find = (selector) => document.querySelector(selector);
 const findAll = (selector) => document.querySelectorAll(selector);
 const press = (button, pressed) => button.setAttribute("aria-pressed", pressed);
-
-function unpack(_, value) {
-  if (value?.base64 === undefined) return value;
-  const text = atob(value.base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new ARRAY_TYPES[value.dtype](bytes.buffer);
-}
 
 /** Calls `show` with the time, at most once for each frame of the screen, and only after a change. */
 class Clock {
@@ -108,7 +92,7 @@ function connectTabs(onChoose) {
 }
 
 function start() {
-  const { span, animation, figures } = JSON.parse(find("#data").textContent, unpack);
+  const { span, animation, figures } = pageData();
   const clock = new Clock(span, (time) => {
     find("#scrub").value = time;
     find("#clock").value = `${time.toFixed(3)} s`;

@@ -1,11 +1,6 @@
-// Draws the plots of a study's page. Its arrays are all of single precision.
-
-function unpack(_, value) {
-  if (value?.base64 === undefined) return value;
-  return new Float32Array(Uint8Array.from(atob(value.base64), (letter) => letter.charCodeAt(0)).buffer);
-}
+// Draws the plots of a study's page.
 
 addEventListener("DOMContentLoaded", () => {
-  const { span, figures } = JSON.parse(document.querySelector("#data").textContent, unpack);
+  const { span, figures } = pageData();
   new Plots(figures, span, () => {}).drawShown();
 });

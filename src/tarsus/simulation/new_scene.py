@@ -1,15 +1,20 @@
-"""The text of the scene that `tarsus new` writes."""
+"""A commented scene for a bare robot, as `tarsus new` writes it."""
 
 import glob
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tarsus.control import complete, is_humanoid, suggest_pads
 from tarsus.errors import TarsusError
-from tarsus.model import Drive, RobotSetup, Scene, Servo, Walk
+from tarsus.formats import atomic_path, load
+from tarsus.model import Drive, Pad, Pose, RobotSetup, Scene, Servo, Walk
+from tarsus.model.geometry import as_vector
 from tarsus.model.scene import Ground
 from tarsus.model.section import Section
 
@@ -39,6 +44,7 @@ world: {model}
 robots:
   robot:
 """
+_FOAM = {"thickness": "10 mm", "youngs_modulus": "0.5 MPa", "poissons_ratio": 0.3, "relaxation_time": "5 ms"}
 _PUSH = """\
 
     # pushes:
@@ -46,7 +52,38 @@ _PUSH = """\
 """
 
 
-def scene_text(scene: Scene, folder: Path | None) -> str:
+def new_scene(
+    robot: str | os.PathLike[str], out: str | os.PathLike[str] | None = None, *, force: bool = False
+) -> str:
+    """The text of a commented scene for a URDF, xacro or MJCF file, ready to run.
+
+    A humanoid walks in it, and any other robot holds its pose. It is written to `out`, if that is given.
+    Only `force` replaces a file.
+    """
+    scene = load(robot)
+    models = [setup.model.path for setup in scene.robots.values()]
+    if not models or not models[0]:
+        raise TarsusError(
+            "This scene names no robot's file. Give a URDF, xacro or MJCF file.", os.fspath(robot)
+        )
+    if out is None:
+        return _scene_text(scene, None)
+    path = Path(out)
+    if path.exists() and any(
+        Path(source).exists() and path.samefile(source) for source in (robot, models[0])
+    ):
+        raise TarsusError("This file is an input, and would be lost. Write to another.", str(path))
+    if path.exists() and not force:
+        raise TarsusError(
+            "This file exists. Give another name with --out, or replace it with --force.", str(path)
+        )
+    text = _scene_text(scene, path.resolve().parent)
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+    return text
+
+
+def _scene_text(scene: Scene, folder: Path | None) -> str:
     """`scene` holds the bare robot. A model within `folder` is named by a relative path."""
     main = next(iter(scene.robots.values()))
     is_world = bool(
@@ -99,6 +136,7 @@ def _sections(setup: RobotSetup) -> Iterator[str]:
         "Soft soles, estimated from the feet's shapes and the robot's weight: N/m and N s/m along x, y, z."
     )
     yield from _section("pads", comment, setup.pads)
+    yield from _layered_soles(setup.pads)
     yield from _section("sensors", "What the controller feels.", setup.sensors)
     if isinstance(setup.controller, Walk):
         walk = setup.controller.model_dump(
@@ -107,6 +145,22 @@ def _sections(setup: RobotSetup) -> Iterator[str]:
         yield from _section(
             "controller", "Per step: metres forward and to the left, radians to the left.", walk
         )
+
+
+def _layered_soles(pads: Mapping[str, Pad]) -> Iterator[str]:
+    """As a comment: for each foot, one pad of a real material that covers its estimated pads."""
+    feet: dict[str, list[Pad]] = {}
+    for name, pad in pads.items():
+        feet.setdefault(name.partition("_")[0], []).append(pad)
+    if feet:
+        yield "      # Or, in place of those, soles of a real material. `tarsus pad` presses them."
+    for side, corners in feet.items():
+        center, first = np.mean([pad.position for pad in corners], axis=0), corners[0]
+        own = Pose.from_rpy(as_vector(center), first.rpy).inverse().apply([pad.position for pad in corners])
+        turn = {"rpy": first.rpy} if any(first.rpy) else {}
+        place = {"link": first.link, "position": center.round(5).tolist(), **turn}
+        sole = place | {"size": np.ptp(own, axis=0)[:2].round(4).tolist(), "layers": [_FOAM]}
+        yield f"      # {side}_sole: {_text(sole)}"
 
 
 def _section(key: str, comment: str, entries: Mapping[str, Any]) -> Iterator[str]:
