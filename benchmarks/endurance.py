@@ -89,6 +89,6 @@ def _answer(process: subprocess.Popen[str], delay: float) -> float:
     began = time.perf_counter()
     process.send_signal(signal.SIGINT)
     errors = process.communicate()[1]
-    if process.returncode != 130 or "Traceback" in errors:
+    if process.returncode not in (130, -signal.SIGINT) or "Traceback" in errors:
         raise SystemExit(f"{process.args!r} ended with {process.returncode}:\n{errors}")
     return time.perf_counter() - began

@@ -9,6 +9,7 @@ import pytest
 import scenes
 
 import tarsus
+from tarsus.simulation.runner import Runner
 
 
 def busy_scene(**keys):
@@ -161,6 +162,22 @@ def test_progress_rises_to_the_end():
     assert len(shares) > 1
     assert shares == sorted(shares)
     assert shares[-1] == 1
+
+
+def test_ctrl_c_within_the_compiled_loop_keeps_the_rows_of_that_stay(tmp_path, monkeypatch):
+    sim, advance = tarsus.Simulator(busy_scene()), Runner.advance
+
+    def interrupted(runner, *arguments):
+        rows = advance(runner, *arguments)
+        if runner.index > 50:
+            raise KeyboardInterrupt
+        return rows
+
+    monkeypatch.setattr("tarsus.simulation.simulator.BLOCK_BYTES", 7 * sim._runner.tape.columns.nbytes)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Runner, "advance", interrupted)
+        sim.run(1.0, tmp_path / "run.h5")
+    assert_same(tarsus.Recording.load(tmp_path / "run.h5"), tarsus.Simulator(busy_scene()).run(sim.time))
 
 
 def test_an_interrupted_stream_keeps_its_rows(tmp_path):

@@ -44,7 +44,7 @@ class RecordingWriter:
         self._partial = self._target.parent / f"{self._target.name}.{secrets.token_hex(3)}.partial"
         self._channels = channels
         self._scene = scene
-        self._rows = 0
+        self.rows = 0  # written so far
         self._chunk = int(np.clip(block_rows, *_CHUNK_ROWS))
         self._broken = False
         self._is_ragged = False  # whether an interrupt came within a block
@@ -81,12 +81,12 @@ class RecordingWriter:
             require_room(self._partial, rows * block[0].nbytes + CHANNEL_OVERHEAD * len(self._columns))
         with self._writing():
             self._is_ragged = True
-            self._columns.write(block, self._rows)
+            self._columns.write(block, self.rows)
             self._file.flush()
             # The time says how many rows count, so it grows only once the others are safe.
-            self._time.write(np.array(block[:, 0], dtype="<f8"), self._rows)
+            self._time.write(np.array(block[:, 0], dtype="<f8"), self.rows)
             self._file.flush()
-        self._rows += len(block)
+        self.rows += len(block)
         self._is_ragged = False
 
     def append_films(self, films: Mapping[str, Film]) -> None:
@@ -100,7 +100,7 @@ class RecordingWriter:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if self._broken or (error is not None and self._rows == 0):
+        if self._broken or (error is not None and self.rows == 0):
             self._discard()
             return
         try:
@@ -125,8 +125,8 @@ class RecordingWriter:
 
     def _finish(self, note: str | None) -> None:
         if self._is_ragged:
-            self._time.resize(self._rows)
-            self._columns.resize(self._rows)
+            self._time.resize(self.rows)
+            self._columns.resize(self.rows)
         if note is None:
             del self._file.attrs["stopped"]
         else:

@@ -235,10 +235,13 @@ class Simulator:
             if progress is not None:
                 progress((runner.index - start) / steps)
 
+    def _rows_between(self, start: int, end: int) -> int:
+        """Of a recording from one step to another."""
+        return 1 + end // self._runner.record_period - start // self._runner.record_period
+
     def _shape(self, steps: int) -> tuple[int, int]:
         runner = self._runner
-        rows = 1 + (runner.index + steps) // runner.record_period - runner.index // runner.record_period
-        return rows, len(runner.tape.columns)
+        return self._rows_between(runner.index, runner.index + steps), len(runner.tape.columns)
 
     def _run_in_memory(self, steps: int, progress: Callable[[float], None] | None) -> Recording:
         rows, columns = self._shape(steps)
@@ -267,7 +270,7 @@ class Simulator:
 
         rows, columns = self._shape(steps)
         block, filled = np.empty((min(rows, max(2, BLOCK_BYTES // (8 * columns))), columns)), 0
-        reel = Reel(self._scene)
+        reel, start = Reel(self._scene), self._runner.index
         with (
             RecordingWriter(out, self._runner.channels, self._scene, len(block)) as writer,
             ThreadPoolExecutor(1) as pool,
@@ -282,6 +285,11 @@ class Simulator:
                     if reel.bytes >= BLOCK_BYTES:
                         writing.result()
                         writing = pool.submit(writer.append_films, reel.cut())
+            except KeyboardInterrupt:  # it mostly comes as the compiled loop returns, its rows uncounted
+                pool.shutdown()
+                if self._runner.index > start:
+                    filled = self._rows_between(start, self._runner.index) - writer.rows
+                raise
             finally:
                 writing.result()
                 writer.append(block[:filled])
