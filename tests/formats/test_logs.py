@@ -5,6 +5,7 @@ import pickle
 import sqlite3
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import h5py
 import log_files as files
@@ -108,6 +109,11 @@ def test_a_recording_and_its_exports_are_logs(tmp_path, suffix):
     overlay = lay_over(run, file, offset=0)
     assert (len(overlay.channels), overlay.unmatched, overlay.warnings) == (8, {}, [])
     assert max(mismatch.peak for mismatch in overlay.channels.values()) < 1e-15
+
+
+def test_the_frames_of_a_recording_are_not_read_on_the_clock_of_its_rows():
+    path = Path(__file__).parents[1] / "simulation/data/world_and_frames_version_1.h5"
+    assert list(check(path)["clocks"]["time"]["columns"]) == [f"die/links/body/position/{x}" for x in "xyz"]
 
 
 def test_a_message_of_a_lab_with_poses_and_transforms(path):

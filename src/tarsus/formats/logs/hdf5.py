@@ -52,6 +52,8 @@ class Hdf5Source(Source):
                 self.format = "Tarsus recording"
                 if file.attrs.get("version") not in _RECORDING_VERSIONS:
                     raise TarsusError("This recording is of a newer version. Update Tarsus.", str(path))
+            # A camera's frames have their own times.
+            self._frames = set(map(_text, file.attrs.get("frames", ()))) if self._is_recording else set()
             file.visititems(self._visit)  # it follows no link to another file
         groups: dict[tuple[str, int], dict[str, str]] = {}
         for leaf in self._leaves.values():
@@ -84,7 +86,7 @@ class Hdf5Source(Source):
     def _visit(self, path: str, node: Any) -> None:
         import h5py
 
-        if not isinstance(node, h5py.Dataset):
+        if not isinstance(node, h5py.Dataset) or path.rpartition("/")[0] in self._frames:
             return
         if node.external or (node.is_virtual and not _shows_own_tables(node)):
             message = f'The data of "{path}" lie in other files, which are not read. Copy them into this one.'
