@@ -15,7 +15,8 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import atomic_path, read_text
-from tarsus.formats.scene_file import EXAMPLES, MAX_SIZE, NamedFiles, overridden_keys
+from tarsus.formats.named_files import EXAMPLES, NamedFiles
+from tarsus.formats.scene_file import MAX_SIZE, overridden_keys
 from tarsus.formats.yaml_tree import parse_yaml
 
 

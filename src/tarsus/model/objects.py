@@ -2,23 +2,14 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 
-from tarsus.model.geometry import (
-    ORIGIN,
-    Array,
-    Box,
-    Capsule,
-    Cylinder,
-    Geometry,
-    Mesh,
-    Sphere,
-    as_matrix,
-    as_vector,
-)
+from tarsus.model.geometry import ORIGIN, Box, Capsule, Cylinder, Geometry, Mesh, Sphere
+from tarsus.model.masses import mesh_inertia, primitive_inertia, scaled
 from tarsus.model.pad_shapes import ArrayFile
 from tarsus.model.robot import Inertia
 from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Solid, SphereKeys
@@ -62,9 +53,9 @@ class _Loose(Placed, Solid):
         return {f"{name}_{number}": (x, y, z) for number, (z, y, x) in enumerate(places)}
 
     def inertia(self) -> Inertia:
-        volume, center, spread = _moments(self.geometry())
-        mass = self.mass or (self.density or _DENSITY) * volume
-        return Inertia(mass, as_vector(center), as_matrix(mass * (np.trace(spread) * np.eye(3) - spread)))
+        solid = _at_unit_density(self.geometry())
+        mass = self.mass or (self.density or _DENSITY) * solid.mass
+        return replace(scaled(solid, mass / solid.mass), mass=mass)
 
 
 class LooseBox(BoxKeys, _Loose):
@@ -100,34 +91,18 @@ LooseObject = Annotated[
 ]
 
 
-def _moments(geometry: Geometry) -> tuple[float, Array, Array]:
-    """The volume, its centre, and the mean of r rᵀ about that centre."""
+def _at_unit_density(geometry: Geometry) -> Inertia:
     match geometry:
-        case Box(size):
-            volume, squares = math.prod(size), [side**2 / 12 for side in size]
+        case Box((x, y, z)):
+            return primitive_inertia("box", (x / 2, y / 2, z / 2))
         case Sphere(radius):
-            volume, squares = 4 / 3 * math.pi * radius**3, [radius**2 / 5] * 3
+            return primitive_inertia("sphere", (radius, radius, radius))
         case Cylinder(radius, length):
-            volume, squares = math.pi * radius**2 * length, [radius**2 / 4, radius**2 / 4, length**2 / 12]
+            return primitive_inertia("cylinder", (radius, radius, length / 2))
         case Capsule(radius, length):
-            tube, caps = math.pi * radius**2 * length, 4 / 3 * math.pi * radius**3
-            across = tube * radius**2 / 4 + caps * radius**2 / 5
-            along = tube * length**2 / 12 + caps * (radius**2 / 5 + 3 * radius * length / 8 + length**2 / 4)
-            volume = tube + caps
-            squares = [across / volume, across / volume, along / volume]
+            return primitive_inertia("capsule", (radius, radius, length / 2))
         case Mesh(hull=hull):
-            return _hull_moments(np.asarray(hull))
-    return volume, np.zeros(3), np.diag(squares)
+            from scipy.spatial import ConvexHull
 
-
-def _hull_moments(points: Array) -> tuple[float, Array, Array]:
-    """A sum over the tetrahedra from a point inside to each face."""
-    from scipy.spatial import ConvexHull
-
-    inside = points.mean(axis=0)
-    corners = (points - inside)[ConvexHull(points).simplices]
-    volumes, sums = np.abs(np.linalg.det(corners)) / 6, corners.sum(axis=1)
-    shares = volumes / volumes.sum()
-    center = shares @ sums / 4
-    spread = (np.einsum("t,tci,tcj->ij", shares, corners, corners) + (shares * sums.T) @ sums) / 20
-    return float(volumes.sum()), inside + center, spread - np.outer(center, center)
+            # This mode counts every face as turned outward, which Qhull's are not.
+            return mesh_inertia(np.asarray(hull)[ConvexHull(hull).simplices], "legacy")

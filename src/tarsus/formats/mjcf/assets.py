@@ -11,13 +11,13 @@ from tarsus.formats.files import nearest_file, read_bytes
 from tarsus.formats.hull_cache import cached_hull
 from tarsus.formats.meshes import MAX_SIZE, Faces, read_triangles
 from tarsus.formats.mjcf.defaults import Defaults
-from tarsus.formats.mjcf.masses import mesh_inertia
 from tarsus.formats.mjcf.nodes import Node
 from tarsus.formats.mjcf.settings import Settings, unit
 from tarsus.formats.paths import Locator
 from tarsus.formats.terrain_files import read_heights
 from tarsus.model import Array, Inertia, Mesh, Pose, Shape
 from tarsus.model.geometry import ORIGIN, as_vector
+from tarsus.model.masses import mesh_inertia
 
 
 class Assets:

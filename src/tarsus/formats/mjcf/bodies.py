@@ -11,12 +11,12 @@ import numpy as np
 from tarsus.formats.mjcf.assets import Assets
 from tarsus.formats.mjcf.defaults import Class, Defaults
 from tarsus.formats.mjcf.geoms import Geom
-from tarsus.formats.mjcf.masses import scaled
 from tarsus.formats.mjcf.nodes import Node, unused_name
 from tarsus.formats.mjcf.settings import Settings, unit
 from tarsus.formats.urdf import MAX_LINKS
 from tarsus.model import Inertia, Joint, Link, Pose, Robot
 from tarsus.model.geometry import ORIGIN, as_matrix, as_vector
+from tarsus.model.masses import scaled
 
 WORLD = "world"
 

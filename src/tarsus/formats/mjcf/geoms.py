@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tarsus.formats.mjcf.assets import Assets
-from tarsus.formats.mjcf.masses import primitive_inertia, scaled
 from tarsus.formats.mjcf.nodes import Node
 from tarsus.formats.mjcf.settings import Settings
 from tarsus.model import Array, Box, Capsule, Cylinder, Inertia, Mesh, Pose, Shape, Sphere, Vector
 from tarsus.model.geometry import Geometry, as_matrix, as_vector
+from tarsus.model.masses import primitive_inertia, scaled
 
 _KINDS = ("sphere", "plane", "hfield", "capsule", "ellipsoid", "cylinder", "box", "mesh", "sdf")
 # Which number of `size` is the half size along x, y and z.

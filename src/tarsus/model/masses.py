@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tarsus.model import Array, Inertia, Vector
-from tarsus.model.geometry import ORIGIN, as_matrix, as_vector
+from tarsus.model.geometry import ORIGIN, Array, Vector, as_matrix, as_vector
+from tarsus.model.robot import Inertia
 
 Piece = tuple[float, float, float, float]  # its volume or area, and the means of x², y² and z² over it
 
@@ -17,7 +17,7 @@ def scaled(inertia: Inertia, factor: float) -> Inertia:
     return replace(inertia, mass=inertia.mass * factor, tensor=as_matrix(np.array(inertia.tensor) * factor))
 
 
-def primitive_inertia(kind: str, size: Vector, is_shell: bool) -> Inertia:
+def primitive_inertia(kind: str, size: Vector, is_shell: bool = False) -> Inertia:
     """`size` holds the half sizes along x, y and z; a capsule's z leaves out its caps."""
     pieces = np.array(_shell(kind, *size) if is_shell else _solid(kind, *size))
     return _from_spread(pieces[:, 0].sum(), ORIGIN, np.diag(pieces[:, 0] @ pieces[:, 1:]))
