@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tarsus.control.bus import Bus, Order, carry
 from tarsus.control.wiring import Wish
-from tarsus.engine import BodyState, Row, State, Table, inline, kernel
+from tarsus.engine import BodyState, Row, State, Table, bundle, inline, kernel
 
 # Stream.kind
 DIRECT, SMOOTH, TRAJECTORY = range(3)
@@ -40,6 +40,7 @@ class Cubic(Row):
     coefficients: tuple[float, float, float, float]
 
 
+@bundle
 class Steering(NamedTuple):
     streams: Table[Stream]
     wishes: Table[Wish]

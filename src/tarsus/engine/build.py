@@ -132,12 +132,18 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
         {key: (starts[key], len(rows)) for key, rows in lists.items()}
         | ports
         | {"bodies": skeleton.bodies, "links": skeleton.links, "extent": size, "mass": mass}
+        | {"recorded": _recorded_ends(draft, skeleton)}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
         | {"floats": setup.floats, "can_fly": can_fly, "is_lone": is_lone}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})
     return skeleton
+
+
+def _recorded_ends(draft: Draft, skeleton: Skeleton) -> tuple[int, int]:
+    links = [index for index in range(*skeleton.links) if draft.links[index].get("group") == channels.LINKS]
+    return max(links, default=-1) + 1, max((draft.links[index]["body"] for index in links), default=-1) + 1
 
 
 def _add_ports(draft: Draft, setup: RobotSetup, skeleton: Skeleton, ties: list[Entry]) -> Entry:

@@ -14,7 +14,7 @@ from tarsus.engine.model_tables import CYLINDER, FEW_POINTS, HULL
 from tarsus.errors import located
 from tarsus.model import Array, Cylinder, Pad, Pose, RobotSetup, Scene, Shape
 
-_SINK = 2e-4
+SINK = 2e-4
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,9 @@ def add_shapes(
 def _slightly_soft(scene: Scene, setup: RobotSetup, size: float) -> Entry:
     """Joints that follow their targets cannot give way, so two rigid feet would have no definite forces.
 
-    Each point becomes a spring-damper that the robot's weight would sink by `_SINK` of its size.
+    Each point becomes a spring-damper that the robot's weight would sink by `SINK` of its size.
     """
-    frequency = math.sqrt(9.81 / (_SINK * size))
+    frequency = math.sqrt(9.81 / (SINK * size))
     stiffness = setup.model.mass * frequency**2
     return spring_damper(np.full(3, stiffness), np.full(3, stiffness / frequency), scene.step or 0.0)
 

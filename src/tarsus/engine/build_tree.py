@@ -1,5 +1,6 @@
 """Turns a robot's links and joints into bodies of one degree of freedom each."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -92,15 +93,16 @@ class Skeleton:
             place = {"body": mount.body, "column": column, "group": group} | pose_fields(mount.body_from_link)
             draft.links.append(place | inertia_fields(inertia))
         for body, inertias_in_body in parts.items():
-            draft.bodies[body] |= inertia_fields(Inertia.total(inertias_in_body)) | {"has_mass": True}
+            draft.bodies[body] |= inertia_fields(Inertia.total(inertias_in_body))
 
     def _mark_subtrees(self) -> None:
-        bodies = self._draft.bodies
+        bodies, limbs = self._draft.bodies, itertools.count()
         for index in reversed(range(*self.bodies)):
             body, parent = bodies[index], bodies[bodies[index]["parent"]]
             body.setdefault("subtree_end", index + 1)
-            body["is_last_child"] = "subtree_end" not in parent
+            body["limb"] = body["limb"] if "limb" in body else next(limbs)
             parent.setdefault("subtree_end", body["subtree_end"])
+            parent.setdefault("limb", body["limb"])
 
     def _sort_by_depth(self) -> None:
         bodies, depths = self._draft.bodies, {self.anchor: 0}

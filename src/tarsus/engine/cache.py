@@ -28,7 +28,9 @@ from tarsus.engine.interruption import interruptibly
 from tarsus.errors import TarsusWarning
 
 _KEPT = 32  # versions of each entry
-_COMPILER = ("jit.py", "linking.py", "row_types.py", "calls.py")
+_COMPILER = (
+    "jit linking lowering row_types bundles lane_types lanes groups calls"  # modules that shape all code
+)
 
 
 class EntryCache(NullCache):
@@ -85,8 +87,8 @@ class EntryCache(NullCache):
         processor = self._dispatcher.targetctx.codegen().magic_tuple()
         settings = (numba.__version__, sys.version_info[:2], cast(Any, numba.config).BOUNDSCHECK, processor)
         digest = hashlib.sha256(repr((settings, _described(self._dispatcher, {}))).encode())
-        for name in _COMPILER:
-            digest.update(Path(__file__).with_name(name).read_bytes())
+        for name in _COMPILER.split():
+            digest.update(Path(__file__).with_stem(name).read_bytes())
         return digest
 
 
@@ -102,6 +104,7 @@ def _reduced(compiled: Any) -> tuple[Any, ...]:
 
 def _layout(kind: Any) -> Any:
     """The name of a bundle's type lacks the names of its fields."""
+    kind = getattr(kind, "content", kind)
     if hasattr(kind, "instance_class"):
         return kind.instance_class.__module__, kind.fields, [_layout(part) for part in kind]
     return str(kind)

@@ -11,7 +11,20 @@ from tarsus.engine.ports import port_of
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import Slot, State
 from tarsus.engine.tree import offset_of
-from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, cross, dot, norm, rotate, scale, unrotate
+from tarsus.engine.vectors import (
+    UP,
+    ZERO,
+    Vec3,
+    absolute,
+    add,
+    add_scaled,
+    cross,
+    dot,
+    norm,
+    rotate,
+    scale,
+    unrotate,
+)
 from tarsus.engine.work_tables import TreeWork, Work
 
 HULL_SLOTS = 12
@@ -34,7 +47,7 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
         height, up = placed.origin[2] + body.offset[2], body.rotation[2]
         speed = abs(at_point(body.velocity, offset_of(body, shape.center))[2])
         margin = fall + 2.0 * settings.dt * (speed + shape.reach * _size_bound(body.velocity[0]))
-        lowest = height + dot(up, shape.center) - dot((abs(up[0]), abs(up[1]), abs(up[2])), shape.half_extent)
+        lowest = height + dot(up, shape.center) - dot(absolute(up), shape.half_extent)
         lowest = lowest if settings.has_ground else math.inf
         tilt = margin / shape.reach
         margin += _THROWN * settings.dt if shape.kind == HULL and not shape.is_soft else 0.0
@@ -134,7 +147,7 @@ def _choose_corners(
 @inline
 def _list_near(model: Model, work: Work, shape: Shape, up: Vec3, ceiling: float, band: float) -> int:
     """The corners up to a height, but for some that are more than `band` above another. Gives their count."""
-    (first, end), count, sizes = shape.corners, 0, (abs(up[0]), abs(up[1]), abs(up[2]))
+    (first, end), count, sizes = shape.corners, 0, absolute(up)
     for start in range(first, end, CLUSTER + 2):
         if dot(up, model.corners[start].position) - dot(sizes, model.corners[start + 1].position) <= ceiling:
             for index in range(start + 2, min(start + 2 + CLUSTER, end)):

@@ -6,8 +6,9 @@ from tarsus.engine.limit_surfaces import open_cone
 from tarsus.engine.model_tables import Model
 from tarsus.engine.pads import node_law
 from tarsus.engine.patches import patch_mobility, relative
-from tarsus.engine.spatial import Columns, Mat6, add_scaled6, at_point
+from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import Slot, State
+from tarsus.engine.tree import point_acceleration
 from tarsus.engine.vectors import (
     ZERO,
     Mat3,
@@ -20,6 +21,11 @@ from tarsus.engine.vectors import (
     norm,
     rotate,
     scale,
+)
+from tarsus.engine.wide import (
+    Columns,
+    Mat6,
+    narrow,
 )
 from tarsus.engine.work_tables import Contact, Island, Patch, Unknown, Work
 
@@ -79,6 +85,8 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
         contact.compliance = by_direction(contact.normal, island.give, _SHEAR * island.give)
         gap = contact.gap - min(max(contact.gap, -island.slack), island.slack)
         least = _least_normal_velocity(gap, slot, island.mass, dt)
+        if gap < min(0.0, -least * dt) and contact.other_link < 0:
+            least = min(-gap / dt, least + _sinking(model, work, contact))
         contact.recovery = max(least, 0.0)
         given = scale(rotate(contact.compliance, slot.force), -clock.kick)
         contact.excess = add_scaled(given, contact.normal, -least)
@@ -120,6 +128,14 @@ def _least_normal_velocity(gap: float, slot: Slot, mass: float, dt: float) -> fl
 
 
 @kernel
+def _sinking(model: Model, work: Work, contact: Contact) -> float:
+    """The speed at which a point's curved path takes it deeper over a step, as joints that spin fast do."""
+    settings, body = model.settings[0], work.bodies[model.links[contact.link].body]
+    curving = add(point_acceleration(body, body.bias_acceleration, contact.offset), settings.gravity)
+    return max(0.0, -0.5 * settings.dt * dot(curving, contact.normal))
+
+
+@kernel
 def weigh_contacts(work: Work, island: Island) -> None:
     """Each contact's mobility, from that of its patch."""
     patch_index = island.first_patch
@@ -129,7 +145,11 @@ def weigh_contacts(work: Work, island: Island) -> None:
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact, unknown = work.contacts[index], unknown_of(work, index)
             reach, offset = _reach(whole, contact.offset), contact.offset
-            rigid = (at_point(reach[0], offset), at_point(reach[1], offset), at_point(reach[2], offset))
+            rigid = (
+                at_point(narrow(reach[0]), offset),
+                at_point(narrow(reach[1]), offset),
+                at_point(narrow(reach[2]), offset),
+            )
             mobility = add_matrices(rigid, contact.compliance)
             contact.reach, contact.mobility = reach, mobility
             unknown.weight = (mobility[0][0] + mobility[1][1] + mobility[2][2]) / 3.0
@@ -143,12 +163,12 @@ def weigh_contacts(work: Work, island: Island) -> None:
 
 @inline
 def _reach(mobility: Mat6, offset: Vec3) -> Columns:
-    (about_x, about_y, about_z), (along_x, along_y, along_z) = mobility
+    about_x, about_y, about_z, along_x, along_y, along_z = mobility
     x, y, z = offset
     return (
-        add_scaled6(add_scaled6(along_x, about_y, z), about_z, -y),
-        add_scaled6(add_scaled6(along_y, about_z, x), about_x, -z),
-        add_scaled6(add_scaled6(along_z, about_x, y), about_y, -x),
+        along_x + about_y * z - about_z * y,
+        along_y + about_z * x - about_x * z,
+        along_z + about_x * y - about_y * x,
     )
 
 

@@ -5,9 +5,14 @@ from tarsus.engine.fem_tables import Number
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.ports import apply_impulse
-from tarsus.engine.spatial import ZERO_SIX, add_scaled6, dot6, times_mat6
+from tarsus.engine.spatial import ZERO_SIX, add_scaled6, dot6
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import ZERO
+from tarsus.engine.wide import (
+    inner,
+    times_mat6,
+    wide,
+)
 from tarsus.engine.work_tables import Unknown, Work
 
 _REDUNDANT = 1e-10  # a pivot below this share of its mobility: a planar loop needs no third equation
@@ -34,12 +39,12 @@ def weigh_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
         for column in range(row + 1):
             earlier = model.couplings[first + column]
             matrix = work.mobilities[work.ports[coupling.port].row + earlier.port].matrix
-            value = dot6(coupling.lane, times_mat6(matrix, earlier.lane))
+            value = inner(wide(coupling.lane), times_mat6(matrix, earlier.lane))
             unknown.weight = value  # the last one is its own
-            for inner in range(column):
-                pivot = work.couplings[first + inner].pivot
+            for before in range(column):
+                pivot = work.couplings[first + before].pivot
                 value -= (
-                    _entry(work, tree, row, inner).value * _entry(work, tree, column, inner).value * pivot
+                    _entry(work, tree, row, before).value * _entry(work, tree, column, before).value * pivot
                 )
             pivot = work.couplings[first + column].pivot
             _entry(work, tree, row, column).value = (

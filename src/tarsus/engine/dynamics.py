@@ -52,7 +52,7 @@ class Dynamics:
         self._tables = model, state, _ = compiled.model, compiled.state, compiled.work
         self._mounts = compiled.skeletons["robot"].mounts
         self._owners = compiled.body_owners
-        state.bodies.hold = MOVING
+        state.bodies.hold, model.trees.is_lone = MOVING, False
 
         kinds = model.bodies.kind
         self._balls = np.flatnonzero(kinds == BALL)

@@ -1,11 +1,16 @@
 """The kernels behind `Dynamics`. They place and factorise the tree exactly as a step does."""
 
-from tarsus.engine.factor import factorise, substitute
+from tarsus.engine.factor import factorise, join_limbs, limb_of, substitute, with_own_inertia
 from tarsus.engine.jit import entry, inline
 from tarsus.engine.model_tables import Model
-from tarsus.engine.spatial import add6, add_scaled6, add_sym6, dot6, rigid_as_sym6, rigid_times, times_sym6
+from tarsus.engine.spatial import ZERO_SIX, add6, add_scaled6, dot6, rigid_times
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import find_bias, place_bodies
+from tarsus.engine.wide import (
+    inner,
+    times_mat6,
+    wide,
+)
 from tarsus.engine.work_tables import Work
 from tarsus.model import Array
 
@@ -35,15 +40,13 @@ def evaluate(model: Model, state: State, work: Work, task: int, given: Array, fo
 @inline
 def _composite_bodies(model: Model, work: Work, matrix: Array) -> None:
     count = len(model.bodies) - 1
-    for index in range(1, count + 1):
-        body = work.bodies[index]
-        body.articulated = rigid_as_sym6(model.bodies[index].mass, body.moment, body.tensor)
     for index in range(count, 0, -1):
-        body, parent = work.bodies[index], work.bodies[model.bodies[index].parent]
-        parent.articulated = add_sym6(parent.articulated, body.articulated)
-        momentum, above = times_sym6(body.articulated, body.axis), index
+        body, limb = work.bodies[index], limb_of(model, work, index)
+        limb.inertia = with_own_inertia(limb, model.bodies[index], body)
+        momentum, above = times_mat6(limb.inertia, body.axis), index
+        join_limbs(model, work, model.bodies[index])
         while above > 0:
-            value = dot6(work.bodies[above].axis, momentum)
+            value = inner(wide(work.bodies[above].axis), momentum)
             matrix[(index - 1) * count + above - 1] = matrix[(above - 1) * count + index - 1] = value
             above = model.bodies[above].parent
         matrix[(index - 1) * (count + 1)] += model.bodies[index].armature
@@ -56,10 +59,10 @@ def _newton_euler(model: Model, work: Work, accelerations: Array, torques: Array
         body, parent = work.bodies[index], work.bodies[model.bodies[index].parent]
         body.velocity_change = add_scaled6(parent.velocity_change, body.axis, accelerations[index - 1])
         inertial = rigid_times(model.bodies[index].mass, body.moment, body.tensor, body.velocity_change)
-        body.carried = add6(body.bias, inertial)
+        body.bias = add6(body.bias, inertial)
     for index in range(count, 0, -1):
         body, parent = work.bodies[index], work.bodies[model.bodies[index].parent]
         torques[index - 1] = (
-            dot6(body.axis, body.carried) + model.bodies[index].armature * accelerations[index - 1]
+            dot6(body.axis, body.bias) + model.bodies[index].armature * accelerations[index - 1]
         )
-        parent.carried = add6(parent.carried, body.carried)
+        parent.bias, body.bias = add6(parent.bias, body.bias), ZERO_SIX  # as a free joint's axes keep it

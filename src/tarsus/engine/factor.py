@@ -7,19 +7,24 @@ share a linkage have one more entry between them, which the child hands to its p
 """
 
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.model_tables import Body, Model, Tree
 from tarsus.engine.spatial import (
-    add6,
-    add_scaled6,
-    add_sym6,
-    dot6,
-    less_outer,
+    ZERO_SIX,
     rigid_as_sym6,
-    scale6,
-    times_sym6,
 )
 from tarsus.engine.state_tables import MOVING, State
-from tarsus.engine.work_tables import BodyWork, Work
+from tarsus.engine.wide import (
+    Mat6,
+    add_mat6,
+    add_outer,
+    as_mat6,
+    inner,
+    narrow,
+    times_mat6,
+    uniform_mat6,
+    wide,
+)
+from tarsus.engine.work_tables import BodyWork, Limb, Work
 
 
 @kernel
@@ -28,40 +33,58 @@ def factorise(model: Model, state: State, work: Work, tree: Tree) -> None:
     kick = state.clock[0].kick
     for place in range(tree.bodies[1] - 1, tree.bodies[0], -1):
         index = model.bodies[place].by_depth
-        body, here = model.bodies[index], work.bodies[index]
-        inertia = rigid_as_sym6(body.mass, here.moment, here.tensor)
-        taken = scale6(here.bias, kick)
-        for part in range(body.parts[0], body.parts[1]):
-            inertia = add_sym6(inertia, state.parts[part].inertia)
-            taken = add_scaled6(taken, state.parts[part].wrench, -kick)
-        if body.subtree_end > index + 1:
-            inertia = add_sym6(inertia, here.articulated)
-            taken = add6(taken, here.carried)
-        coupling = times_sym6(inertia, here.axis)
-        here.inertia = dot6(here.axis, coupling) + body.armature
+        body, here, limb = model.bodies[index], work.bodies[index], limb_of(model, work, index)
+        if body.parts[1] > body.parts[0]:
+            _add_fluid(state, body, limb)
+        inertia, taken = with_own_inertia(limb, body, here), limb.impulse + wide(here.bias) * kick
+        axis, coupling = wide(here.axis), times_mat6(inertia, here.axis)
+        here.inertia = inner(axis, coupling) + body.armature
         pivot = here.inertia + here.passive_inertia + here.drive_inertia
-        unbalanced = here.passive_impulse + here.drive_impulse - dot6(here.axis, taken)
+        unbalanced = here.passive_impulse + here.drive_impulse - inner(axis, taken)
         if body.paired_child > 0:
             child = work.bodies[body.paired_child]
             shared, dragged = child.shared_inertia, child.shared_inertia * child.compliance
-            coupling = add_scaled6(coupling, child.coupling, -dragged)
-            pivot -= dragged * (2.0 * dot6(here.axis, child.coupling) + shared)
+            coupling = coupling - child.coupling * dragged
+            pivot -= dragged * (2.0 * inner(axis, child.coupling) + shared)
             unbalanced -= shared * own_change(child)
         here.coupling, here.pivot, here.unbalanced = coupling, pivot, unbalanced
-        if state.bodies[index].hold == MOVING:
-            here.compliance = 1.0 / pivot
-            yielded = scale6(coupling, here.compliance)
-            inertia = less_outer(inertia, coupling, yielded)
-            taken = add_scaled6(taken, yielded, unbalanced)
-        else:
-            here.compliance = 0.0
-            taken = add_scaled6(taken, coupling, here.held_change)
-        parent = work.bodies[body.parent]
-        if body.is_last_child:
-            parent.articulated, parent.carried = inertia, taken
-        else:
-            parent.articulated = add_sym6(parent.articulated, inertia)
-            parent.carried = add6(parent.carried, taken)
+        here.compliance = 1.0 / pivot if state.bodies[index].hold == MOVING else 0.0
+        limb.impulse = taken + coupling * own_change(here)
+        limb.inertia = add_outer(inertia, coupling * -here.compliance, coupling)
+        join_limbs(model, work, body)
+
+
+@inline
+def limb_of(model: Model, work: Work, index: int) -> Limb:
+    """With what the body's children have left in it."""
+    limb = work.limbs[model.bodies[index].limb]
+    if model.bodies[index].subtree_end == index + 1:
+        limb.inertia, limb.impulse = uniform_mat6(0.0), wide(ZERO_SIX)
+    return limb
+
+
+@inline
+def with_own_inertia(limb: Limb, body: Body, here: BodyWork) -> Mat6:
+    return add_mat6(limb.inertia, as_mat6(rigid_as_sym6(body.mass, here.moment, here.tensor)))
+
+
+@inline
+def join_limbs(model: Model, work: Work, body: Body) -> None:
+    """If this body's limb ends with it."""
+    if model.bodies[body.parent].limb != body.limb:
+        _add_limb(work.limbs[model.bodies[body.parent].limb], work.limbs[body.limb])
+
+
+@kernel
+def _add_limb(trunk: Limb, limb: Limb) -> None:
+    trunk.inertia, trunk.impulse = add_mat6(trunk.inertia, limb.inertia), trunk.impulse + limb.impulse
+
+
+@kernel
+def _add_fluid(state: State, body: Body, limb: Limb) -> None:
+    for index in range(body.parts[0], body.parts[1]):
+        limb.inertia = add_mat6(limb.inertia, as_mat6(state.parts[index].inertia))
+        limb.impulse = limb.impulse - wide(state.parts[index].wrench) * state.clock[0].kick
 
 
 @inline
@@ -76,9 +99,9 @@ def substitute(model: Model, work: Work, tree: Tree) -> None:
     for place in range(tree.bodies[0] + 1, tree.bodies[1]):
         index = model.bodies[place].by_depth
         here, parent = work.bodies[index], work.bodies[model.bodies[index].parent]
-        inherited = parent.velocity_change
-        remaining = here.unbalanced - here.shared_inertia * parent.change - dot6(here.coupling, inherited)
+        inherited = wide(parent.velocity_change)
+        remaining = here.unbalanced - here.shared_inertia * parent.change - inner(here.coupling, inherited)
         change = here.compliance * remaining + here.held_change
         here.change = change
         here.reaction = here.pivot * change - remaining
-        here.velocity_change = add_scaled6(inherited, here.axis, change)
+        here.velocity_change = narrow(inherited + wide(here.axis) * change)

@@ -13,9 +13,13 @@ from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.ports import apply_impulse, own_mobility
 from tarsus.engine.rows import Table
-from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, scale6, times_mat6, times_sym6, wrench_at
+from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, scale6, times_sym6, wrench_at
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import Vec3, add, cross, dot, rotate, scale, sub, unrotate
+from tarsus.engine.wide import (
+    narrow,
+    times_mat6,
+)
 from tarsus.engine.work_tables import Island, Patch, Work
 
 PREDICT = -1.0  # as a goal: leave the nodes alone, and trust the pads' tangents
@@ -47,7 +51,7 @@ def _balance(state: State, work: Work, patch: Patch) -> None:
     """Solve (1 + K W) x = the pads' impulses less their legs', with K their tangent and W the mobility."""
     port, mobility = work.ports[patch.port], own_mobility(work, patch.port)
     for column in range(6):
-        _put_column(work.numbers, column, _resistance(state, work, patch, mobility[column // 3][column % 3]))
+        _put_column(work.numbers, column, _resistance(state, work, patch, narrow(mobility[column])))
         work.numbers[7 * column + column].value += 1.0
     lacking = ZERO_SIX
     for leg in range(patch.contacts[0], patch.contacts[1]):
@@ -58,7 +62,7 @@ def _balance(state: State, work: Work, patch: Patch) -> None:
                 unknown.change = sub(forces[place], unknown.impulse)
                 lacking = add6(lacking, wrench_at(unknown.change, work.contacts[leg + place].offset))
     _put_column(work.numbers, 6, lacking)
-    velocity, added = add6(port.velocity, times_mat6(mobility, _solve(work.numbers))), ZERO_SIX
+    velocity, added = add6(port.velocity, narrow(times_mat6(mobility, _solve(work.numbers)))), ZERO_SIX
     for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             forces = _leg_impulses(state, work, leg, velocity)

@@ -28,8 +28,8 @@ from tarsus.engine.spatial import (
     add_scaled6,
     add_sym6,
     at_point,
+    dot6,
     less_outer,
-    project,
     rigid_as_sym6,
     scale6,
     tensor_about_origin,
@@ -152,7 +152,11 @@ def _follow_foot(model: Model, work: Work, pad: FemPad, change: Six, by_slips: b
     for place in range(pad.nodes[1] - pad.nodes[0]):
         node = model.fem_nodes[pad.nodes[0] + place]
         if by_slips:
-            force = sub(vector_at(work.numbers, pad.forces, place), project(node.drag, change))
+            x, y, z = node.drag
+            force = sub(
+                vector_at(work.numbers, pad.forces, place),
+                (dot6(x, change), dot6(y, change), dot6(z, change)),
+            )
             put_at(work.numbers, pad.forces, place, force)
         else:
             slip = add(vector_at(work.numbers, pad.slips, place), at_point(change, node.position))

@@ -5,7 +5,7 @@ plus its own `rate`, plus its `lead`. Forces and slips are tied by slip = foot +
 """
 
 from tarsus.engine.rows import Row
-from tarsus.engine.spatial import Columns, Six, Sym6
+from tarsus.engine.spatial import Six, Sym6
 from tarsus.engine.vectors import Mat3, Vec3
 
 LEGS = 3  # the points at which a pad's whole wrench acts on its foot
@@ -37,7 +37,7 @@ class FemPad(Row):
 class FemNode(Row):
     position: Vec3  # from the pad's origin
     area: float
-    drag: Columns  # its force per velocity of the foot while every node sticks, negated
+    drag: tuple[Six, Six, Six]  # its force per velocity of the foot while every node sticks, negated
     share: Vec3  # its part of the whole pad's B
     among_held: Vec3  # its own B while the other nodes are held
     among_free: Vec3  # and while they are free

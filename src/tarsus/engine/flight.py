@@ -4,19 +4,21 @@ The step conserves them only to second order in the joints' changes of velocity,
 jerked. So while only gravity acts, the base's velocity is projected back onto the momenta of the take-off.
 """
 
+from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.spatial import (
     ZERO_SIX,
     Six,
     add6,
-    add_scaled6,
     moment_about,
     rigid_times,
     tensor_about_origin,
 )
 from tarsus.engine.state_tables import State, TreeState
+from tarsus.engine.tree import find_present_velocities
 from tarsus.engine.vectors import (
+    IDENTITY,
     ZERO,
     Mat3,
     Vec3,
@@ -31,7 +33,6 @@ from tarsus.engine.vectors import (
 )
 from tarsus.engine.work_tables import TreeWork, Work
 
-_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 # A rod's least moment over its greatest. Below it, a tiny error would spin the rod up about its own axis.
 _SLENDER = 1e-2
 
@@ -73,17 +74,16 @@ def _is_flying(model: Model, state: State, work: Work, tree: Tree, placed: TreeW
 @inline
 def _totals(model: Model, state: State, work: Work, tree: Tree) -> tuple[Six, Vec3, Mat3]:
     """The momentum at the clock's time, the centre of mass, and the inertia about it."""
-    past = 0.5 if state.clock[0].index > 0 else 1.0
+    find_present_velocities(model, state, work, tree, tree.bodies[1])
     momentum, moment, tensor = ZERO_SIX, ZERO, ZERO_SIX
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
-        body, here = model.bodies[index], work.bodies[index]
-        v = state.bodies[index].v - past * here.change
-        velocity = add_scaled6(work.bodies[body.parent].present_velocity, here.axis, v)
-        here.present_velocity = velocity
-        momentum = add6(momentum, rigid_times(body.mass, here.moment, here.tensor, velocity))
+    for index in range(base_of(tree), tree.bodies[1]):
+        here = work.bodies[index]
+        momentum = add6(
+            momentum, rigid_times(model.bodies[index].mass, here.moment, here.tensor, here.present_velocity)
+        )
         moment, tensor = add(moment, here.moment), add6(tensor, here.tensor)
     center = scale(moment, 1.0 / tree.mass)
-    (xx, yy, zz), (yz, xz, xy) = tensor_about_origin(_AXES, tensor, -tree.mass, center)
+    (xx, yy, zz), (yz, xz, xy) = tensor_about_origin(IDENTITY, tensor, -tree.mass, center)
     return momentum, center, ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
 
 

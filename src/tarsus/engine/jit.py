@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from tarsus.engine.cache import EntryCache
+from tarsus.engine.lane_types import FAST_MATH
 from tarsus.engine.linking import FragmentPipeline, WholePipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,7 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,  # counting references to array arguments would be the main cost of a step
     "error_model": "numpy",
     "nogil": True,
-    "fastmath": {"contract", "arcp", "nsz", "reassoc"},  # NaN and infinity stay visible
+    "fastmath": set(FAST_MATH),
     "no_cfunc_wrapper": True,
 }
 _FRAGMENT = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": FragmentPipeline}

@@ -8,6 +8,7 @@ result lies outside its piece to the neighbouring one.
 
 import math
 
+from tarsus.engine.floating import base_of, kick_base
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import FOLLOWER, SERVO, Body, Model, Tree
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, FOLLOWING, MOVING, STUCK, BodyState, State
@@ -23,9 +24,10 @@ SETTLED, GAVE_UP, REVISED = range(3)  # of several outcomes, the greatest counts
 @kernel
 def linearise_joints(model: Model, state: State, work: Work, tree: Tree) -> None:
     dt, kick = model.settings[0].dt, state.clock[0].kick
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
-        if joint.hold == FOLLOWING and body.damping == body.stiffness == 0.0:  # its laws stay zero
+        if joint.hold == FOLLOWING and body.damping == body.stiffness == 0.0:
+            here.passive_impulse = here.passive_inertia = here.drive_impulse = here.drive_inertia = 0.0
             here.held_change = _held_velocity(body, joint, dt) - joint.v
             continue
         implicit = kick * implicit_share(dt * (body.kd + body.damping), joint.inertia)
@@ -72,9 +74,9 @@ def revise_joints(model: Model, state: State, work: Work, tree: Tree, cautious: 
     """Move joints to the piece that the solution points to. If `cautious`, release only one of them."""
     dt, kick = model.settings[0].dt, state.clock[0].kick
     revised = refused = released = False
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
-        if joint.hold == FOLLOWING:
+        if joint.hold == FOLLOWING or _moves_freely(body, joint, here, dt, kick):
             continue
         saturation = _next_saturation(body, joint, here, kick)
         hold, direction = _next_hold(body, joint, here, dt, kick)
@@ -90,6 +92,21 @@ def revise_joints(model: Model, state: State, work: Work, tree: Tree, cautious: 
             released, refused = released or may_release, refused or not may_release
             here.releases += 1 if may_release else 0
     return REVISED if revised else GAVE_UP if refused else SETTLED
+
+
+@inline
+def _moves_freely(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: float) -> bool:
+    """As most do, and is quick to tell."""
+    v, wanted = joint.v + here.change, here.servo_impulse - here.servo_inertia * here.change
+    is_clear = (
+        (body.lower < joint.q + dt * v) & (joint.q + dt * v < body.upper) & (v * joint.direction >= 0.0)
+    )
+    return (
+        is_clear
+        & (joint.hold == MOVING)
+        & (joint.saturation == 0.0)
+        & (abs(wanted) <= kick * body.max_torque)
+    )
 
 
 @inline
@@ -126,7 +143,9 @@ def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
     how much more of that loss falls in the kick's second half than in its first."""
     dt, kick = model.settings[0].dt, state.clock[0].kick
     driven = lost = later = 0.0
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    if tree.floats:
+        kick_base(state, tree, work.bodies[base_of(tree)].velocity_change, kick)
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
         mean_velocity = joint.v + 0.5 * here.change
         passive = here.passive_impulse - here.passive_inertia * here.change
@@ -160,7 +179,7 @@ def spring_deflection(model: Model, state: State, work: Work, index: int) -> flo
 def armature_energy(model: Model, state: State, work: Work, tree: Tree, past: float) -> float:
     """At the clock's time. `past` is the share of the kick that lies after it."""
     energy = 0.0
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         v = state.bodies[index].v - past * work.bodies[index].change
         energy += 0.5 * model.bodies[index].armature * v * v
     return energy

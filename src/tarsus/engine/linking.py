@@ -9,6 +9,12 @@ from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import InlineOverloads, NativeLowering, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+from tarsus.engine.lowering import LeanLowering
+
+_UNNEEDED = (InlineClosureLikes, InlineOverloads, NopythonRewrites)  # for closures and array expressions
 
 
 class _Unloaded:
@@ -76,6 +82,16 @@ class _Whole(JITCodeLibrary):
 
 class _Pipeline(Compiler):
     library_class: type[JITCodeLibrary]
+
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (LeanLowering if stage is NativeLowering else stage, purpose)
+            for stage, purpose in pipeline.passes
+            if stage not in _UNNEEDED
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)

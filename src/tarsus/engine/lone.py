@@ -1,7 +1,8 @@
 """A tree that is one free body, such as a loose object. Its mobility has a closed form."""
 
+from tarsus.engine.floating import base_of, base_velocity
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.model_tables import Tree
 from tarsus.engine.spatial import Six, add6, add_scaled6, scale6, tensor_about_origin
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import (
@@ -15,6 +16,9 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
+)
+from tarsus.engine.wide import (
+    wide,
 )
 from tarsus.engine.work_tables import BodyWork, TreeWork, Work
 
@@ -37,35 +41,28 @@ def _moved(inverse: Inverse, impulse: Six) -> Six:
 
 
 @kernel
-def condense_lone(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
+def condense_lone(state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
     """What `factorise` and `condense` do for any tree."""
-    first = tree.bodies[0] + 1
-    body = work.bodies[first + 5]
-    inverse, (x, y, z) = _inverse(model.bodies[first + 5].mass, body), IDENTITY
+    body = work.bodies[base_of(tree)]
+    inverse, (x, y, z) = _inverse(tree.mass, body), IDENTITY
     body.velocity_change = _moved(inverse, scale6(body.bias, -state.clock[0].kick))
     if placed.ports[1] > placed.ports[0]:
         port = work.ports[placed.ports[0]]
-        port.old_velocity = (_velocities(state, first + 3), _velocities(state, first))
+        port.old_velocity = base_velocity(state, tree, 0.0)
         port.free_velocity = add6(port.old_velocity, body.velocity_change)
         work.mobilities[port.row + placed.ports[0]].matrix = (
-            (_moved(inverse, (x, ZERO)), _moved(inverse, (y, ZERO)), _moved(inverse, (z, ZERO))),
-            (_moved(inverse, (ZERO, x)), _moved(inverse, (ZERO, y)), _moved(inverse, (ZERO, z))),
+            wide(_moved(inverse, (x, ZERO))),
+            wide(_moved(inverse, (y, ZERO))),
+            wide(_moved(inverse, (z, ZERO))),
+            wide(_moved(inverse, (ZERO, x))),
+            wide(_moved(inverse, (ZERO, y))),
+            wide(_moved(inverse, (ZERO, z))),
         )
-
-
-@inline
-def _velocities(state: State, first: int) -> Vec3:
-    return (state.bodies[first].v, state.bodies[first + 1].v, state.bodies[first + 2].v)
 
 
 @inline
 def substitute_lone(work: Work, tree: Tree, placed: TreeWork) -> None:
     """What `load_joints` and `substitute` do for any tree."""
-    first = tree.bodies[0] + 1
-    body = work.bodies[first + 5]
     if placed.ports[1] > placed.ports[0]:
         port = work.ports[placed.ports[0]]
-        body.velocity_change = add_scaled6(port.velocity, port.old_velocity, -1.0)
-    angular, linear = body.velocity_change
-    for axis in range(3):
-        work.bodies[first + axis].change, work.bodies[first + 3 + axis].change = linear[axis], angular[axis]
+        work.bodies[base_of(tree)].velocity_change = add_scaled6(port.velocity, port.old_velocity, -1.0)

@@ -10,6 +10,7 @@ A `column` is the place of an item's first channel in the row of outputs.
 from typing import NamedTuple
 
 from tarsus.engine.beam_tables import Gauge
+from tarsus.engine.bundles import bundle
 from tarsus.engine.coupling_tables import Coupling
 from tarsus.engine.drives.tables import Drive
 from tarsus.engine.fem_tables import FemNode, FemPad, Number
@@ -47,6 +48,7 @@ class Tree(Row):
 
     bodies: tuple[int, int]
     links: tuple[int, int]
+    recorded: tuple[int, int]  # no link from the first on is recorded, nor one on a body from the second on
     shapes: tuple[int, int]
     drives: tuple[int, int]
     couplings: tuple[int, int]
@@ -71,9 +73,8 @@ class Body(Row):
     carrier: int  # the body in which the axis is fixed
     subtree_end: int
     by_depth: int  # the body in this place if the tree were sorted by depth
-    is_last_child: bool
+    limb: int
     paired_child: int  # with which it shares a linkage, or 0
-    has_mass: bool
     parts: tuple[int, int]  # in a fluid
     rotation: Mat3  # parent_from_body at position zero
     position: Vec3
@@ -155,6 +156,7 @@ class Sensor(Row):
     column: int
 
 
+@bundle
 class Model(NamedTuple):
     settings: Table[Settings]  # one row
     trees: Table[Tree]

@@ -12,20 +12,7 @@ from tarsus.engine.friction import linearise_round, linearise_shaped
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.patches import Ends, ends_of, patch_velocity, port_motion, relative
-from tarsus.engine.spatial import (
-    ZERO_MAT6,
-    ZERO_SIX,
-    Mat6,
-    Six,
-    add6,
-    add_outer,
-    add_scaled6,
-    at_point,
-    dot6,
-    scale6,
-    times_mat6,
-    wrench_at,
-)
+from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, at_point, dot6, wrench_at
 from tarsus.engine.vectors import (
     IDENTITY,
     ZERO,
@@ -42,6 +29,14 @@ from tarsus.engine.vectors import (
     scale_matrix,
     sub,
     transpose,
+)
+from tarsus.engine.wide import (
+    Mat6,
+    add_outer,
+    narrow,
+    times_mat6,
+    uniform_mat6,
+    wide,
 )
 from tarsus.engine.work_tables import NEWTON_PORTS, Contact, Island, Patch, Work
 
@@ -146,14 +141,16 @@ def _number_ports(work: Work, island: Island) -> int:
 def _add_couplings(model: Model, work: Work, island: Island, count: int) -> None:
     tree_index = island.first_tree
     while tree_index >= 0:
-        stiffness, impulse, (first, end) = ZERO_MAT6, ZERO_SIX, model.trees[tree_index].couplings
+        stiffness, impulse, (first, end) = uniform_mat6(0.0), ZERO_SIX, model.trees[tree_index].couplings
         for index in range(first, end):
             coupling, tangent = model.couplings[index], work.tangents[work.couplings[index].unknown]
-            stiffness = add_outer(stiffness, scale6(coupling.lane, tangent.stiffness[0][0]), coupling.lane)
+            stiffness = add_outer(
+                stiffness, wide(coupling.lane) * tangent.stiffness[0][0], wide(coupling.lane)
+            )
             impulse = add_scaled6(impulse, coupling.lane, tangent.correction[0])
             if index == end - 1 or model.couplings[index + 1].port != coupling.port:
                 _add_block(work, count, (coupling.port, -1, ZERO), stiffness, impulse)
-                stiffness, impulse = ZERO_MAT6, ZERO_SIX
+                stiffness, impulse = uniform_mat6(0.0), ZERO_SIX
         tree_index = work.trees[tree_index].next
 
 
@@ -161,7 +158,7 @@ def _add_couplings(model: Model, work: Work, island: Island, count: int) -> None
 def _add_patches(work: Work, island: Island, count: int, caution: float) -> None:
     patch_index = island.first_patch
     while patch_index >= 0:
-        patch, stiffness, impulse = work.patches[patch_index], ZERO_MAT6, ZERO_SIX
+        patch, stiffness, impulse = work.patches[patch_index], uniform_mat6(0.0), ZERO_SIX
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[index]
             tangent = work.tangents[contact.unknown]
@@ -169,7 +166,7 @@ def _add_patches(work: Work, island: Island, count: int, caution: float) -> None
             impulse = add6(impulse, wrench_at(tangent.correction, contact.offset))
             for axis in range(3):
                 felt = wrench_at(tangent.stiffness[axis], contact.offset)
-                stiffness = add_outer(stiffness, wrench_at(IDENTITY[axis], contact.offset), felt)
+                stiffness = add_outer(stiffness, wide(wrench_at(IDENTITY[axis], contact.offset)), wide(felt))
         _add_block(work, count, ends_of(patch), stiffness, impulse)
         patch_index = patch.next
 
@@ -199,7 +196,7 @@ def _add_block(work: Work, count: int, ends: Ends, stiffness: Mat6, impulse: Six
         first = work.ports[ends[1] if side else ends[0]].equation
         for axis in range(6 if first >= 0 else 0):
             velocity = relative(ZERO_SIX, _UNITS[axis], ends[2]) if side else _UNITS[axis]
-            _add_column(work, count, ends, times_mat6(stiffness, velocity), first + axis)
+            _add_column(work, count, ends, narrow(times_mat6(stiffness, velocity)), first + axis)
 
 
 @kernel

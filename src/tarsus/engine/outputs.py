@@ -4,19 +4,20 @@ The order within each item is that of `channels.py`.
 """
 
 from tarsus.engine.beams import write_beams
-from tarsus.engine.channels import LINKS, SENSORS, TOTALS, UNRECORDED_LINKS
+from tarsus.engine.channels import JOINTS, LINKS, SENSORS, TOTALS, UNRECORDED_LINKS
 from tarsus.engine.drives.outputs import held_energy, write_drives
 from tarsus.engine.fem_pads import write_fem_pad
+from tarsus.engine.floating import base_of
 from tarsus.engine.fluids.stages import write_fluids
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import armature_energy, spring_deflection
 from tarsus.engine.model_tables import BALL, FEM_PAD, PAD, Model, Tree
 from tarsus.engine.pads import node_force, stored_energy
 from tarsus.engine.sensors import read_sensors
-from tarsus.engine.spatial import ZERO_SIX, add6, add_scaled6, at_point, dot6, moment_about, rigid_times
+from tarsus.engine.spatial import ZERO_SIX, add6, at_point, dot6, moment_about, rigid_times
 from tarsus.engine.state_tables import State, TreeState
 from tarsus.engine.ties import write_ties
-from tarsus.engine.tree import offset_of
+from tarsus.engine.tree import find_present_velocities, offset_of, share_ahead
 from tarsus.engine.vectors import (
     ZERO,
     Vec3,
@@ -39,15 +40,17 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
     clock, settings = state.clock[0], model.settings[0]
     row[0] = clock.index * settings.dt
     put_vector(row, settings.column, (float(clock.sweeps), clock.residual, float(clock.unconverged)))
-    past = 0.5 if clock.index > 0 else 1.0  # the share of the kick that lies after the clock's time
+    past = share_ahead(clock)
     for index in range(len(model.trees)):
         tree, placed = model.trees[index], work.trees[index]
+        links, bodies = tree.recorded if groups & ~(JOINTS | LINKS) == 0 else (tree.links[1], tree.bodies[1])
+        find_present_velocities(model, state, work, tree, bodies)
         _write_joints(model, state, work, tree, past, row)
         write_drives(model, state, work, tree, past, row)
         if groups & SENSORS:
             read_sensors(model, state, work, tree, placed, row)
         if groups & (LINKS | UNRECORDED_LINKS):
-            _write_links(model, work, tree, placed, groups, row)
+            _write_links(model, work, (tree.links[0], links), placed, groups, row)
         if groups & TOTALS:
             elastic = _write_pads(model, state, work, tree, row)
             _write_momentum(model, work, tree, placed, row)
@@ -68,13 +71,10 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
 
 @inline
 def _write_joints(model: Model, state: State, work: Work, tree: Tree, past: float, row: Array) -> None:
-    for place in range(tree.bodies[0] + 1, tree.bodies[1]):
-        index = model.bodies[place].by_depth
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
-        v = joint.v - past * here.change
-        here.present_velocity = add_scaled6(work.bodies[body.parent].present_velocity, here.axis, v)
         if body.velocity_column >= 0:
-            row[body.velocity_column] = v
+            row[body.velocity_column] = joint.v - past * here.change
         if body.position_column >= 0:
             if body.kind == BALL:
                 put_quaternion(row, body.position_column, joint.orientation)
@@ -87,8 +87,10 @@ def _write_joints(model: Model, state: State, work: Work, tree: Tree, past: floa
 
 
 @inline
-def _write_links(model: Model, work: Work, tree: Tree, placed: TreeWork, groups: int, row: Array) -> None:
-    for index in range(tree.links[0], tree.links[1]):
+def _write_links(
+    model: Model, work: Work, links: tuple[int, int], placed: TreeWork, groups: int, row: Array
+) -> None:
+    for index in range(links[0], links[1]):
         link = model.links[index]
         if not link.group & groups:
             continue
@@ -148,7 +150,7 @@ def _write_momentum(model: Model, work: Work, tree: Tree, placed: TreeWork, row:
     anchor = model.bodies[tree.bodies[0]]
     moment = scale(offset_of(work.bodies[tree.bodies[0]], anchor.center), anchor.mass)
     momentum, kinetic = ZERO_SIX, 0.0
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    for index in range(max(base_of(tree), tree.bodies[0] + 1), tree.bodies[1]):
         body = work.bodies[index]
         own = rigid_times(model.bodies[index].mass, body.moment, body.tensor, body.present_velocity)
         moment, momentum = add(moment, body.moment), add6(momentum, own)
@@ -186,7 +188,7 @@ def _write_drive_energy(account: TreeState, held: Vec3, past: float, row: Array,
 def _in_springs(model: Model, state: State, work: Work, tree: Tree) -> float:
     """The energy in the joints' springs."""
     energy = 0.0
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         if model.bodies[index].stiffness > 0.0:
             energy += 0.5 * model.bodies[index].stiffness * spring_deflection(model, state, work, index) ** 2
     return energy

@@ -6,17 +6,14 @@ and the first one's origin as an offset in the second one's tree.
 
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.ports import apply_impulse, own_mobility
-from tarsus.engine.spatial import (
-    ZERO_SIX,
-    Mat6,
-    Six,
-    add6,
-    add_scaled6,
-    at_point,
-    scale6,
-    times_mat6,
-)
+from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, at_point, scale6
 from tarsus.engine.vectors import IDENTITY, ZERO, Vec3, add, cross
+from tarsus.engine.wide import (
+    Mat6,
+    narrow,
+    times_mat6,
+    wide,
+)
 from tarsus.engine.work_tables import Island, Patch, Work
 
 Ends = tuple[int, int, Vec3]
@@ -80,7 +77,7 @@ def port_motion(work: Work, index: int, source: Ends, impulse: Six) -> Six:
     port, total = work.ports[index], ZERO_SIX
     for pushed in (source[0], source[1]):
         if pushed >= 0 and work.ports[pushed].tree == port.tree:
-            total = add6(total, times_mat6(work.mobilities[port.row + pushed].matrix, impulse))
+            total = add6(total, narrow(times_mat6(work.mobilities[port.row + pushed].matrix, impulse)))
         impulse = reaction(impulse, source[2])
     return total
 
@@ -90,14 +87,11 @@ def patch_mobility(work: Work, patch: Patch) -> Mat6:
     if patch.other_port < 0:
         return own_mobility(work, patch.port)
     ends, (x, y, z) = ends_of(patch), IDENTITY
-    about = (
-        motion(work, ends, ends, (x, ZERO)),
-        motion(work, ends, ends, (y, ZERO)),
-        motion(work, ends, ends, (z, ZERO)),
+    return (
+        wide(motion(work, ends, ends, (x, ZERO))),
+        wide(motion(work, ends, ends, (y, ZERO))),
+        wide(motion(work, ends, ends, (z, ZERO))),
+        wide(motion(work, ends, ends, (ZERO, x))),
+        wide(motion(work, ends, ends, (ZERO, y))),
+        wide(motion(work, ends, ends, (ZERO, z))),
     )
-    along = (
-        motion(work, ends, ends, (ZERO, x)),
-        motion(work, ends, ends, (ZERO, y)),
-        motion(work, ends, ends, (ZERO, z)),
-    )
-    return about, along

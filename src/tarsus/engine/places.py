@@ -10,6 +10,8 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from tarsus.engine.bundles import BundleType, packed, unpacked
+
 B = TypeVar("B")
 
 
@@ -37,6 +39,9 @@ def _viewed(example: Any, places: Iterator[list[int]]) -> Any:
 
 
 def _relocated(context: Any, builder: Any, kind: Any, example: Any, words: Iterator[Any]) -> Any:
+    if isinstance(kind, BundleType):
+        content = unpacked(context, builder, kind, example)
+        return packed(builder, _relocated(context, builder, kind.content, content, words))
     if isinstance(kind, types.BaseTuple):
         parts = zip(cast(Any, kind), cgutils.unpack_tuple(builder, example), strict=True)
         moved = [_relocated(context, builder, part, value, words) for part, value in parts]

@@ -6,27 +6,21 @@ With Y the joints' responses to the ports and D the pivots, the ports' mobility 
 from tarsus.engine.coupling_terms import count_ends, coupling_end
 from tarsus.engine.factor import own_change
 from tarsus.engine.jit import inline, kernel
+from tarsus.engine.lanes import Wide
 from tarsus.engine.model_tables import Model, Tree
-from tarsus.engine.spatial import (
-    ZERO_MAT6,
-    ZERO_SIX,
+from tarsus.engine.spatial import ZERO_SIX, Six, add6, dot6
+from tarsus.engine.state_tables import State
+from tarsus.engine.wide import (
     Mat6,
-    Six,
-    add6,
     add_outer,
-    add_scaled6,
-    dot6,
-    scale6,
+    inner,
+    narrow,
     times_mat6,
     transposed_mat6,
-    transposed_times_mat6,
+    uniform_mat6,
+    wide,
 )
-from tarsus.engine.state_tables import State
-from tarsus.engine.vectors import ZERO
 from tarsus.engine.work_tables import Port, Response, TreeWork, Work
-
-_X, _Y, _Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-_IDENTITY: Mat6 = (((_X, ZERO), (_Y, ZERO), (_Z, ZERO)), ((ZERO, _X), (ZERO, _Y), (ZERO, _Z)))
 
 
 @inline
@@ -59,31 +53,43 @@ def condense(model: Model, state: State, work: Work, tree: Tree, placed: TreeWor
     for index in range(placed.ports[0], placed.ports[1]):
         port = work.ports[index]
         if port.body >= 0:
-            _respond_to_body(model, state, work, tree, port)
+            _respond_to_body(model, work, tree, port)
+            _find_velocities(model, state, work, tree, port)
         else:
             _respond_to_couplings(model, state, work, tree, port, index)
         for earlier in range(placed.ports[0], index + 1):
             matrix = _mobility(model, work, tree, port, work.ports[earlier])
-            work.mobilities[work.ports[earlier].row + index].matrix = transposed_mat6(matrix)
             work.mobilities[port.row + earlier].matrix = matrix
+            if earlier != index:
+                work.mobilities[work.ports[earlier].row + index].matrix = transposed_mat6(matrix)
+
+
+@kernel
+def _respond_to_body(model: Model, work: Work, tree: Tree, port: Port) -> None:
+    passed_on = uniform_mat6(1.0)  # the part of the port's impulse that reaches a joint, transposed
+    index, child = port.body, -1
+    while index != tree.bodies[0]:
+        body = work.bodies[index]
+        share = times_mat6(passed_on, body.axis)
+        if model.bodies[index].paired_child == child:
+            paired = work.bodies[child]
+            share = share - _response(work, port, child).share * (paired.shared_inertia * paired.compliance)
+        _response(work, port, index).share = share
+        if body.compliance != 0.0:
+            passed_on = add_outer(passed_on, share * -body.compliance, body.coupling)
+        index, child = model.bodies[index].parent, index
 
 
 @inline
-def _respond_to_body(model: Model, state: State, work: Work, tree: Tree, port: Port) -> None:
-    passed_on = _IDENTITY  # the part of the port's impulse that reaches a joint
-    old_velocity = change = shared = ZERO_SIX
+def _find_velocities(model: Model, state: State, work: Work, tree: Tree, port: Port) -> None:
+    old_velocity = change = wide(ZERO_SIX)
     index = port.body
     while index != tree.bodies[0]:
         body = work.bodies[index]
-        share = add6(transposed_times_mat6(passed_on, body.axis), shared)
-        shared = scale6(share, -body.shared_inertia * body.compliance)
-        if body.compliance != 0.0:
-            passed_on = add_outer(passed_on, scale6(body.coupling, -body.compliance), share)
-        old_velocity = add_scaled6(old_velocity, body.axis, state.bodies[index].v)
-        change = add_scaled6(change, share, own_change(body))
-        _response(work, port, index).share = share
+        old_velocity = old_velocity + wide(body.axis) * state.bodies[index].v
+        change = change + _response(work, port, index).share * own_change(body)
         index = model.bodies[index].parent
-    port.old_velocity, port.free_velocity = old_velocity, add6(old_velocity, change)
+    port.old_velocity, port.free_velocity = narrow(old_velocity), narrow(old_velocity + change)
 
 
 @kernel
@@ -91,35 +97,35 @@ def _respond_to_couplings(
     model: Model, state: State, work: Work, tree: Tree, port: Port, port_index: int
 ) -> None:
     for index in range(tree.bodies[0], tree.bodies[1]):
-        _response(work, port, index).share = ZERO_SIX
-    velocity = ZERO_SIX
+        _response(work, port, index).share = wide(ZERO_SIX)
+    velocity = wide(ZERO_SIX)
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling = model.couplings[index]
         if coupling.port == port_index:
             for number in range(count_ends(coupling)):
                 end = coupling_end(model, state, coupling, work.couplings[index], number)
-                rate = _respond_to_end(model, state, work, tree, port, end, coupling.lane)
-                velocity = add_scaled6(velocity, coupling.lane, rate)
-    port.old_velocity = velocity
+                rate = _respond_to_end(model, state, work, tree, port, end, wide(coupling.lane))
+                velocity = velocity + wide(coupling.lane) * rate
+    port.old_velocity = narrow(velocity)
     for index in range(tree.bodies[0] + 1, tree.bodies[1]):
         share = _response(work, port, index).share
-        velocity = add_scaled6(velocity, share, own_change(work.bodies[index]))
-    port.free_velocity = velocity
+        velocity = velocity + share * own_change(work.bodies[index])
+    port.free_velocity = narrow(velocity)
 
 
 @inline
 def _respond_to_end(
-    model: Model, state: State, work: Work, tree: Tree, port: Port, end: tuple[int, Six, float], lane: Six
+    model: Model, state: State, work: Work, tree: Tree, port: Port, end: tuple[int, Six, float], lane: Wide
 ) -> float:
     """`end` is a body, a wrench on it and a torque within its joint. Add the responses to them along a
     lane, and return their rate of work."""
     index, wrench, own = end
-    passed_on, rate = wrench, own * state.bodies[index].v
+    passed_on, rate = wide(wrench), own * state.bodies[index].v
     while index != tree.bodies[0]:
         body, response = work.bodies[index], _response(work, port, index)
-        share = own + dot6(body.axis, passed_on)
-        passed_on = add_scaled6(passed_on, body.coupling, -body.compliance * share)
-        response.share = add_scaled6(response.share, lane, share)
+        share = own + inner(wide(body.axis), passed_on)
+        passed_on = passed_on - body.coupling * (body.compliance * share)
+        response.share = response.share + lane * share
         rate += dot6(body.axis, wrench) * state.bodies[index].v
         index, own = model.bodies[index].parent, -body.shared_inertia * body.compliance * share
     return rate
@@ -143,12 +149,12 @@ def _next_to_visit(model: Model, port: Port, body: int) -> int:
 
 @inline
 def _mobility(model: Model, work: Work, tree: Tree, later: Port, earlier: Port) -> Mat6:
-    matrix = ZERO_MAT6
+    matrix = uniform_mat6(0.0)
     index = _first_to_visit(tree, later)
     while index != tree.bodies[0]:
         compliance = work.bodies[index].compliance
         if compliance != 0.0 and _moved_by(model, earlier, index):
-            moved = scale6(_response(work, later, index).share, compliance)
+            moved = _response(work, later, index).share * compliance
             matrix = add_outer(matrix, moved, _response(work, earlier, index).share)
         index = _next_to_visit(model, later, index)
     return matrix
@@ -162,10 +168,13 @@ def spread_impulse(work: Work, source: int, impulse: Six) -> None:
     for index in range(first, end):
         if index != source:
             port = work.ports[index]
-            port.velocity = add6(
-                port.velocity, times_mat6(work.mobilities[port.row + source].matrix, impulse)
-            )
+            _move(port, work.mobilities[port.row + source].matrix, impulse)
     pushed.impulse = add6(pushed.impulse, impulse)
+
+
+@inline
+def _move(port: Port, mobility: Mat6, impulse: Six) -> None:
+    port.velocity = narrow(wide(port.velocity) + times_mat6(mobility, impulse))
 
 
 @inline
@@ -176,8 +185,7 @@ def own_mobility(work: Work, index: int) -> Mat6:
 @kernel
 def apply_impulse(work: Work, index: int, impulse: Six) -> None:
     """Add an impulse at a port, with its effect on every port."""
-    port = work.ports[index]
-    port.velocity = add6(port.velocity, times_mat6(own_mobility(work, index), impulse))
+    _move(work.ports[index], own_mobility(work, index), impulse)
     spread_impulse(work, index, impulse)
 
 
@@ -188,5 +196,5 @@ def load_joints(model: Model, work: Work, tree: Tree, placed: TreeWork) -> None:
         port = work.ports[port_index]
         index = _first_to_visit(tree, port)
         while index != tree.bodies[0]:
-            work.bodies[index].unbalanced += dot6(_response(work, port, index).share, port.impulse)
+            work.bodies[index].unbalanced += inner(_response(work, port, index).share, wide(port.impulse))
             index = _next_to_visit(model, port, index)

@@ -10,14 +10,20 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel.models import RecordModel, StructModel
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import NativeValue, lower_builtin, register_model, type_callable, unbox
 
+from tarsus.engine.lane_types import LanesType
+from tarsus.engine.lanes import WIDE
+
 
 class RowType(types.Record):
-    """A record whose array fields are typed as tuples, which have the same layout in memory."""
+    """A record whose array fields are typed as tuples, which have the same layout in memory. Six floats
+    side by side hold a `Wide`."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._numpy_dtype = dtype
@@ -25,7 +31,8 @@ class RowType(types.Record):
         for name, (field, offset, *_) in (dtype.fields or {}).items():
             kind = numba.from_dtype(field.base)
             for length in reversed(field.shape):
-                kind = types.UniTuple(kind, length)
+                is_wide = kind == types.float64 and length == WIDE
+                kind = LanesType(kind, WIDE) if is_wide else types.UniTuple(kind, length)
             fields.append((name, {"type": kind, "offset": offset}))
         super().__init__(fields, dtype.itemsize, aligned=True)
 
@@ -76,7 +83,7 @@ def _type_length(context: Any) -> Any:
 
 @lower_builtin(len, TableType)
 def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0]).length
+    return builder.extract_value(arguments[0], 1)
 
 
 @infer_global(operator.getitem)
@@ -89,9 +96,44 @@ class _TypeRowAt(AbstractTemplate):
 
 
 @lower_builtin(operator.getitem, TableType, types.intp)
-def _row_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    table = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=arguments[0])
+def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return row_at(context, builder, *arguments)
+
+
+def row_at(context: Any, builder: Any, rows: Any, index: Any) -> Any:
     if cast(Any, numba.config).BOUNDSCHECK:
-        with builder.if_then(builder.icmp_unsigned(">=", arguments[1], table.length), likely=False):
+        with builder.if_then(
+            builder.icmp_unsigned(">=", index, builder.extract_value(rows, 1)), likely=False
+        ):
             context.call_conv.return_user_exc(builder, IndexError, ("row is out of bounds",))
-    return builder.gep(table.first, [arguments[1]], inbounds=True)
+    return builder.gep(builder.extract_value(rows, 0), [index], inbounds=True)
+
+
+@lower_getattr_generic(RowType)
+def _read_field(context: Any, builder: Any, row: RowType, value: Any, name: str) -> Any:
+    kind = row.typeof(name)
+    place = cgutils.get_record_member(builder, value, row.offset(name), context.get_data_type(kind))
+    content = tagged(builder.load(place, align=_alignment(kind)), name)
+    return cgutils.as_bool_bit(builder, content) if kind == types.boolean else content
+
+
+@lower_setattr_generic(RowType)
+def _write_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    row, given = signature.args
+    kind = row.typeof(name)
+    content = context.cast(builder, arguments[1], given, kind)
+    content = builder.zext(content, cgutils.int8_t) if kind == types.boolean else content
+    place = cgutils.get_record_member(builder, arguments[0], row.offset(name), content.type)
+    tagged(builder.store(content, place, align=_alignment(kind)), name)
+
+
+def _alignment(kind: Any) -> int:
+    return 1 if kind == types.boolean else 8
+
+
+def tagged(access: Any, name: str) -> Any:
+    """Tells LLVM that a load or a store meets none of another name, so that it may keep and reorder them."""
+    module, zero = access.module, ir.IntType(64)(0)
+    kind = module.add_metadata([name, module.add_metadata(["tables"]), zero])
+    access.set_metadata("tbaa", module.add_metadata([kind, kind, zero]))
+    return access

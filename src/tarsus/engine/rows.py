@@ -12,13 +12,14 @@ import numba
 import numpy as np
 from numba.extending import typeof_impl
 
+from tarsus.engine.lanes import WIDE, Wide
 from tarsus.engine.row_types import table_type
 
 _SCALARS = {float: np.float64, int: np.int64, bool: np.bool_}
 
 
 class Row:
-    """Base of row declarations. A field is a float, an int, a bool, or a (nested) tuple of one of them."""
+    """Base of row declarations. A field is a float, an int, a bool, a `Wide`, or a tuple of one of these."""
 
 
 R = TypeVar("R", bound=Row)
@@ -71,13 +72,13 @@ class _ValueRecord(np.record):  # type: ignore[misc]
 @cache
 def _dtype(row: Any) -> np.dtype[Any]:
     fields = []
-    for name, hint in typing.get_type_hints(row).items():
+    for name, hint in typing.get_type_hints(row, include_extras=True).items():
         if hasattr(np.recarray, name):
             raise TypeError(f"NumPy's own attribute would hide the field {row.__name__}.{name}")
         shape = []
-        while parts := typing.get_args(hint):
+        while hint != Wide and (parts := typing.get_args(hint)):
             shape.append(len(parts))
             hint = parts[0]
-        fields.append((name, _SCALARS[hint], tuple(shape)))
+        fields.append((name, float, (*shape, WIDE)) if hint == Wide else (name, _SCALARS[hint], tuple(shape)))
     interpreted = typing.cast(Any, numba.config).DISABLE_JIT
     return np.dtype((_ValueRecord if interpreted else np.record, np.dtype(fields, align=True)))

@@ -8,7 +8,6 @@ from tarsus.engine.spatial import (
     Six,
     add6,
     add_scaled6,
-    at_point,
     cross_wrench,
     moment_about,
     rigid_times,
@@ -16,8 +15,8 @@ from tarsus.engine.spatial import (
     wrench_at,
 )
 from tarsus.engine.state_tables import State
-from tarsus.engine.tree import offset_of, push_wrench
-from tarsus.engine.vectors import add, compose, cross, quaternion_from_matrix, scale, unrotate
+from tarsus.engine.tree import offset_of, point_acceleration, push_wrench
+from tarsus.engine.vectors import compose, quaternion_from_matrix, scale, unrotate
 from tarsus.engine.work_tables import BodyWork, TreeWork, Work
 from tarsus.engine.writing import put_quaternion, put_vector
 from tarsus.model import Array
@@ -30,8 +29,7 @@ def read_sensors(model: Model, state: State, work: Work, tree: Tree, placed: Tre
         body = work.bodies[sensor.body]
         world_from_sensor, offset = compose(body.rotation, sensor.rotation), offset_of(body, sensor.position)
         if sensor.kind == IMU:
-            turning = cross(body.velocity[0], at_point(body.velocity, offset))
-            specific_force = add(at_point(_acceleration(body, state.clock[0].kick), offset), turning)
+            specific_force = point_acceleration(body, _acceleration(body, state.clock[0].kick), offset)
             put_vector(row, sensor.column, unrotate(world_from_sensor, specific_force))
             put_vector(row, sensor.column + 3, unrotate(world_from_sensor, body.present_velocity[0]))
             put_quaternion(row, sensor.column + 6, quaternion_from_matrix(world_from_sensor))

@@ -12,9 +12,14 @@ from tarsus.engine.model_tables import Model
 from tarsus.engine.newton import newton_step
 from tarsus.engine.patches import patch_velocity, push_apart
 from tarsus.engine.ports import apply_impulse, spread_impulse
-from tarsus.engine.spatial import ZERO_SIX, add6, at_point, combine, dot6, scale6, wrench_at
+from tarsus.engine.spatial import ZERO_SIX, add6, at_point, dot6, scale6, wrench_at
 from tarsus.engine.state_tables import State
 from tarsus.engine.vectors import add, dot, rotate, sub
+from tarsus.engine.wide import (
+    combine,
+    narrow,
+    wide,
+)
 from tarsus.engine.work_tables import Island, Work
 
 _CHEAP_SWEEPS = 5  # before this many, the solver aims below its tolerance
@@ -119,25 +124,25 @@ def _sweep_contacts(model: Model, work: Work, island: Island) -> None:
     patch_index = island.first_patch
     while patch_index >= 0:
         patch = work.patches[patch_index]
-        velocity, added, patch_index = patch_velocity(work, patch), ZERO_SIX, patch.next
+        velocity, added, patch_index = wide(patch_velocity(work, patch)), ZERO_SIX, patch.next
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact, unknown = work.contacts[index], unknown_of(work, index)
             if contact.is_leg:
                 continue
             own = add(contact.excess, rotate(contact.compliance, unknown.impulse))
             impulse = next_impulse(
-                model, contact, unknown.impulse, add(own, at_point(velocity, contact.offset))
+                model, contact, unknown.impulse, add(own, at_point(narrow(velocity), contact.offset))
             )
             change = sub(impulse, unknown.impulse)
             unknown.impulse, unknown.change = impulse, change
-            velocity = add6(velocity, combine(contact.reach, change))
+            velocity = velocity + combine(contact.reach, change)
             added = add6(added, wrench_at(change, contact.offset))
         if dot6(added, added) == 0.0:
             continue
         if patch.other_port >= 0:
             push_apart(work, patch, added)
         else:
-            work.ports[patch.port].velocity = velocity
+            work.ports[patch.port].velocity = narrow(velocity)
             spread_impulse(work, patch.port, added)
 
 

@@ -17,7 +17,6 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
-    transpose,
     unrotate,
 )
 
@@ -25,11 +24,8 @@ Six = tuple[Vec3, Vec3]
 Sym3 = tuple[Vec3, Vec3]  # a symmetric 3×3 matrix: (xx, yy, zz), (yz, xz, xy)
 # A symmetric 6×6 matrix: the angular block as a Sym3, the three rows that couple, the linear block as a Sym3.
 Sym6 = tuple[Vec3, Vec3, Vec3, Vec3, Vec3, Vec3, Vec3]
-Columns = tuple[Six, Six, Six]  # a 6×3 matrix
-Mat6 = tuple[Columns, Columns]  # the columns that multiply the angular part, then those for the linear part
 
 ZERO_SIX: Six = (ZERO, ZERO)
-ZERO_MAT6: Mat6 = ((ZERO_SIX, ZERO_SIX, ZERO_SIX), (ZERO_SIX, ZERO_SIX, ZERO_SIX))
 
 
 @inline
@@ -155,54 +151,3 @@ def less_outer(a: Sym6, u: Six, w: Six) -> Sym6:
         sub(a[5], each_times(u[1], w[1])),
         sub(a[6], _off_diagonal(u[1], w[1])),
     )
-
-
-@inline
-def combine(columns: Columns, weights: Vec3) -> Six:
-    return add_scaled6(
-        add_scaled6(scale6(columns[0], weights[0]), columns[1], weights[1]), columns[2], weights[2]
-    )
-
-
-@inline
-def project(columns: Columns, a: Six) -> Vec3:
-    """columnsᵀ a"""
-    return (dot6(columns[0], a), dot6(columns[1], a), dot6(columns[2], a))
-
-
-@inline
-def add_outer_columns(columns: Columns, u: Six, w: Vec3) -> Columns:
-    """columns + u wᵀ"""
-    return (
-        add_scaled6(columns[0], u, w[0]),
-        add_scaled6(columns[1], u, w[1]),
-        add_scaled6(columns[2], u, w[2]),
-    )
-
-
-@inline
-def add_outer(matrix: Mat6, u: Six, w: Six) -> Mat6:
-    return (add_outer_columns(matrix[0], u, w[0]), add_outer_columns(matrix[1], u, w[1]))
-
-
-@inline
-def times_mat6(matrix: Mat6, a: Six) -> Six:
-    return add6(combine(matrix[0], a[0]), combine(matrix[1], a[1]))
-
-
-@inline
-def transposed_times_mat6(matrix: Mat6, a: Six) -> Six:
-    return (project(matrix[0], a), project(matrix[1], a))
-
-
-@inline
-def transposed_mat6(matrix: Mat6) -> Mat6:
-    (a0, b0), (a1, b1), (a2, b2) = matrix[0]
-    (c0, d0), (c1, d1), (c2, d2) = matrix[1]
-    a, b, c, d = (
-        transpose((a0, a1, a2)),
-        transpose((b0, b1, b2)),
-        transpose((c0, c1, c2)),
-        transpose((d0, d1, d2)),
-    )
-    return ((a[0], c[0]), (a[1], c[1]), (a[2], c[2])), ((b[0], d[0]), (b[1], d[1]), (b[2], d[2]))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tarsus.engine.bundles import bundle
 from tarsus.engine.coupling_tables import CouplingState
 from tarsus.engine.drives.tables import DriveState
 from tarsus.engine.fem_tables import FemNodeState, FemPadState
@@ -87,6 +88,7 @@ class Meeting(Row):
     slots: tuple[int, int]
 
 
+@bundle
 class State(NamedTuple):
     clock: Table[Clock]  # one row
     trees: Table[TreeState]

@@ -8,6 +8,7 @@ from tarsus.engine.couplings import weigh_couplings
 from tarsus.engine.drives.stages import accept_drives, linearise_drives, open_drives, revise_drives
 from tarsus.engine.factor import factorise, substitute
 from tarsus.engine.flight import keep_momenta
+from tarsus.engine.floating import accelerate_base, ahead, base_of, base_velocity
 from tarsus.engine.fluids.stages import accept_fluids, open_fluids
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED, accept_joints, linearise_joints, revise_joints
@@ -16,11 +17,11 @@ from tarsus.engine.model_tables import SLIDE, Model, Tree
 from tarsus.engine.pads import deflect_pads
 from tarsus.engine.ports import condense, load_joints, open_ports
 from tarsus.engine.solver import solve_impulses
-from tarsus.engine.spatial import dot6
+from tarsus.engine.spatial import dot6, scale6
 from tarsus.engine.state_tables import DIVERGED, State, TreeState
 from tarsus.engine.ties import accept_couplings, open_couplings, revise_tendons
 from tarsus.engine.tree import advance_positions, find_bias, place_bodies, push_wrench
-from tarsus.engine.vectors import ZERO, add
+from tarsus.engine.vectors import ZERO, add, add_scaled, largest, sub
 from tarsus.engine.work_tables import Island, TreeWork, Work
 from tarsus.engine.world.tables import World
 
@@ -108,7 +109,7 @@ def _condense(model: Model, state: State, work: Work, island: Island) -> None:
     while index >= 0:
         tree, placed = model.trees[index], work.trees[index]
         if tree.is_lone:
-            condense_lone(model, state, work, tree, placed)
+            condense_lone(state, work, tree, placed)
         else:
             linearise_joints(model, state, work, tree)
             linearise_drives(model, state, work, tree)
@@ -154,14 +155,20 @@ def _improve_guess(model: Model, state: State, work: Work, tree: Tree) -> bool:
     """The bias assumed the last accelerations. In fast motion, if they were wrong, take the new ones."""
     clock, dt = state.clock[0], model.settings[0].dt
     fastest = error = 0.0
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    if tree.floats:
+        spin, turned = base_velocity(state, tree, 0.0)[0], work.bodies[base_of(tree)].velocity_change[0]
+        fastest = largest(add_scaled(spin, turned, 0.5))
+        error = largest(sub(add(spin, turned), base_velocity(state, tree, clock.kick)[0]))
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         if model.bodies[index].kind != SLIDE:
             joint, change = state.bodies[index], work.bodies[index].change
             fastest = max(fastest, abs(joint.v + 0.5 * change))
             error = max(error, abs(change - clock.kick * joint.acceleration))
     if clock.index == 0 or fastest * error * dt * dt < _POOR_GUESS:
         return False
-    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+    if tree.floats:
+        accelerate_base(state, tree, scale6(work.bodies[base_of(tree)].velocity_change, 1.0 / clock.kick))
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
         state.bodies[index].acceleration = work.bodies[index].change / clock.kick
     return True
 
@@ -213,11 +220,11 @@ def _work_of_pushes(model: Model, state: State, work: Work, tree: Tree) -> float
     for push_index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[push_index]
         wrench = push_wrench(push, work.bodies[push.body], clock, model.settings[0].dt)
-        index = push.body
-        while index != tree.bodies[0]:
-            body = work.bodies[index]
-            done += clock.kick * dot6(wrench, body.axis) * (state.bodies[index].v - 0.5 * body.change)
+        index, middle = push.body, -0.5 * clock.kick
+        while index > base_of(tree):
+            done += clock.kick * dot6(wrench, work.bodies[index].axis) * ahead(state, index, middle)
             index = model.bodies[index].parent
+        done += clock.kick * dot6(wrench, base_velocity(state, tree, middle)) if tree.floats else 0.0
     return done
 
 
@@ -226,8 +233,7 @@ def _check_velocities(model: Model, state: State, tree: Tree) -> None:
     clock, max_spin = state.clock[0], _MAX_TURN / model.settings[0].dt
     worst = 1.0
     for index in range(tree.bodies[0] + 1, tree.bodies[1]):
-        excess = abs(state.bodies[index].v) * (
-            1.0 / _MAX_SPEED if model.bodies[index].kind == SLIDE else 1.0 / max_spin
-        )
+        slides = model.bodies[index].kind == SLIDE if index > base_of(tree) else index <= tree.bodies[0] + 3
+        excess = abs(state.bodies[index].v) * (1.0 / _MAX_SPEED if slides else 1.0 / max_spin)
         if not excess <= worst:  # NaN too
             clock.status, clock.culprit, worst = DIVERGED, index, excess

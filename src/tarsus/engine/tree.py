@@ -2,13 +2,15 @@
 
 import math
 
+from tarsus.engine.floating import ahead, base_of, base_velocity, place_base
+from tarsus.engine.groups import GROUP, Group, group
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import BALL, HINGE, SLIDE, Body, Model, Push, Tree
 from tarsus.engine.spatial import (
-    ZERO_SIX,
     Six,
     add6,
     add_scaled6,
+    at_point,
     cross_motion,
     cross_wrench,
     rigid_times,
@@ -16,10 +18,9 @@ from tarsus.engine.spatial import (
     tensor_about_origin,
 )
 from tarsus.engine.state_tables import BodyState, Clock, State
+from tarsus.engine.trigonometry import cos_and_sin
 from tarsus.engine.vectors import (
-    IDENTITY,
     ZERO,
-    Mat3,
     Quat,
     Vec3,
     add,
@@ -33,9 +34,10 @@ from tarsus.engine.vectors import (
     rotate,
     scale,
     sub,
-    turned_about_z,
+    turned_by,
     unit_quaternion,
 )
+from tarsus.engine.wide import narrow, wide
 from tarsus.engine.work_tables import BodyWork, TreeWork, Work
 
 
@@ -45,7 +47,7 @@ def advance_positions(model: Model, state: State, tree: Tree) -> None:
     for index in range(tree.bodies[0] + 1, tree.bodies[1]):
         joint = state.bodies[index]
         joint.q += dt * joint.v
-        if model.bodies[index].kind == BALL:
+        if index >= base_of(tree) and model.bodies[index].kind == BALL:
             turn = scale((state.bodies[index - 2].v, state.bodies[index - 1].v, joint.v), dt)
             turned = multiply_quaternions(quaternion_from_turn(turn), joint.orientation)
             joint.orientation = unit_quaternion(turned)
@@ -64,58 +66,33 @@ def _turn(quaternion: Quat) -> Vec3:
 @kernel
 def place_bodies(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
     """Poses, axes and inertias. The tree's origin is at its base, so no digits are lost far from home."""
-    first, end = tree.bodies
+    (anchor, end), base = tree.bodies, base_of(tree)
     if tree.floats:
-        placed.origin = (state.bodies[first + 1].q, state.bodies[first + 2].q, state.bodies[first + 3].q)
-        _place_free_axes(work, first)
+        place_base(state, work, tree, placed)
     else:
-        placed.origin = model.bodies[first].position
-    work.bodies[first].rotation = model.bodies[first].rotation
-    work.bodies[first].offset = sub(model.bodies[first].position, placed.origin)
-    for place in range(_first_to_walk(tree), end):
+        placed.origin = model.bodies[anchor].position
+    if not tree.is_lone:
+        work.bodies[anchor].rotation = model.bodies[anchor].rotation
+        work.bodies[anchor].offset = sub(model.bodies[anchor].position, placed.origin)
+    for first in range(base + 1, end, GROUP):
+        group(work.bodies, first, end).turn = cos_and_sin(group(state.bodies, first, end).q)
+    for place in range(base + 1, end):
         index = model.bodies[place].by_depth
-        body, here = model.bodies[index], work.bodies[index]
-        rotation, offset = _place(body, state.bodies[index], work.bodies[body.parent], here)
-        if body.has_mass:
-            center = add(offset, rotate(rotation, body.center))
-            here.tensor = tensor_about_origin(rotation, body.tensor, body.mass, center)
-            here.moment = scale(center, body.mass)
+        body = model.bodies[index]
+        _place(body, state.bodies[index], work.bodies[body.parent], work.bodies[index])
+    for first in range(max(base, anchor + 1), end, GROUP):
+        _turn_inertias(group(model.bodies, first, end), group(work.bodies, first, end))
 
 
 @inline
-def _first_to_walk(tree: Tree) -> int:
-    """The five massless bodies before a floating base lie along the world's axes, and need no pass."""
-    return tree.bodies[0] + (6 if tree.floats else 1)
+def _turn_inertias(bodies: Group, here: Group) -> None:
+    rotation, mass = here.rotation, bodies.mass
+    center = add(here.offset, rotate(rotation, bodies.center))
+    here.tensor, here.moment = tensor_about_origin(rotation, bodies.tensor, mass, center), scale(center, mass)
 
 
 @inline
-def _place_free_axes(work: Work, anchor: int) -> None:
-    x, y, z = IDENTITY
-    work.bodies[anchor + 1].axis, work.bodies[anchor + 4].axis = (ZERO, x), (x, ZERO)
-    work.bodies[anchor + 2].axis, work.bodies[anchor + 5].axis = (ZERO, y), (y, ZERO)
-    work.bodies[anchor + 3].axis, work.bodies[anchor + 5].rotation = (ZERO, z), (y, z, x)
-
-
-@inline
-def _move_free_axes(state: State, work: Work, anchor: int, lead: float) -> None:
-    sliding, last = work.bodies[anchor + 3], work.bodies[anchor + 5]
-    linear = (
-        _ahead(state, anchor + 1, lead),
-        _ahead(state, anchor + 2, lead),
-        _ahead(state, anchor + 3, lead),
-    )
-    angular = (_ahead(state, anchor + 4, lead), _ahead(state, anchor + 5, lead), 0.0)
-    sliding.velocity, last.velocity = (ZERO, linear), (angular, linear)
-    last.bias_acceleration = (ZERO, add(work.bodies[anchor].bias_acceleration[1], cross(linear, angular)))
-
-
-@inline
-def _ahead(state: State, body: int, lead: float) -> float:
-    return state.bodies[body].v + lead * state.bodies[body].acceleration
-
-
-@inline
-def _place(body: Body, joint: BodyState, parent: BodyWork, here: BodyWork) -> tuple[Mat3, Vec3]:
+def _place(body: Body, joint: BodyState, parent: BodyWork, here: BodyWork) -> None:
     rotation = compose(parent.rotation, body.rotation)
     offset = add(parent.offset, rotate(parent.rotation, body.position))
     axis = (rotation[0][2], rotation[1][2], rotation[2][2])
@@ -125,39 +102,69 @@ def _place(body: Body, joint: BodyState, parent: BodyWork, here: BodyWork) -> tu
     else:
         here.axis = (axis, cross(offset, axis))
     if body.kind == HINGE:
-        rotation = turned_about_z(rotation, joint.q)
+        rotation = turned_by(rotation, here.turn)
     elif body.kind == BALL:
         rotation = compose(rotation, matrix_from_quaternion(joint.orientation))
     here.rotation, here.offset = rotation, offset
-    return rotation, offset
 
 
 @kernel
 def find_bias(model: Model, state: State, work: Work, tree: Tree, lead: float) -> None:
     """Each body's gyroscopic, Coriolis and gravity wrench, at the velocities v + lead × acceleration."""
-    first, end = tree.bodies
-    work.bodies[first].bias_acceleration = (ZERO, scale(model.settings[0].gravity, -1.0))
+    (anchor, end), base = tree.bodies, base_of(tree)
+    lift = scale(model.settings[0].gravity, -1.0)
+    if not tree.is_lone:
+        work.bodies[anchor].bias_acceleration = (ZERO, lift)
     if tree.floats:
-        _move_free_axes(state, work, first, lead)
-    for place in range(_first_to_walk(tree), end):
+        angular, linear = work.bodies[base].velocity = base_velocity(state, tree, lead)
+        work.bodies[base].bias_acceleration = (ZERO, add(lift, cross(linear, angular)))
+    for place in range(base + 1, end):
         index = model.bodies[place].by_depth
         body, here = model.bodies[index], work.bodies[index]
-        parent = work.bodies[body.parent]
-        own = scale6(here.axis, _ahead(state, index, lead))
-        velocity = add6(parent.velocity, own)
-        acceleration = add6(parent.bias_acceleration, cross_motion(work.bodies[body.carrier].velocity, own))
-        here.velocity, here.bias_acceleration = velocity, acceleration
-        if body.has_mass:
-            momentum = rigid_times(body.mass, here.moment, here.tensor, velocity)
-            inertial = rigid_times(body.mass, here.moment, here.tensor, acceleration)
-            here.bias = add6(inertial, cross_wrench(velocity, momentum))
-        else:
-            here.bias = ZERO_SIX
+        parent, own = work.bodies[body.parent], scale6(here.axis, ahead(state, index, lead))
+        turning = cross_motion(work.bodies[body.carrier].velocity, own)
+        here.velocity, here.bias_acceleration = (
+            add6(parent.velocity, own),
+            add6(parent.bias_acceleration, turning),
+        )
+    for first in range(max(base, anchor + 1), end, GROUP):
+        _find_wrenches(group(model.bodies, first, end), group(work.bodies, first, end))
     for index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[index]
         pushed = work.bodies[push.body]
         wrench = push_wrench(push, pushed, state.clock[0], model.settings[0].dt)
         pushed.bias = add_scaled6(pushed.bias, wrench, -1.0)
+
+
+@inline
+def _find_wrenches(bodies: Group, here: Group) -> None:
+    mass, moment, tensor, velocity = bodies.mass, here.moment, here.tensor, here.velocity
+    inertial = rigid_times(mass, moment, tensor, here.bias_acceleration)
+    here.bias = add6(inertial, cross_wrench(velocity, rigid_times(mass, moment, tensor, velocity)))
+
+
+@kernel
+def find_present_velocities(model: Model, state: State, work: Work, tree: Tree, end: int) -> None:
+    """At the clock's time, once the kick is taken, for the bodies before `end`."""
+    lead = -share_ahead(state.clock[0]) * state.clock[0].kick
+    if tree.floats:
+        work.bodies[base_of(tree)].present_velocity = base_velocity(state, tree, lead)
+    for index in range(base_of(tree) + 1, end):
+        here, parent = work.bodies[index], work.bodies[model.bodies[index].parent]
+        here.present_velocity = narrow(
+            wide(parent.present_velocity) + wide(here.axis) * ahead(state, index, lead)
+        )
+
+
+@inline
+def share_ahead(clock: Clock) -> float:
+    """Of the last kick, that lies after the clock's time."""
+    return 0.5 if clock.index > 0 else 1.0
+
+
+@inline
+def point_acceleration(body: BodyWork, acceleration: Six, offset: Vec3) -> Vec3:
+    return add(at_point(acceleration, offset), cross(body.velocity[0], at_point(body.velocity, offset)))
 
 
 @inline

@@ -17,7 +17,7 @@ _ATAN = tuple(c / math.tau for c in (0.9998660, -0.3302995, 0.1801410, -0.085133
 def cos_and_sin(angle: float) -> tuple[float, float]:
     half_turns = rint(angle * (1.0 / math.pi))
     rest = angle - half_turns * math.pi
-    sign = 1.0 - 2.0 * (int(half_turns) & 1)
+    sign = 1.0 - 2.0 * abs(half_turns - 2.0 * rint(0.5 * half_turns))
     return sign * _polynomial(_COS, rest * rest), sign * rest * _polynomial(_SIN, rest * rest)
 
 

@@ -62,6 +62,17 @@ def norm(a: Vec3) -> float:
 
 
 @inline
+def absolute(a: Vec3) -> Vec3:
+    return (abs(a[0]), abs(a[1]), abs(a[2]))
+
+
+@inline
+def largest(a: Vec3) -> float:
+    """The size of the largest component."""
+    return max(abs(a[0]), max(abs(a[1]), abs(a[2])))
+
+
+@inline
 def rotate(matrix: Mat3, a: Vec3) -> Vec3:
     """matrix a"""
     return (dot(matrix[0], a), dot(matrix[1], a), dot(matrix[2], a))
@@ -82,7 +93,13 @@ def compose(a: Mat3, b: Mat3) -> Mat3:
 @inline
 def turned_about_z(a: Mat3, angle: float) -> Mat3:
     """a, times a rotation about z"""
-    cos, sin = cos_and_sin(angle)
+    return turned_by(a, cos_and_sin(angle))
+
+
+@inline
+def turned_by(a: Mat3, turn: tuple[float, float]) -> Mat3:
+    """The same, from the angle's cosine and sine."""
+    cos, sin = turn
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = a
     return (
         (xx * cos + xy * sin, xy * cos - xx * sin, xz),

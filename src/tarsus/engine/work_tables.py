@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+from tarsus.engine.bundles import bundle
 from tarsus.engine.coupling_tables import CouplingWork
 from tarsus.engine.drives.tables import DriveWork
 from tarsus.engine.fem_tables import Number
+from tarsus.engine.lanes import Wide
 from tarsus.engine.rows import Row, Table
-from tarsus.engine.spatial import Columns, Mat6, Six, Sym3, Sym6
+from tarsus.engine.spatial import Six, Sym3
 from tarsus.engine.vectors import Mat3, Vec3
+from tarsus.engine.wide import Columns, Mat6
 
 HISTORY = 20  # sweeps that the solver's extrapolation remembers
 # Of an island's whole mobility. Rigid points that hold the same motion, such as two feet under stuck joints,
@@ -48,13 +51,13 @@ class Island(Row):
 
 
 class BodyWork(Row):
+    turn: tuple[float, float]  # the cosine and sine of the joint's position
     rotation: Mat3  # world_from_body
     offset: Vec3
     axis: Six  # the body's motion per unit of its joint's velocity
     moment: Vec3  # mass times the offset of its centre
     tensor: Sym3
     velocity: Six
-    old_velocity: Six  # before the kick; only in a fluid
     bias_acceleration: Six  # with no joint accelerating, and gravity counted as an upward acceleration
     bias: Six  # the wrench that this takes, less the pushes
     # The joint's laws over the kick, each as: impulse − inertia × change
@@ -68,9 +71,7 @@ class BodyWork(Row):
     held_change: float
     releases: int
     # The factorisation
-    articulated: Sym6  # the inertia that the children add
-    carried: Six  # and the impulse that they take
-    coupling: Six  # the momentum of the articulated body per unit of the joint's velocity
+    coupling: Wide  # the momentum of the articulated body per unit of the joint's velocity
     inertia: float  # of the articulated body about the joint
     pivot: float
     compliance: float  # 1 / pivot, or 0 while the joint is held
@@ -81,6 +82,14 @@ class BodyWork(Row):
     reaction: float  # the impulse that holds the joint
     torque: float  # of the drive
     present_velocity: Six  # at the clock's time; for the outputs
+    old_velocity: Six  # before the kick; only in a fluid
+
+
+class Limb(Row):
+    """A chain from a leaf inward, as far as it is factorised. Each body goes on with its last child's."""
+
+    inertia: Mat6  # articulated
+    impulse: Wide  # that it takes
 
 
 class Port(Row):
@@ -100,7 +109,7 @@ class Port(Row):
 class Response(Row):
     """Of one joint to one port: an impulse p at the port leaves `share · p` unbalanced at the joint."""
 
-    share: Six
+    share: Wide
 
 
 class Mobility(Row):
@@ -191,6 +200,7 @@ class Secant(Row):
     change: Vec3
 
 
+@bundle
 class Work(NamedTuple):
     counts: Table[Counts]  # one row
     trees: Table[TreeWork]
@@ -205,6 +215,7 @@ class Work(NamedTuple):
     numbers: Table[Number]  # the forces and slips of coupled nodes
     near: Table[Index]  # the corners of a hull that are near the ground
     # One island at a time:
+    limbs: Table[Limb]
     responses: Table[Response]
     mobilities: Table[Mobility]
     coupling_factor: Table[Number]  # for each tree a lower triangle, by rows

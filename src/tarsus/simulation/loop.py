@@ -16,6 +16,7 @@ from tarsus.engine import (
     Table,
     Work,
     World,
+    bundle,
     entry,
     inline,
     measure,
@@ -32,6 +33,7 @@ class Head(Row):
     current: int  # the groups of `Tape.outputs` that belong to the clock's time
 
 
+@bundle
 class Tape(NamedTuple):
     head: Table[Head]  # one row
     outputs: Array

@@ -9,6 +9,7 @@ from tarsus.engine import channels
 from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives.tables import POSITION, TORQUE, VELOCITY, VOLTAGE
+from tarsus.engine.groups import GROUP
 from tarsus.model import Drive, Inertia, Joint, Robot, Scene, Servo
 from tarsus.model.drives import RATED_TEMPERATURE, Gear, GearFriction, GearStiffness, Motor
 from tarsus.model.linkage_geometry import Transmission, transmissions
@@ -56,12 +57,21 @@ def add_drives(
         slides = joint.type == "prismatic" and drive.linkage is None
         fields = channels.drive_fields(slides, "is_elastic" in entry, drive.motor is not None)
         entry["column"] = draft.layout.add(f"{name}/joints/{joint_name}", fields, channels.JOINTS)
+        _join_group(entry, draft.drives[-1] if rows[joint_name] > min(rows.values()) else {})
         draft.drives.append(entry)
         draft.drive_states.append({"load_sign": 1.0, "temperature": _start_temperature(drive.motor)})
         if transmission.partner is not None:
             first, second = sorted((entry["body"], entry["partner"]))
             draft.bodies[first]["paired_child"] = second
     return set(found)
+
+
+def _join_group(entry: Entry, before: Entry) -> None:
+    """Neighbours whose loops tick alike are run together, when the last of them is reached."""
+    timing = ("mode", "period", "position_ticks", "velocity_ticks")
+    entry["ends_group"] = 1
+    if all(entry.get(key) == before.get(key) for key in timing) and before["ends_group"] < GROUP:
+        entry["ends_group"], before["ends_group"] = before["ends_group"] + 1, 0
 
 
 @reusable

@@ -3,131 +3,199 @@
 Every tick within the kick is simulated, with the rotor's speed changing evenly. That change is what the
 step is about to find, so each quantity carries its derivative by it, and the motor's impulse comes out as
 a straight line like any other. The loops thus keep their true rates and lags at any length of step.
+Four drives run side by side, in the processor's lanes.
 """
 
 import math
 
 from tarsus.engine.drives.lines import clip, value_at
-from tarsus.engine.drives.motor import decay_over
-from tarsus.engine.drives.tables import POSITION, TORQUE, VOLTAGE, Drive, DriveState, DriveWork, Dual, Outer
+from tarsus.engine.drives.tables import POSITION, TORQUE, VOLTAGE, Drive, DriveState, DriveWork, Dual
+from tarsus.engine.groups import Group, group
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.vectors import Vec3
+from tarsus.engine.lanes import Lanes, Mask, lanes, where
+from tarsus.engine.model_tables import Model
+from tarsus.engine.state_tables import State
+from tarsus.engine.work_tables import Work
+
+Duals = tuple[Lanes, Lanes]
+Span = tuple[float, Lanes, Lanes]  # its share of the kick, and the current's decay: at its end, and the mean
 
 _SAME_TIME = 1e-6  # of a kick
 _POOR_GUESS = 0.1  # of the torque limit
+_NO_INDUCTANCE = 1e-30
 
 
 @inline
-def _mix(a: Dual, b: Dual, factor: float) -> Dual:
+def _mix(a: Duals, b: Duals, factor: Lanes) -> Duals:
     """a + factor b"""
     return (a[0] + factor * b[0], a[1] + factor * b[1])
 
 
 @inline
-def _limited(a: Dual, limit: float) -> Dual:
-    return a if abs(a[0]) <= limit else (math.copysign(limit, a[0]), 0.0)
+def _less(a: Duals, b: Duals) -> Duals:
+    return (a[0] - b[0], a[1] - b[1])
 
 
 @inline
-def _winds_up(command: Dual, limit: float, error: Dual) -> bool:
+def _fixed(value: Lanes) -> Duals:
+    return (value, lanes((0.0, 0.0, 0.0, 0.0)))
+
+
+@inline
+def _limited(a: Duals, limit: Lanes) -> Duals:
+    below = where(a[0] > limit, limit, a[0])
+    return (where(below < -limit, -limit, below), where(abs(a[0]) <= limit, a[1], 0.0))
+
+
+@inline
+def _winds_up(command: Duals, limit: Lanes, error: Duals) -> Mask:
     """An integral rests while the command is at its limit and the error would push it further."""
-    return abs(command[0]) >= limit and command[0] * error[0] > 0.0
+    return (abs(command[0]) >= limit) & (command[0] * error[0] > 0.0)
 
 
 @kernel
-def run_loops(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> None:
-    """Simulate the kick for `speed_guess`. `share` is how much of the kick has passed."""
-    k, guess, max_voltage = drive.torque_constant, here.speed_guess, drive.max_voltage
-    conductance, period = 1.0 / here.resistance, drive.period / kick
-    current, voltage = (memory.current, 0.0), (memory.voltage_command, 0.0)
-    voltage_integral = (memory.voltage_integral, 0.0)
-    outer = ((memory.speed_command, 0.0), (memory.torque_integral, 0.0), (memory.current_command, 0.0))
-    mean_current = (0.0, 0.0)
-    mean_voltage = power = square = share = 0.0
-    to_position, to_velocity = memory.countdowns
-    ticks_at_once, wait = memory.next_tick <= _SAME_TIME * kick, memory.next_tick / kick
-    first, whole, rest, count = _spans(drive, here, period if ticks_at_once else wait, period, kick)
+def run_loops(model: Model, state: State, work: Work, first: int, end: int) -> None:
+    """Simulate the kick for `speed_guess`, for up to four drives whose loops tick alike."""
+    drive, memory, here = (
+        group(model.drives, first, end),
+        group(state.drives, first, end),
+        group(work.drives, first, end),
+    )
+    lead, kick = model.drives[first], state.clock[0].kick
+    k, guess, speed_before, max_voltage = (
+        drive.torque_constant,
+        here.speed_guess,
+        memory.speed,
+        drive.max_voltage,
+    )
+    conductance, period, zero = 1.0 / here.resistance, lead.period / kick, lanes((0.0, 0.0, 0.0, 0.0))
+    current, voltage, voltage_integral = (
+        _fixed(memory.current),
+        _fixed(memory.voltage_command),
+        _fixed(memory.voltage_integral),
+    )
+    speed_command, integral, current_command = (
+        _fixed(memory.speed_command),
+        _fixed(memory.torque_integral),
+        _fixed(memory.current_command),
+    )
+    mean_current, mean_voltage, power, square, share = _fixed(zero), zero, zero, zero, 0.0
+    (to_position, to_velocity), wait = state.drives[first].countdowns, state.drives[first].next_tick / kick
+    ticks_at_once, inductance = wait <= _SAME_TIME, drive.inductance
+    lags = kick * here.resistance / where(inductance > 0.0, inductance, _NO_INDUCTANCE)
+    opening, whole, rest, count = _spans(lags, period if ticks_at_once else wait, period)
+    current_gain, current_integral_gain, feedforward = (
+        drive.current_gain,
+        drive.current_integral_gain,
+        here.feedforward,
+    )
+    gains = (drive.kd, drive.velocity_integral_gain, drive.max_torque, max_voltage, 1.0 / k)
     for number in range(count):
         if number > 0 or ticks_at_once:
-            speed = (memory.speed + share * guess, share)
+            speed = (speed_before + share * guess, zero + share)
             if to_position == 0:
-                outer = (_position_loop(drive, memory, here, share, dt, kick), outer[1], outer[2])
-                to_position = drive.position_ticks
+                speed_command = _position_loop(
+                    drive, memory, here, lead.mode, share, model.settings[0].dt, kick
+                )
+                to_position = lead.position_ticks
             if to_velocity == 0:
-                outer, to_velocity = _velocity_loop(drive, here, outer, speed, voltage), drive.velocity_ticks
-            error = _mix(outer[2], current, -1.0)
-            voltage = _mix(_mix(voltage_integral, speed, k), error, drive.current_gain)
-            voltage = _limited((here.feedforward, 0.0) if drive.mode == VOLTAGE else voltage, max_voltage)
-            if not _winds_up(voltage, max_voltage, error):
-                voltage_integral = _mix(voltage_integral, error, drive.current_integral_gain)
+                lag = _fixed(zero) if lead.mode == TORQUE else _less(speed_command, speed)
+                integral, current_command = _velocity_loop(gains, feedforward, integral, lag, voltage)
+                to_velocity = lead.velocity_ticks
+            error = _less(current_command, current)
+            voltage = _mix(_mix(voltage_integral, speed, k), error, current_gain)
+            voltage = _limited(_fixed(feedforward) if lead.mode == VOLTAGE else voltage, max_voltage)
+            voltage_integral = _mix(
+                voltage_integral,
+                error,
+                where(_winds_up(voltage, max_voltage, error), 0.0, current_integral_gain),
+            )
             to_position, to_velocity = to_position - 1, to_velocity - 1
 
-        span, decay, mean_decay = first if number == 0 else whole if number < count - 1 else rest
+        span, decay, mean_decay = opening if number == 0 else whole if number < count - 1 else rest
         middle = share + 0.5 * span
-        settled = _mix((0.0, 0.0), _mix(voltage, (memory.speed + middle * guess, middle), -k), conductance)
-        fading = _mix(current, settled, -1.0)
+        settled = (
+            conductance * (voltage[0] - k * (speed_before + middle * guess)),
+            conductance * (voltage[1] - k * middle),
+        )
+        fading = _less(current, settled)
         mean, current = _mix(settled, fading, mean_decay), _mix(settled, fading, decay)
-        mean_current, mean_voltage = _mix(mean_current, mean, span), mean_voltage + voltage[0] * span
-        power += span * voltage[0] * mean[0]
-        square += span * (mean[0] ** 2 + fading[0] ** 2 * mean_decay * (0.5 + 0.5 * decay - mean_decay))
+        mean_current, mean_voltage = _mix(mean_current, mean, zero + span), mean_voltage + voltage[0] * span
+        power = power + span * voltage[0] * mean[0]
+        square = square + span * (
+            mean[0] * mean[0] + fading[0] * fading[0] * mean_decay * (0.5 + 0.5 * decay - mean_decay)
+        )
         share += span
 
-    slope = max(-kick * k * mean_current[1], -0.5 * drive.inertia)  # an unstable loop must not undo the mass
+    slope, least = (
+        -kick * k * mean_current[1],
+        -0.5 * drive.inertia,
+    )  # an unstable loop must not undo the mass
+    slope = where(slope < least, least, slope)
     here.wanted = (kick * k * mean_current[0] + slope * guess, slope)
-    ticks = count if ticks_at_once else count - 1
-    here.next_tick, here.next_countdowns = (wait + ticks * period - 1.0) * kick, (to_position, to_velocity)
-    here.next_outer, here.next_current = outer, current
+    here.next_outer, here.next_current = (speed_command, integral, current_command), current
     here.next_voltage_integral, here.next_voltage_command = voltage_integral, voltage
     here.means = (mean_current[0], mean_voltage, power, square)
+    next_tick = (wait + (count if ticks_at_once else count - 1) * period - 1.0) * kick
+    for index in range(first, end):
+        work.drives[index].next_tick, work.drives[index].next_countdowns = (
+            next_tick,
+            (to_position, to_velocity),
+        )
 
 
 @inline
-def _spans(
-    drive: Drive, here: DriveWork, until: float, period: float, kick: float
-) -> tuple[Vec3, Vec3, Vec3, int]:
+def _spans(lags: Lanes, until: float, period: float) -> tuple[Span, Span, Span, int]:
     """The ticks cut the kick into spans: the first, the whole ones and the last, and how many in all.
 
-    Each is its share of the kick, and the current's decay over it. `until` is when the first would end.
+    `until` is when the first would end, and `lags` is the kick over the winding's time constant.
     """
-    first = whole = rest = _span(drive, here, min(until, 1.0), kick)
+    first = whole = rest = _span(lags, min(until, 1.0))
     more = max(0, math.ceil((1.0 - until - _SAME_TIME) / period))
     if more > 1 and abs(period - until) > _SAME_TIME * period:
-        whole = _span(drive, here, period, kick)
+        whole = _span(lags, period)
     left = 1.0 - until - (more - 1) * period
     if more > 0 and abs(left - until) > _SAME_TIME * period:
-        rest = _span(drive, here, left, kick)
+        rest = _span(lags, left)
     return first, whole, rest, more + 1
 
 
-@kernel
-def _span(drive: Drive, here: DriveWork, share: float, kick: float) -> Vec3:
-    decay, mean_decay = decay_over(drive, here.resistance, share * kick)
-    return share, decay, mean_decay
+@inline
+def _span(lags: Lanes, share: float) -> Span:
+    falls = lags * -share
+    lost = lanes((math.expm1(falls[0]), math.expm1(falls[1]), math.expm1(falls[2]), math.expm1(falls[3])))
+    return share, 1.0 + lost, lost / falls
 
 
 @inline
-def _velocity_loop(drive: Drive, here: DriveWork, outer: Outer, speed: Dual, voltage: Dual) -> Outer:
-    speed_command, integral, _ = outer
-    error = (0.0, 0.0) if drive.mode == TORQUE else _mix(speed_command, speed, -1.0)
-    torque = _limited(_mix(_mix((here.feedforward, 0.0), integral, 1.0), error, drive.kd), drive.max_torque)
-    if not (_winds_up(torque, drive.max_torque, error) or _winds_up(voltage, drive.max_voltage, error)):
-        integral = _mix(integral, error, drive.velocity_integral_gain)
-    return speed_command, integral, _mix((0.0, 0.0), torque, 1.0 / drive.torque_constant)
+def _velocity_loop(
+    gains: tuple[Lanes, Lanes, Lanes, Lanes, Lanes],
+    feedforward: Lanes,
+    integral: Duals,
+    error: Duals,
+    voltage: Duals,
+) -> tuple[Duals, Duals]:
+    """Gives its new integral, and the current that it commands."""
+    kd, integral_gain, max_torque, max_voltage, per_torque = gains
+    torque = _limited(_mix((feedforward + integral[0], integral[1]), error, kd), max_torque)
+    rests = _winds_up(torque, max_torque, error) | _winds_up(voltage, max_voltage, error)
+    return _mix(integral, error, where(rests, 0.0, integral_gain)), (
+        torque[0] * per_torque,
+        torque[1] * per_torque,
+    )
 
 
 @inline
 def _position_loop(
-    drive: Drive, memory: DriveState, here: DriveWork, share: float, dt: float, kick: float
-) -> Dual:
-    command = (here.target_speed, 0.0)
-    if drive.mode == POSITION:
+    drive: Group, memory: Group, here: Group, mode: int, share: float, dt: float, kick: float
+) -> Duals:
+    command = _fixed(here.target_speed)
+    if mode == POSITION:
         start = 0.5 * dt - kick  # of the kick, from the clock's time
         time = start + share * kick
         turned = time * (0.5 * time - start) / kick  # per change of speed
-        error = (
-            here.target - memory.angle + time * (here.target_speed - memory.speed) - turned * here.speed_guess
-        )
-        command = _mix(command, (error, -turned), drive.position_gain)
+        error = here.target - memory.angle + time * (command[0] - memory.speed) - turned * here.speed_guess
+        command = _mix(command, (error, command[1] - turned), drive.position_gain)
     return _limited(command, drive.max_speed)
 
 

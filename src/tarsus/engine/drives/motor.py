@@ -22,7 +22,7 @@ from tarsus.engine.joints import implicit_share
 
 
 @inline
-def decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float, float]:
+def _decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float, float]:
     """How much of a change in current is still to come after some time: at its end, and on average."""
     if drive.inductance == 0.0:
         return 0.0, 0.0
@@ -33,7 +33,7 @@ def decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float,
 
 @inline
 def open_winding(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> None:
-    decay, mean_decay = decay_over(drive, here.resistance, dt)
+    decay, mean_decay = _decay_over(drive, here.resistance, dt)
     if kick < dt:  # a controlled current is there from the start; one from a voltage has yet to rise
         decay = mean_decay = 1.0 if drive.mode == VOLTAGE and drive.inductance > 0.0 else 0.0
     k = drive.torque_constant

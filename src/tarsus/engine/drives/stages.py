@@ -4,7 +4,7 @@ import math
 
 from tarsus.engine.drives import gear, linkage, loops, motor, spring
 from tarsus.engine.drives.lines import value_at
-from tarsus.engine.drives.tables import UNLIMITED, Drive, DriveState, DriveWork
+from tarsus.engine.drives.tables import UNLIMITED, Drive, DriveWork
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED
 from tarsus.engine.model_tables import Model, Tree
@@ -32,7 +32,8 @@ def open_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
         here.lighter_inertia = min(drive.inertia, load)
         if drive.has_loops:
             here.speed_guess = clock.kick * memory.acceleration
-            loops.run_loops(drive, memory, here, dt, clock.kick)
+            if drive.ends_group > 0:
+                loops.run_loops(model, state, work, index + 1 - drive.ends_group, index + 1)
             continue
         if drive.has_motor:
             motor.open_winding(drive, memory, here, dt, clock.kick)
@@ -59,7 +60,7 @@ def linearise_drives(model: Model, state: State, work: Work, tree: Tree) -> None
 @kernel
 def revise_drives(model: Model, state: State, work: Work, tree: Tree, cautious: bool) -> int:
     """Recover the rotors, and move the drives to the pieces that the solution points to."""
-    clock, dt = state.clock[0], model.settings[0].dt
+    clock = state.clock[0]
     revised = refused = released = False
     for index in range(tree.drives[0], tree.drives[1]):
         drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
@@ -76,7 +77,7 @@ def revise_drives(model: Model, state: State, work: Work, tree: Tree, cautious: 
             revised = True
         elif here.revisions >= _MAX_REVISIONS or (releases and cautious and released):
             refused |= releases
-        elif _relinearise(drive, memory, here, dt, clock.kick) or releases:
+        elif _relinearise(model, state, work, index) or releases:
             memory.limit, memory.direction = limit, direction
             memory.load_sign = math.copysign(1.0, here.load_impulse)
             here.revisions += 1
@@ -94,14 +95,16 @@ def _recover_rotor(work: Work, drive: Drive, here: DriveWork) -> None:
 
 
 @inline
-def _relinearise(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> bool:
+def _relinearise(model: Model, state: State, work: Work, index: int) -> bool:
     """Newton's step for the laws that are curved. Returns whether any needed one."""
+    drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
+    kick, dt = state.clock[0].kick, model.settings[0].dt
     needed = gear.load_has_turned(drive, memory, here, kick)
     if drive.is_elastic and spring.spring_was_wrong(drive, memory, here, dt, kick):
         here.twist_guess, needed = here.change - here.output_change, True
     if drive.has_loops and here.revisions < 3 and loops.guess_was_poor(drive, here):
         here.speed_guess, needed = here.change, True
-        loops.run_loops(drive, memory, here, dt, kick)
+        loops.run_loops(model, state, work, index, index + 1)
     return needed
 
 

@@ -32,6 +32,7 @@ class Drive(Row):
     kd: float
     max_torque: float  # from the current's limit or the servo's
     has_loops: bool
+    ends_group: int  # of so many drives whose loops tick alike, or 0
     period: float  # of the current loop
     position_ticks: int  # of the current loop, for each tick of this one
     velocity_ticks: int

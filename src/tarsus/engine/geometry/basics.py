@@ -13,11 +13,6 @@ def opposite(a: Vec3) -> Vec3:
 
 
 @inline
-def absolute(a: Vec3) -> Vec3:
-    return (abs(a[0]), abs(a[1]), abs(a[2]))
-
-
-@inline
 def unit(a: Vec3) -> Vec3:
     """UP, if it has no length."""
     square = dot(a, a)

@@ -2,7 +2,7 @@
 
 import math
 
-from tarsus.engine.geometry.basics import absolute, box_around, opposite, z_axis
+from tarsus.engine.geometry.basics import box_around, opposite, z_axis
 from tarsus.engine.geometry.tables import (
     BOX,
     CYLINDER,
@@ -15,7 +15,20 @@ from tarsus.engine.geometry.tables import (
     Triangle,
 )
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.vectors import ZERO, Mat3, Vec3, add, compose, dot, rotate, scale, sub, transpose, unrotate
+from tarsus.engine.vectors import (
+    ZERO,
+    Mat3,
+    Vec3,
+    absolute,
+    add,
+    compose,
+    dot,
+    rotate,
+    scale,
+    sub,
+    transpose,
+    unrotate,
+)
 
 _CAP = math.sqrt(0.5)  # cosine between a cylinder's axis and a direction, from which its cap faces that way
 

@@ -3,7 +3,6 @@
 import math
 
 from tarsus.engine.geometry.basics import (
-    absolute,
     boxes_meet,
     nearest_on_triangle,
     square_to_box,
@@ -27,7 +26,20 @@ from tarsus.engine.geometry.tables import (
     Triangle,
 )
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.vectors import IDENTITY, UP, ZERO, Vec3, cross, dot, norm, rotate, scale, sub, unrotate
+from tarsus.engine.vectors import (
+    IDENTITY,
+    UP,
+    ZERO,
+    Vec3,
+    absolute,
+    cross,
+    dot,
+    norm,
+    rotate,
+    scale,
+    sub,
+    unrotate,
+)
 
 # The distance, how squarely its triangle faces the point, the signed distance, and the normal.
 _Found = tuple[float, float, float, Vec3]

@@ -5,6 +5,7 @@ A solid is a core, grown by a radius: a sphere's core is a point, a capsule's a 
 
 from typing import NamedTuple
 
+from tarsus.engine.bundles import bundle
 from tarsus.engine.rows import Row, Table, table
 from tarsus.engine.vectors import Mat3, Vec3
 
@@ -86,6 +87,7 @@ class Triangle(Row):
     beyond: tuple[int, int, int]  # the far corner of the neighbour at each edge
 
 
+@bundle
 class Geometry(NamedTuple):
     solids: Table[Solid]
     corners: Table[Corner]
@@ -169,6 +171,7 @@ class Visit(Row):
     distance: float
 
 
+@bundle
 class Scratch(NamedTuple):
     touches: Table[Touch]  # the results
     query: Table[Query]  # one row

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tarsus.engine.bundles import bundle
 from tarsus.engine.rows import Row, Table
 from tarsus.engine.vectors import Mat3, Quat, Vec3
 from tarsus.model import Array
@@ -64,6 +65,7 @@ class Axis(Row):
     memory: tuple[float, float]  # the filter's
 
 
+@bundle
 class Instruments(NamedTuple):
     schedule: Table[Schedule]  # one row
     sensors: Table[Instrument]

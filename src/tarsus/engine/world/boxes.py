@@ -9,7 +9,7 @@ from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.spatial import at_point
 from tarsus.engine.tree import offset_of
-from tarsus.engine.vectors import Vec3, add, add_scaled, dot, norm, scale, sub
+from tarsus.engine.vectors import Vec3, absolute, add, add_scaled, dot, norm, scale, sub
 from tarsus.engine.work_tables import Work
 from tarsus.engine.world.tables import SOLE, Bounds, Collider, Flag, World
 
@@ -48,14 +48,9 @@ def place_boxes(model: Model, work: Work, world: World) -> None:
 def _around_pad(model: Model, collider: Collider, bounds: Bounds) -> tuple[Vec3, Vec3]:
     """With room for its deflection."""
     extent, rows = model.shapes[collider.form].half_extent, bounds.rotation
-    half = (dot(_sizes(rows[0]), extent), dot(_sizes(rows[1]), extent), dot(_sizes(rows[2]), extent))
+    half = (dot(absolute(rows[0]), extent), dot(absolute(rows[1]), extent), dot(absolute(rows[2]), extent))
     half = add_scaled(half, (1.0, 1.0, 1.0), collider.thickness)
     return sub(bounds.center, half), add(bounds.center, half)
-
-
-@inline
-def _sizes(a: Vec3) -> Vec3:
-    return (abs(a[0]), abs(a[1]), abs(a[2]))
 
 
 @inline

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tarsus.engine.bundles import bundle
 from tarsus.engine.geometry import Geometry, Scratch
 from tarsus.engine.rows import Row, Table
 from tarsus.engine.vectors import Mat3, Vec3
@@ -69,6 +70,7 @@ class Candidate(Row):
     next: int
 
 
+@bundle
 class World(NamedTuple):
     search: Table[Search]  # one row
     colliders: Table[Collider]

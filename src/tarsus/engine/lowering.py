@@ -1,0 +1,56 @@
+"""Translates a kernel to LLVM's language in about half the instructions that Numba takes.
+
+Kernels count no references, so a variable needs no clearing. And they raise no errors unless bounds are
+checked, so a call needs no look at its status.
+"""
+
+from typing import Any, cast
+
+import numba
+from numba.core import cgutils, ir, types
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import BaseNativeLowering
+
+
+class _LeanLower(Lower):
+    def init(self) -> None:
+        super().init()
+        assigned = {
+            statement.target.name for statement in self.blocks[min(self.blocks)].find_insts(ir.Assign)
+        }
+        once = {name for name, values in self.func_ir._definitions.items() if len(values) == 1}
+        self._singly_assigned_vars |= assigned & once  # the first block comes before every use
+
+    def delvar(self, name: str) -> None:
+        pass
+
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        if name in self._singly_assigned_vars:
+            self._blk_local_varmap[name] = value
+        else:
+            self.builder.store(value, self.getvar(name))
+
+    def _lower_call_normal(self, function: Any, call: Any, signature: Any) -> Any:
+        if not isinstance(function, types.Dispatcher) or cast(Any, numba.config).BOUNDSCHECK:
+            return super()._lower_call_normal(function, call, signature)
+        context, builder = self.context, self.builder
+        compiled = function.dispatcher.overloads[signature.args]
+        context.add_linking_libs([compiled.library])
+        callee = context.declare_function(builder.module, compiled.fndesc)
+        values = self.fold_call_args(function, signature, call.args, call.vararg, call.kws)
+        words = context.get_arg_packer(signature.args).as_arguments(builder, values)
+        result = cgutils.alloca_once(builder, callee.args[0].type.pointee)
+        builder.call(callee, [result, builder.function.args[1], *words])
+        if signature.return_type == types.none:
+            return context.get_dummy_value()
+        return context.get_returned_value(builder, signature.return_type, builder.load(result))
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class LeanLowering(BaseNativeLowering):
+    _name: Any = "tarsus_lowering"
+
+    @property
+    def lowering_class(self) -> type[Lower]:
+        return _LeanLower
