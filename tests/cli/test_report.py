@@ -31,3 +31,9 @@ def test_what_is_no_recording_exits_with_2(command, run, name):
     assert outcome.code == 2
     assert outcome.err.startswith(f"error: {name}")
     assert not list(Path().glob("*.html"))
+
+
+def test_an_offset_may_name_its_unit(command, run):
+    assert command("export", run, "log.csv", "--channels", "*/center_of_mass").code == 0
+    result = command("report", run, "--against", "log.csv", "--offset", "20 ms", "--json").json()
+    assert result["against"]["offset"] == pytest.approx(0.02)

@@ -19,7 +19,7 @@ def test_check_and_run_give_objects_a_few_lines(command):
     scene = scenes.scene_file({}, objects=CRATES | BALL, terrain=RAMP, duration=0.2)
     lines = " ".join(command("check", scene).out.split())
     assert "12 × box of rubber, 2 kg" in lines and "x 1.2 to 3.2, y -1 to 1, z 0 to 0.6187 m" in lines
-    assert "13 objects farthest moved ball, 0.1962 m" in " ".join(command("run", scene).out.split())
+    assert "13 objects farthest moved ball, 196 mm" in " ".join(command("run", scene).out.split())
     result = command("run", scene, "--json").json()
     assert not result["robots"] and abs(result["objects"]["ball"]["speed"] - 0.2 * scenes.G) < 1e-9
 

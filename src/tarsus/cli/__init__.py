@@ -107,7 +107,7 @@ def _as_typed(where: str) -> str:
 def main() -> None:
     """Bad input exits with 2, a failed simulation with 1, an interruption with 130."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is closed then too
-    gc.set_threshold(200_000)  # most objects come from imports and stay; searching them is time lost
+    gc.set_threshold(500_000)  # most objects come from imports and stay; searching them is time lost
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has no μ

@@ -42,5 +42,5 @@ def _print_result(result: Result) -> None:
     print(f"{effort(result, 'evaluation')} ({counts}); {ENDINGS[result['stopped']]}.")
     rows = [["", *design_titles(result), ""], *design_rows(result)]
     print_table(rows, left=(0, len(rows[0]) - 1))
-    if result["stopped"] == "budget":
+    if result["stopped"] == "budget" and result["best"]:
         print("It has not converged. With more --evaluations it goes on from here.")

@@ -82,7 +82,7 @@ def run(
 
 @contextmanager
 def _acknowledging_interrupts() -> Iterator[None]:
-    """Closing a recording of thousands of channels takes seconds. A second Ctrl-C must not cost it."""
+    """A second Ctrl-C must not cost the recording that the first one is closing."""
 
     def acknowledge(*_: object) -> None:
         os.write(2, b"\nClosing the recording.\n")  # print may have been interrupted itself

@@ -38,7 +38,7 @@ _FOOTNOTE = (
 def write_comparison_page(comparison: Comparison, path: str | PathLike[str]) -> None:
     """Write one HTML file that needs no network."""
     result = comparison.result()
-    page = StudyPage("types side by side", comparison.scene, (0.0, result["duration"]))
+    page = StudyPage(comparison.scene, (0.0, result["duration"]))
     errors = {kind: figures["error"] for kind, figures in result["types"].items() if figures["error"]}
     parts: list[Element | None] = [alert(f"{kind} failed.", error) for kind, error in errors.items()]
     parts.append(element("div", *(_tile(kind, result) for kind in result["types"]), css="tiles"))
@@ -49,7 +49,7 @@ def write_comparison_page(comparison: Comparison, path: str | PathLike[str]) -> 
         parts += [page.robot_heading(robot), card("Sizes, cost and differences", caption, sheet)]
         if index < PLOTTED_ROBOTS:
             parts.append(element("div", *_curve_cards(page, comparison, result, robot), css="columns"))
-    page.write(path, parts, _FOOTNOTE)
+    page.write(path, "types side by side", parts, _FOOTNOTE)
 
 
 def _tile(kind: str, result: Result) -> Element:

@@ -24,7 +24,7 @@ _FOOTNOTE = f"{ZOOMING} candidates.csv lists every candidate."
 def write_optimization_page(optimization: Optimization, path: str | PathLike[str]) -> None:
     """Write one HTML file that needs no network."""
     result, scene = optimization.result(), optimization.prepared.scene
-    page = StudyPage(f"optimisation, {PurePath(result['study']).stem}", scene, (0.0, _duration(optimization)))
+    page = StudyPage(scene, (0.0, _duration(optimization)))
     parts: list[Element | None] = [
         None if result["feasible"] else alert("No feasible design.", " ".join(result["notes"])),
         element("div", *_tiles(result), css="tiles"),
@@ -38,7 +38,7 @@ def write_optimization_page(optimization: Optimization, path: str | PathLike[str
         failures_card(candidate.outcome.failure for candidate in optimization.candidates),
         notes_card("Notes", result["notes"] if result["feasible"] else ()),
     ]
-    page.write(path, parts, _FOOTNOTE)
+    page.write_titled(path, f"{PurePath(result['study']).stem}: optimisation", page.facts(), parts, _FOOTNOTE)
 
 
 def _duration(optimization: Optimization) -> float:

@@ -26,12 +26,12 @@ _FOOTNOTE = (
 def write_sizing_page(sizing: Sizing, path: str | PathLike[str]) -> None:
     """Write one HTML file that needs no network."""
     result = sizing.result
-    page = StudyPage("drive sizing", sizing.recording.scene, time_span(sizing.recording))
+    page = StudyPage(sizing.recording.scene, time_span(sizing.recording))
     parts = [alert("This run ended early.", result["stopped"]) if result["stopped"] else None]
     for index, name in enumerate(sizing.drives):
         if sizing.drives[name]:
             parts += _robot(page, sizing, name, f"drive-{index}")
-    page.write(path, parts, _FOOTNOTE)
+    page.write(path, "drive sizing", parts, _FOOTNOTE)
 
 
 def _robot(page: StudyPage, sizing: Sizing, name: str, prefix: str) -> Iterator[Element | None]:

@@ -46,18 +46,20 @@ class Page:
 class StudyPage(Page):
     """A page about a scene."""
 
-    def __init__(self, subject: str, scene: Scene, span: tuple[float, float]) -> None:
+    def __init__(self, scene: Scene, span: tuple[float, float]) -> None:
         super().__init__(span)
-        self._subject, self._scene = subject, scene
+        self._scene = scene
 
     def robot_heading(self, name: str) -> Element | None:
         return element("h2", name, css="robot") if len(self._scene.robots) > 1 else None
 
-    def write(self, path: str | PathLike[str], parts: Iterable[Element | None], footnote: str) -> None:
+    def write(
+        self, path: str | PathLike[str], subject: str, parts: Iterable[Element | None], footnote: str
+    ) -> None:
         names = first_few((setup.model.name or name for name, setup in self._scene.robots.items()), 3)
-        self.write_titled(path, f"{names}: {self._subject}", self._facts(), parts, footnote)
+        self.write_titled(path, f"{names}: {subject}", self.facts(), parts, footnote)
 
-    def _facts(self) -> str:
+    def facts(self) -> str:
         scene = self._scene
         facts = (
             PurePath(scene.source.file).name,

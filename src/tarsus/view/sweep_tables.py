@@ -38,7 +38,7 @@ def design_table(result: Result) -> list[list[str]]:
 def share_table(result: Result) -> list[tuple[str, list[float | None]]]:
     """Each cause, with its share of each measure's variance. The weightiest parameter is first."""
     found = list(result["sensitivity"].values())
-    if not any(found):
+    if not any(found) or len(result["parameters"]) == result["repeats"] == 1:  # one cause explains all
         return []
     rows = [
         (name, [shares and shares["parameters"][name] for shares in found]) for name in result["parameters"]
