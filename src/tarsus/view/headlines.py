@@ -37,7 +37,7 @@ def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Ele
         beam = max(shares, key=shares.__getitem__)
         stress, share = number(1e-6 * findings.beams.stress[beam].peak), shares[beam]
         made.append(tile("Peak stress", stress, "MPa", f"{share:.0%} of yield, in {beam}", share >= 1))
-    if deflections := findings.beams.deflection:
+    if not findings.subject.setup.floats and (deflections := findings.beams.deflection):  # a test rig
         beam = max(deflections, key=lambda name: deflections[name].peak)
         made.append(tile("Peak deflection", *scaled(deflections[beam].peak, "m"), f"at the tip of {beam}"))
     return element("div", *made, _solver_tile(solver), css="tiles")
