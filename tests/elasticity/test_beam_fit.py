@@ -116,7 +116,7 @@ def test_a_fit_is_kept_on_disk_and_a_damaged_one_is_made_again(tmp_path, monkeyp
     first = fit()
     assert (fit(), len(made)) == (first, 1)
     (entry,) = (tmp_path / "beams").iterdir()
-    entry.write_text(entry.read_text().replace("0.5}", "0.6}"))
+    entry.write_bytes(entry.read_bytes().replace(b"0.5}", b"0.6}"))
     assert (fit(), len(made)) == (first, 2)
     monkeypatch.setenv("TARSUS_CACHE", str(entry))  # a file, so nothing can be kept under it
     assert fit() == first

@@ -1,15 +1,11 @@
 """An elastic pad's matrices, imported or assembled. Assembled ones are kept on disk."""
 
 import hashlib
-import tempfile
-import zlib
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from tarsus.caches import cache_folder
+from tarsus.caches import cache_folder, read_entry, write_entry
 from tarsus.elasticity.nodes import node_areas
 from tarsus.model import Array, Pad
 
@@ -73,26 +69,14 @@ def _imported(pad: Pad) -> tuple[Array, Array]:
 
 
 def _assembled(pad: Pad, key: str) -> tuple[Array, Array]:
-    """An entry on disk is a checksum and then both matrices; a damaged one counts as none."""
     entry = cache_folder("pads") / key
     rows = 3 * len(pad.own_node_positions())
-    with suppress(OSError, ValueError):
-        data = entry.read_bytes()
-        if data[:4] == _checksum(data[4:]):
-            stiffness, damping = np.frombuffer(data[4:], "<f8").reshape(2, rows, rows)
-            return stiffness, damping
+    if (data := read_entry(entry)) and len(data) == 2 * rows * rows * 8:
+        stiffness, damping = np.frombuffer(data, "<f8").reshape(2, rows, rows)
+        return stiffness, damping
 
     from tarsus.elasticity.fem import condense_layers
 
     matrices = condense_layers(pad)
-    data = np.array(matrices, "<f8").tobytes()
-    with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=entry.parent, delete=False) as temporary:
-            temporary.write(_checksum(data) + data)
-        Path(temporary.name).replace(entry)
+    write_entry(entry, np.array(matrices, "<f8").tobytes())
     return matrices
-
-
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4, "little")

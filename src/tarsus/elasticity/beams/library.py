@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from tarsus.caches import cache_folder
+from tarsus.caches import cache_folder, read_entry, write_entry
 from tarsus.elasticity.beams.accuracy import MODES, errors_of, reference
 from tarsus.elasticity.beams.chain import Chain
 from tarsus.elasticity.beams.fitting import OBJECTIVES, fitted_chain
@@ -52,10 +50,11 @@ def chain_of(beam: UnitBeam, joints: int, objective: str) -> Chain:
         fit = _shipped()[objective, joints]
         return Chain.along(beam, fit["lengths"], fit["stiffnesses"], [1.0] * int(joints))
     entry = _entry(beam, joints, objective)
-    chain = _read(entry)
-    if chain is None:
-        chain = fitted_chain(beam, int(joints), objective)
-        _write(entry, chain)
+    if stored := read_entry(entry):
+        fields = json.loads(stored)
+        return Chain(**fields | {name: tuple(fields[name]) for name in _FIELDS})
+    chain = fitted_chain(beam, int(joints), objective)
+    write_entry(entry, json.dumps(vars(chain)).encode())
     return chain
 
 
@@ -90,27 +89,5 @@ def _shipped() -> dict[tuple[str, int], dict[str, Any]]:
 
 
 def _entry(beam: UnitBeam, joints: int, objective: str) -> Path:
-    return cache_folder("beams") / _checksum(ascii((_VERSION, beam, int(joints), objective)))
-
-
-def _read(entry: Path) -> Chain | None:
-    """An entry is a checksum and then a line of JSON; a damaged one counts as none."""
-    with suppress(OSError, ValueError):
-        checksum, text = entry.read_text("ascii").split("\n")
-        if checksum == _checksum(text):
-            fields = json.loads(text)
-            return Chain(**{**fields, **{name: tuple(fields[name]) for name in _FIELDS}})
-    return None
-
-
-def _write(entry: Path, chain: Chain) -> None:
-    text = json.dumps(vars(chain))
-    with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=entry.parent, delete=False) as file:
-            file.write(f"{_checksum(text)}\n{text}")
-        Path(file.name).replace(entry)
-
-
-def _checksum(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    key = ascii((_VERSION, beam, int(joints), objective))
+    return cache_folder("beams") / hashlib.sha256(key.encode()).hexdigest()[:32]
