@@ -14,7 +14,7 @@ from tarsus.control.walking.anatomy import find_humanoid
 from tarsus.control.wiring import Wiring, Wish
 from tarsus.engine import table
 from tarsus.formats import read_robot
-from tarsus.model import Drive, RobotSetup, Scene, Walk
+from tarsus.model import Drive, ForceTorque, RobotSetup, Scene, Walk
 
 pytestmark = [needs_corpus, pytest.mark.filterwarnings("ignore::tarsus.TarsusWarning")]
 
@@ -30,8 +30,11 @@ each_gait = pytest.mark.parametrize(
 
 
 def prepared(urdf, **gait):
+    robot = read_robot(urdf)
+    cell = ForceTorque(type="force_torque", joint="cell")
     setup = RobotSetup(
-        model=read_robot(urdf),
+        model=robot,
+        sensors={"left_ankle": cell} if "cell" in robot.joint else {},
         position=(3.0, -2.0),
         rpy=(0.0, 0.0, 2.5),
         controller=Walk(type="walk", stabilize=False, **gait),
@@ -87,11 +90,13 @@ def replay(urdf, length, sideways, turn):
     )
     model = pin.buildModelFromUrdf(str(urdf), pin.JointModelFreeFlyer())
     rows = [list(setup.drives).index(joint) for joint in model.names[2:]]
-    root = walking.bodies[walking.walker.planned[0]]
+    root = walking.tiers[walking.walker.planned[0]]
     q, torque = [], []
     for count in range(round(walk_duration(setup.controller) / DT)):
         walk(count * DT, np.zeros(4), wishes, walking)
-        q.append([*pin.SE3ToXYZQUAT(pin.SE3(root.rotation, root.position)), *wishes.position[rows]])
+        q.append(
+            [*pin.SE3ToXYZQUAT(pin.SE3(root.rotation[..., 0], root.position[:, 0])), *wishes.position[rows]]
+        )
         torque.append(wishes.torque[rows])
     prints = np.column_stack([walking.footprints.position, walking.footprints.yaw])
     return Replay(setup, model, np.array(q), np.array(torque), prints)
@@ -132,6 +137,48 @@ def test_feed_forward_is_the_inverse_dynamics(gait):
         assert run.torque[row + 1] == pytest.approx(
             expected[6:], abs=0.003 * np.abs(expected[6:]).max() + 0.1
         )
+
+
+def odd_humanoid():
+    """Its root is its chest. It has toes, a head, a tail, and a load cell in one shank only."""
+    box = '<collision><origin xyz="0.03 0 -0.04"/><geometry><box size="0.2 0.1 0.02"/></geometry></collision>'
+    parts = [
+        ("waist", "chest", "0 0 -0.2", "0 0 1", 8),
+        ("head", "chest", "0 0 0.2", "0 1 0", 3),
+        ("tail", "waist", "-0.1 0 0", "0 1 0", 2),
+    ]
+    for side, y in (("left", 0.1), ("right", -0.1)):
+        shank = "cell" if side == "left" else "right_knee"
+        parts += [
+            (f"{side}_yaw", "waist", f"0 {y} -0.1", "0 0 1", 1),
+            (f"{side}_roll", f"{side}_yaw", "0 0 0", "1 0 0", 1),
+            (f"{side}_pitch", f"{side}_roll", "0 0 0", "0 1 0", 3),
+            (f"{side}_knee", f"{side}_pitch", "0 0 -0.4", "0 1 0", 2),
+            *[("cell", "left_knee", "0 0 0", None, 0.3)] * (side == "left"),
+            (f"{side}_ankle", shank, "0 0 -0.4", "0 1 0", 0.5),
+            (f"{side}_foot", f"{side}_ankle", "0 0 0", "1 0 0", 1),
+            (f"{side}_toe", f"{side}_foot", "0.13 0 0", "0 1 0", 0.5),
+            (f"{side}_arm", "chest", f"0 {2 * y} 0.1", "0 1 0", 2),
+        ]
+
+    def link(name, mass):
+        inertia = '<inertia ixx="0.01" iyy="0.02" izz="0.015" ixy="0.001" ixz="0" iyz="0"/>'
+        inertial = f'<inertial><origin xyz="0.01 0 -0.03"/><mass value="{mass}"/>{inertia}</inertial>'
+        return f'<link name="{name}_link">{inertial}{box * name.endswith("foot")}</link>'
+
+    joints = (
+        f'{link(name, mass)}<joint name="{name}" type="{"revolute" if axis else "fixed"}">'
+        f'<parent link="{parent}_link"/><child link="{name}_link"/><origin xyz="{place}"/>'
+        f'<axis xyz="{axis or "1 0 0"}"/><limit lower="-2" upper="2" effort="300" velocity="10"/></joint>'
+        for name, parent, place, axis, mass in parts
+    )
+    return f'<robot name="odd">{link("chest", 20)}{"".join(joints)}</robot>'
+
+
+def test_a_humanoid_may_branch_anyhow(tmp_path):
+    (urdf := tmp_path / "odd.urdf").write_text(odd_humanoid())
+    test_the_standing_foot_rests_on_its_footprint((urdf, 0.2, 0.0, 0.1))
+    test_feed_forward_is_the_inverse_dynamics((urdf, 0.2, 0.0, 0.1))
 
 
 @each_gait

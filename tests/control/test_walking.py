@@ -129,6 +129,23 @@ def test_the_load_passes_smoothly_from_foot_to_foot():
     assert np.abs(np.diff(forces, axis=1)).max() < 0.01
 
 
+def test_at_rest_after_a_walk_the_feet_do_not_work_against_each_other():
+    """The bundled drives integrate their error, so they would push for ever for the last millimetre."""
+    keys = {"robots.robot.controller.steps": 2, "record": {"rate": 50, "channels": ["*_foot/contact_force"]}}
+    rec = tarsus.Simulator(tarsus.load("biped", keys), "type2").run(8)
+    assert np.abs(of_feet(rec, "contact_force")[:, -50:, :2].mean(axis=1)).max() < 5
+
+
+@pytest.mark.parametrize(
+    ("gyroscope", "twist"), [({}, 5), ({"bias": (0, 0, 0.004)}, 0)], ids=["twisted", "biased"]
+)
+def test_small_slips_in_heading_are_made_up_for_but_a_gyroscopes_bias_is_not(gyroscope, twist):
+    """Either turns the gyroscope's heading by about 0.06 rad in this walk."""
+    sensors = {"imu": Imu(type="imu", link="pelvis", gyroscope=gyroscope, tilt_time_constant=1)}
+    rec = walked("biped", {"steps": 16}, pushes=(Push(link="torso", torque=(0, 0, twist)),), sensors=sensors)
+    assert abs(root_rotation(rec)[-1].as_rotvec()[2]) < 0.025
+
+
 def test_sensors_may_be_mounted_anyhow():
     sensors = {
         "inertial": Imu(type="imu", link="head", position=(0.1, 0, 0.1), rpy=(1, 2, 3)),

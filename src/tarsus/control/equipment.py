@@ -45,6 +45,15 @@ def imu_of(setup: RobotSetup) -> str | None:
     return min(depths, key=depths.__getitem__, default=None)
 
 
+def losses_of(setup: RobotSetup) -> dict[str, dict[str, float]]:
+    """Each joint's damping and dry friction: the scene's, or else its file's."""
+    given = setup.per_joint(setup.joint_losses)
+    losses = {j.name: {"damping": j.damping, "friction": j.friction} for j in setup.model.drivable_joints}
+    for name in losses.keys() & given.keys():
+        losses[name] |= given[name].model_dump(include={"damping", "friction"}, exclude_none=True)
+    return losses
+
+
 def with_sensors(setup: RobotSetup, missing: Mapping[str, Imu | ForceTorque], suffix: str) -> RobotSetup:
     """A name that is taken gets the suffix."""
     sensors = dict(setup.sensors)

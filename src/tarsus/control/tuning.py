@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tarsus.control.equipment import rounded
 from tarsus.model import Array, Joint, Pose, RobotSetup, Scene, Servo
 from tarsus.model.drives import Gear, Motor
 from tarsus.model.linkage_geometry import transmissions
@@ -79,10 +80,10 @@ def _tuned(servo: Servo, joint: Joint, masses: _Masses, stance: float, rotor: fl
         slides = joint.type == "prismatic"
         kp = max(inertia * _FREQUENCY**2, load / (_SLIDING_SAG if slides else _SAG), stance)
         limit = servo.max_torque or joint.max_torque or math.inf
-        kp = _rounded(min(kp, limit / (_SLIDING_SAG if slides else _SATURATION)))
+        kp = rounded(min(kp, limit / (_SLIDING_SAG if slides else _SATURATION)))
     kd = servo.kd
     if kd is None:
-        kd = _rounded(
+        kd = rounded(
             max(2 * _DAMPING_RATIO * math.sqrt(kp * inertia), _STANCE_RELAXATION * kp * (stance > 0))
         )
     return servo.replace(kp=kp, kd=kd)
@@ -107,7 +108,3 @@ def _stance_stiffness(setup: RobotSetup, poses: Mapping[str, Pose]) -> dict[str,
             slides = joint.type == "prismatic"
             stiffness[joint.name] = weight / _SLIDING_SAG if slides else _STANCE_MARGIN * weight * length
     return stiffness
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.2g}")

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tarsus.control.curves import clamp
 from tarsus.engine import Row, inline
 from tarsus.engine.vectors import Vec3, matrix_from_quaternion
 from tarsus.model import Array
 
-_SLIDING_SPEED = 0.05  # rad/s: dry friction is fed forward in full only above it
+SLIDING_SPEED = 0.05  # rad/s: dry friction is fed forward in full only above it
 
 
 class Wish(Row):
@@ -45,9 +44,3 @@ def up_in_sensor(readings: Array, column: int) -> Vec3:
     """From an IMU's orientation, whose heading is not used."""
     x, y, z = vector_at(readings, column + 1)
     return matrix_from_quaternion((readings[column], x, y, z))[2]
-
-
-@inline
-def joint_losses(damping: float, friction: float, speed: float) -> float:
-    """The torque to feed forward for them."""
-    return damping * speed + friction * clamp(speed / _SLIDING_SPEED, 1.0)

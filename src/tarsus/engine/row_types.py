@@ -18,12 +18,12 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import NativeValue, lower_builtin, register_model, type_callable, unbox
 
 from tarsus.engine.lane_types import LanesType
-from tarsus.engine.lanes import WIDE
+
+LANE = np.dtype(float, metadata={"lane": True})  # of a field whose last axis is `Lanes`
 
 
 class RowType(types.Record):
-    """A record whose array fields are typed as tuples, which have the same layout in memory. Six floats
-    side by side hold a `Wide`."""
+    """A record whose array fields are typed as tuples, which have the same layout in memory."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._numpy_dtype = dtype
@@ -31,8 +31,8 @@ class RowType(types.Record):
         for name, (field, offset, *_) in (dtype.fields or {}).items():
             kind = numba.from_dtype(field.base)
             for length in reversed(field.shape):
-                is_wide = kind == types.float64 and length == WIDE
-                kind = LanesType(kind, WIDE) if is_wide else types.UniTuple(kind, length)
+                in_lanes = kind == types.float64 and field.base.metadata == LANE.metadata
+                kind = LanesType(kind, length) if in_lanes else types.UniTuple(kind, length)
             fields.append((name, {"type": kind, "offset": offset}))
         super().__init__(fields, dtype.itemsize, aligned=True)
 

@@ -12,14 +12,13 @@ import numba
 import numpy as np
 from numba.extending import typeof_impl
 
-from tarsus.engine.lanes import WIDE, Wide
-from tarsus.engine.row_types import table_type
+from tarsus.engine.row_types import LANE, table_type
 
 _SCALARS = {float: np.float64, int: np.int64, bool: np.bool_}
 
 
 class Row:
-    """Base of row declarations. A field is a float, an int, a bool, a `Wide`, or a tuple of one of these."""
+    """Base of row declarations. A field is a float, int, bool or lanes like `Wide`, or a tuple of one."""
 
 
 R = TypeVar("R", bound=Row)
@@ -76,9 +75,10 @@ def _dtype(row: Any) -> np.dtype[Any]:
         if hasattr(np.recarray, name):
             raise TypeError(f"NumPy's own attribute would hide the field {row.__name__}.{name}")
         shape = []
-        while hint != Wide and (parts := typing.get_args(hint)):
+        while not hasattr(hint, "__metadata__") and (parts := typing.get_args(hint)):
             shape.append(len(parts))
             hint = parts[0]
-        fields.append((name, float, (*shape, WIDE)) if hint == Wide else (name, _SCALARS[hint], tuple(shape)))
+        count = getattr(hint, "__metadata__", ())  # of lanes
+        fields.append((name, LANE if count else _SCALARS[hint], (*shape, *count)))
     interpreted = typing.cast(Any, numba.config).DISABLE_JIT
     return np.dtype((_ValueRecord if interpreted else np.record, np.dtype(fields, align=True)))

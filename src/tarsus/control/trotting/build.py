@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tarsus.control.equipment import imu_of
+from tarsus.control.equipment import imu_of, losses_of
 from tarsus.control.trotting import anatomy
 from tarsus.control.trotting.equipment import stance_in
 from tarsus.control.trotting.stance import Stance
@@ -55,7 +55,7 @@ def _imu(setup: RobotSetup, wiring: Wiring) -> dict[str, Any]:
 def _joints(
     setup: RobotSetup, legs: list[anatomy.Leg], stance: Stance, wiring: Wiring
 ) -> list[dict[str, Any]]:
-    start, losses = setup.start_positions(), setup.per_joint(setup.joint_losses)
+    start, losses = setup.start_positions(), losses_of(setup)
     return [
         {
             "offset": leg.chain.offsets[part],
@@ -63,17 +63,11 @@ def _joints(
             "axis": joint.axis,
             "lower": lower[part],
             "upper": upper[part],
-            "damping": joint.damping,
-            "friction": joint.friction,
             "start": start[joint.name],
             "wish": wiring.joints[joint.name],
             "encoder": wiring.encoder(joint.name),
+            **losses[joint.name],
         }
-        | (
-            losses[joint.name].model_dump(include={"damping", "friction"}, exclude_none=True)
-            if joint.name in losses
-            else {}
-        )
         for leg, (lower, upper) in zip(legs, stance.limits, strict=True)
         for part, joint in enumerate(leg.joints)
     ]

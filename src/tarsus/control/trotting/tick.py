@@ -5,7 +5,7 @@ from tarsus.control.trotting.estimator import estimate
 from tarsus.control.trotting.feet import move_foot
 from tarsus.control.trotting.kinematics import reach
 from tarsus.control.trotting.tables import SETTLE_TIME, Trotter, Trotting
-from tarsus.control.wiring import Wish, joint_losses
+from tarsus.control.wiring import SLIDING_SPEED, Wish
 from tarsus.engine import Table, entry, kernel
 from tarsus.engine.vectors import dot, scale, sub
 from tarsus.model import Array
@@ -38,7 +38,8 @@ def _command_leg(
         joint = trotting.joints[3 * index + part]
         wish, speed = wishes[joint.wish], (q[part] - leg.q[part]) / trotter.tick
         wish.position = q[part] + unsettled * (joint.start - q[part])
-        wish.torque = joint_losses(joint.damping, joint.friction, speed) - force * levers[part][2]
+        losses = joint.damping * speed + joint.friction * clamp(speed / SLIDING_SPEED, 1.0)
+        wish.torque = losses - force * levers[part][2]
     leg.q = q
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tarsus.control.chain import Chain
+from tarsus.control.equipment import refusal
 from tarsus.control.walking.soles import Sole, find_sole
 from tarsus.elasticity import equivalent_pad
 from tarsus.errors import TarsusError, suggest
@@ -79,15 +80,11 @@ def is_humanoid(robot: Robot) -> bool:
 def humanoid_in(scene: Scene, name: str, feet: tuple[str, str] | None) -> Humanoid:
     """One of a scene's robots, on its pads where it has any."""
     setup = scene.robots[name]
+    pads = [equivalent_pad(pad) for _, pad in setup.link_pads()]
     try:
-        return find_humanoid(
-            setup.model,
-            feet,
-            [equivalent_pad(pad) for _, pad in setup.link_pads()],
-            scene.fidelity == "type1",
-        )
+        return find_humanoid(setup.model, feet, pads, scene.fidelity == "type1")
     except TarsusError as error:
-        raise scene.source.error(("robots", name, "controller", "feet"), error.message) from None
+        raise refusal(scene, name, error.message, "feet") from None
 
 
 def find_humanoid(

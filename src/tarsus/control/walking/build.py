@@ -9,9 +9,10 @@ from tarsus.control.equipment import imu_of, refusal
 from tarsus.control.walking.anatomy import Humanoid, humanoid_in
 from tarsus.control.walking.arms import arm_swing
 from tarsus.control.walking.course import Course, plan_course
-from tarsus.control.walking.equipment import force_sensor_of
+from tarsus.control.walking.equipment import ForceSensor, force_sensor_of
 from tarsus.control.walking.figure import Figure, build_figure
 from tarsus.control.walking.footsteps import SETTLE_TIME, narrowest_stance, start_footprints, start_soles
+from tarsus.control.walking.fours import on_cache_lines
 from tarsus.control.walking.gains import quickest_swing, stabilizer_gains
 from tarsus.control.walking.heights import fit_heights
 from tarsus.control.walking.posture import EASY_BEND, Posture, standing_pose
@@ -19,20 +20,21 @@ from tarsus.control.walking.survey import Survey
 from tarsus.control.walking.tables import (
     RING,
     SAMPLES_PER_TIME_CONSTANT,
-    Body,
     Footprint,
     Manner,
     Sample,
     Stride,
+    Tier,
     Walker,
     Walking,
 )
 from tarsus.control.wiring import Wiring
 from tarsus.engine import table, table_of
-from tarsus.model import Encoder, Pose, RobotSetup, Scene, Walk
+from tarsus.model import Imu, Pose, RobotSetup, Scene, Walk
 from tarsus.model.geometry import as_vector
+from tarsus.model.sensors import Gyroscope
 
-_FIGURES = ("previewed", "planned", "sensed", "commanded")
+_FIGURES = ("previewed", "planned", "trial")
 _STRAIGHTEST = 0.25  # rad at the knee
 
 
@@ -51,7 +53,7 @@ def build_walking(scene: Scene, name: str, wiring: Wiring, period: float) -> Wal
     swing = {joint: rate for joint, rate in swing.items() if joint in servos}
     wiring = Wiring(wiring.readings, {joint: row for joint, row in wiring.joints.items() if joint in servos})
     figure = build_figure(
-        humanoid, setup, wiring, [link for _, link in force_sensors], posture.positions, swing
+        humanoid, setup, wiring, [each.link for each in force_sensors], posture.positions, swing
     )
     walker = {
         "period": period,
@@ -61,15 +63,18 @@ def build_walking(scene: Scene, name: str, wiring: Wiring, period: float) -> Wal
         **_start(setup, humanoid, posture, course),
         **_timing(walk, course),
         **_layout(humanoid, figure),
-        **_sensors(setup, humanoid, figure, wiring, force_sensors),
+        **_sensors(setup, figure, wiring, force_sensors),
         **stabilizer_gains(scene, setup, humanoid, posture.positions, period),
     }
     footprints = table(Footprint, len(course.prints))
     footprints.position, footprints.yaw = course.prints[:, :3], course.prints[:, 3]
     footprints.manner = course.manner_rows
-    bodies, manners = table_of(Body, figure.rows * len(_FIGURES)), table_of(Manner, course.manners)
+    tiers, manners = (
+        on_cache_lines(table_of(Tier, figure.rows * len(_FIGURES))),
+        table_of(Manner, course.manners),
+    )
     return Walking(
-        table_of(Walker, [walker]), bodies, footprints, manners, table(Stride, 2), table(Sample, RING)
+        table_of(Walker, [walker]), tiers, footprints, manners, table(Stride, 2), table(Sample, RING)
     )
 
 
@@ -140,12 +145,14 @@ def _pendulum(scene: Scene, humanoid: Humanoid, posture: Posture) -> dict[str, A
 
 def _layout(humanoid: Humanoid, figure: Figure) -> dict[str, Any]:
     return {
-        "bodies": len(figure.rows),
+        "tiers": len(figure.rows),
         **{role: index * len(figure.rows) for index, role in enumerate(_FIGURES)},
         "narrowest": narrowest_stance(humanoid),
         "hips": figure.hips,
         "soles": figure.soles,
-        "leg_ends": [[figure.homes[leg.joints[end].child][0] for end in leg.ends] for leg in humanoid.legs],
+        "leg_ends": [
+            [figure.homes[leg.joints[end].child][0].tier for end in leg.ends] for leg in humanoid.legs
+        ],
         "longest": humanoid.legs[0].stretch * math.cos(0.5 * _STRAIGHTEST),
         "easy": humanoid.legs[0].stretch * math.cos(0.5 * EASY_BEND),
         "half_sole": np.min([leg.half_size for leg in humanoid.legs], axis=0),
@@ -155,25 +162,22 @@ def _layout(humanoid: Humanoid, figure: Figure) -> dict[str, Any]:
 
 
 def _sensors(
-    setup: RobotSetup,
-    humanoid: Humanoid,
-    figure: Figure,
-    wiring: Wiring,
-    force_sensors: list[tuple[str, str]],
+    setup: RobotSetup, figure: Figure, wiring: Wiring, force_sensors: list[ForceSensor]
 ) -> dict[str, Any]:
-    imu = imu_of(setup) or ""
-    mounted = {
-        name: sensor for name, sensor in setup.sampled_sensors.items() if not isinstance(sensor, Encoder)
-    }
-    imu_body, body_from_link = figure.homes[mounted[imu].link or ""]
-    mounts = [figure.homes[link][1] @ mounted[name].link_from_part for name, link in force_sensors]
+    imu_name = imu_of(setup) or ""
+    imu = setup.sensors[imu_name]
+    assert isinstance(imu, Imu)
+    seat, body_from_link = figure.homes[imu.link]
+    gyroscope = imu.gyroscope or Gyroscope()
+    mounts = [figure.homes[each.link][1] @ each.link_from_part for each in force_sensors]
     return {
-        "imu_body": imu_body,
-        "body_from_imu": (body_from_link @ mounted[imu].link_from_part).rotation,
-        "imu_columns": wiring.imu(imu),
-        "sensor_bodies": [figure.homes[link][0] for _, link in force_sensors],
+        "imu_body": seat,
+        "body_from_imu": (body_from_link @ imu.link_from_part).rotation,
+        "gyroscope_drift": math.hypot(*gyroscope.bias) + 3 * gyroscope.bias_spread,
+        "imu_columns": wiring.imu(imu_name),
+        "sensor_tiers": [figure.homes[each.link][0].tier for each in force_sensors],
         "sensor_offsets": [mount.position for mount in mounts],
         "body_from_sensors": [mount.rotation for mount in mounts],
-        "force_columns": [wiring.readings[f"sensors/{name}/force"] for name, _ in force_sensors],
-        "torque_columns": [wiring.readings[f"sensors/{name}/torque"] for name, _ in force_sensors],
+        "force_columns": [wiring.readings[f"sensors/{each.name}/force"] for each in force_sensors],
+        "torque_columns": [wiring.readings[f"sensors/{each.name}/torque"] for each in force_sensors],
     }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from tarsus.control.equipment import check_rate, rounded
+from tarsus.control.equipment import check_rate, refusal, rounded
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.control.walking.posture import Crouch, best_crouch, standing_pose
 from tarsus.model import Scene, Walk
@@ -21,7 +21,7 @@ _SIZES = ("step_turn", "step_sideways", "step_length", "step_height")
 
 def chosen_gait(scene: Scene, name: str, humanoid: Humanoid, walk: Walk, pose: Mapping[str, float]) -> Walk:
     """The walk with every field filled in. Its crouch lets the legs reach every step."""
-    place, length, gravity = ("robots", name, "controller"), humanoid.leg_length, -scene.gravity[2]
+    length, gravity = humanoid.leg_length, -scene.gravity[2]
     held = humanoid.above_legs(humanoid.robot.positions(pose))
     typical = standing_pose(humanoid, _TYPICAL_CROUCH * length, held)
     step_time = walk.step_time or rounded(_STEP_TIME * math.sqrt(typical.pendulum_length / gravity))
@@ -51,7 +51,7 @@ def chosen_gait(scene: Scene, name: str, humanoid: Humanoid, walk: Walk, pose: M
     key, message = _out_of_reach(trial, [key for key in _SIZES if getattr(walk, key)], crouch_for)
     if key != "crouch" and walk.crouch is not None:
         message += " Or leave the crouch out."
-    raise scene.source.error((*place, key), message)
+    raise refusal(scene, name, message, key)
 
 
 def _out_of_reach(

@@ -1,6 +1,7 @@
 """What a walking robot needs and a scene may leave out: servos, sensors, a start pose and a gait."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,8 +79,14 @@ def suggest_pads(robot: Robot) -> dict[str, Pad]:
     return pads
 
 
-def force_sensor_of(setup: RobotSetup, leg: Leg) -> tuple[str, str] | None:
-    """The name and the link of the force/torque sensor nearest to a sole that carries all of its load."""
+class ForceSensor(NamedTuple):
+    name: str
+    link: str
+    link_from_part: Pose
+
+
+def force_sensor_of(setup: RobotSetup, leg: Leg) -> ForceSensor | None:
+    """The force/torque sensor nearest to a sole that carries all of its load."""
     robot = setup.model
     in_leg = robot.links_beyond(leg.joints[0].child)
     found = []
@@ -87,8 +94,8 @@ def force_sensor_of(setup: RobotSetup, leg: Leg) -> tuple[str, str] | None:
         if isinstance(sensor, ForceTorque):
             link = sensor.link or robot.joint[sensor.joint or ""].child
             if link in in_leg and set(leg.sole_links) <= set(robot.links_beyond(link)):
-                found.append((name, link))
-    return max(found, key=lambda entry: in_leg.index(entry[1]), default=None)
+                found.append(ForceSensor(name, link, sensor.link_from_part))
+    return max(found, key=lambda each: in_leg.index(each.link), default=None)
 
 
 def _missing_sensors(setup: RobotSetup, humanoid: Humanoid) -> dict[str, Imu | ForceTorque]:

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from tarsus.control.equipment import losses_of
 from tarsus.control.walking.anatomy import Humanoid
+from tarsus.control.walking.seating import Body, Seat, Seating
 from tarsus.control.wiring import Wiring
-from tarsus.model import Inertia, Joint, Pose, RobotSetup, Vector
+from tarsus.model import Inertia, Joint, Pose, Robot, RobotSetup, Vector
 from tarsus.model.geometry import as_matrix
 
 _LIGHT = 0.003  # a joint that carries less of the robot's mass, such as a finger's, counts as rigid
@@ -17,12 +19,10 @@ _LEAST_BEND = 0.1  # rad, so that a knee never passes through straight
 
 @dataclass(frozen=True)
 class Figure:
-    """In order: the root and all above the legs, the left leg and sole, the right ones, and any toes."""
-
-    rows: list[dict[str, Any]]  # for the table of bodies
-    hips: tuple[int, ...]
-    soles: tuple[int, ...]
-    homes: Mapping[str, tuple[int, Pose]]  # each link's body, and body_from_link
+    rows: list[dict[str, Any]]  # for the table of tiers
+    hips: int
+    soles: int
+    homes: Mapping[str, tuple[Seat, Pose]]  # each link's body, and body_from_link
 
 
 def build_figure(
@@ -34,92 +34,82 @@ def build_figure(
     swing: Mapping[str, float],
 ) -> Figure:
     """The legs start from `posture`. A force sensor's link is a body of its own, even on a fixed joint."""
-    robot, start = humanoid.robot, setup.start_positions()
-    order = _order(humanoid, sensor_links)
-    index_of = {link: index for index, link in enumerate(order) if link is not None}
-    rows: list[dict[str, Any]] = [{"wish": -1, "encoder": (-1, -1)} for _ in order]
-    homes = {robot.root.name: (0, Pose())}
-    losses = setup.per_joint(setup.joint_losses)
-    for joint in robot.joints:
-        parent, body_from_parent = homes[joint.parent]
-        if joint.child not in index_of:
-            homes[joint.child] = (
-                parent,
-                body_from_parent @ joint.parent_from_child(start.get(joint.name, 0.0)),
-            )
-            continue
-        link_from_body = _z_along(joint.axis) if joint.has_one_axis else Pose()
-        homes[joint.child] = (index_of[joint.child], link_from_body.inverse())
-        row = rows[index_of[joint.child]]
-        row |= _mounted(parent, body_from_parent @ joint.parent_from_joint @ link_from_body)
-        if joint.has_one_axis:
-            row |= _turning(joint, wiring, start[joint.name], posture[joint.name], swing.get(joint.name, 0.0))
-            if joint.name in losses:
-                row |= losses[joint.name].model_dump(include={"damping", "friction"}, exclude_none=True)
-    for index, row in enumerate(rows):
-        parts = (
-            robot.link[link].inertia.moved(pose) for link, (home, pose) in homes.items() if home == index
-        )
-        inertia = Inertia.total(parts)
-        row |= {"mass": inertia.mass, "center_in_body": inertia.center, "inertia_in_body": inertia.tensor}
-    soles = tuple(index for index, link in enumerate(order) if link is None)
-    for leg, sole in zip(humanoid.legs, soles, strict=True):
-        last = order[sole - 1] or ""
-        poses = robot.link_poses({}) if last != leg.foot else {last: Pose()}
-        rows[sole] |= _mounted(
-            sole - 1, homes[last][1] @ poses[last].inverse() @ poses[leg.foot] @ leg.foot_from_sole
-        )
+    robot, start, losses = humanoid.robot, setup.start_positions(), losses_of(setup)
+    bodies, homes = _rigid_bodies(robot, start, _own_links(humanoid, sensor_links))
+    for joint in robot.drivable_joints:
+        if joint.child in bodies:
+            bodies[joint.child] |= _turning(joint, start[joint.name], wiring) | losses[joint.name]
+            bodies[joint.child] |= {"solved": posture[joint.name], "swing": swing.get(joint.name, 0.0)}
+    for leg in humanoid.legs:
         for joint, lower, upper in zip(leg.joints, *humanoid.leg_limits(leg, _LEAST_BEND), strict=True):
-            rows[index_of[joint.child]] |= {"lower": lower, "upper": upper}
-    return Figure(rows, tuple(index_of[leg.joints[0].child] for leg in humanoid.legs), soles, homes)
+            bodies[joint.child] |= {"in_leg": 1.0, "lower": lower, "upper": upper}
+    soles, poses = [], robot.link_poses({})
+    for leg in humanoid.legs:
+        last = next((link for link in robot.links_beyond(leg.foot) if link in sensor_links), leg.foot)
+        last_from_sole = poses[last].inverse() @ poses[leg.foot] @ leg.foot_from_sole
+        soles.append(_mounted(last, homes[last][1] @ last_from_sole))
+    seating = Seating(bodies, soles, [robot.links_beyond(leg.joints[0].child) for leg in humanoid.legs])
+    seats = {link: (seating.seats[body], pose) for link, (body, pose) in homes.items()}
+    hips = seating.seats[humanoid.legs[0].joints[0].child].tier
+    return Figure(seating.rows(), hips, seating.soles, seats)
 
 
-def _order(humanoid: Humanoid, sensor_links: Collection[str]) -> list[str | None]:
-    """The first link of each body; None stands for a sole."""
+def _own_links(humanoid: Humanoid, sensor_links: Collection[str]) -> set[str]:
+    """Those that do not count as a part of their parent."""
     robot = humanoid.robot
     carried = {link.name: link.inertia.mass for link in robot.links}
     for joint in reversed(robot.joints):
         carried[joint.parent] += carried[joint.child]
-    turning = [
+    turning = (
         joint.child
         for joint in robot.drivable_joints
         if joint.type != "prismatic" and carried[joint.child] > _LIGHT * carried[robot.root.name]
-    ]
-    legs: list[str | None] = []
-    in_legs: set[str] = set()
-    for leg in humanoid.legs:
-        links, own = robot.links_beyond(leg.joints[0].child), {joint.child for joint in leg.joints}
-        legs += [*(link for link in links if link in own or link in sensor_links), None]
-        in_legs.update(links)
-    above = [link for link in turning if link not in in_legs]
-    return [
-        robot.root.name,
-        *above,
-        *legs,
-        *(link for link in turning if link in in_legs and link not in legs),
-    ]
+    )
+    return {*turning, *sensor_links, *(joint.child for leg in humanoid.legs for joint in leg.joints)}
 
 
-def _mounted(parent: int, parent_from_joint: Pose) -> dict[str, Any]:
+def _rigid_bodies(
+    robot: Robot, start: Mapping[str, float], own_links: Collection[str]
+) -> tuple[dict[str, Body], dict[str, tuple[str, Pose]]]:
+    """Each body by its first link, parents first; and each link's body, with body_from_link."""
+    bodies: dict[str, Body] = {robot.root.name: {}}
+    homes = {robot.root.name: (robot.root.name, Pose())}
+    for joint in robot.joints:
+        parent, body_from_parent = homes[joint.parent]
+        if joint.child in own_links:
+            link_from_body = _z_along(joint.axis) if joint.has_one_axis else Pose()
+            homes[joint.child] = (joint.child, link_from_body.inverse())
+            bodies[joint.child] = _mounted(
+                parent, body_from_parent @ joint.parent_from_joint @ link_from_body
+            )
+        else:
+            homes[joint.child] = (
+                parent,
+                body_from_parent @ joint.parent_from_child(start.get(joint.name, 0.0)),
+            )
+    for name, body in bodies.items():
+        parts = (robot.link[link].inertia.moved(pose) for link, (home, pose) in homes.items() if home == name)
+        inertia = Inertia.total(parts)
+        body |= {"mass": inertia.mass, "center_in_body": inertia.center, "inertia_in_body": inertia.tensor}
+    return bodies, homes
+
+
+def _mounted(parent: str, parent_from_joint: Pose) -> Body:
     return {
         "parent": parent,
         "offset": parent_from_joint.position,
         "parent_from_joint": parent_from_joint.rotation,
-        "parallel": np.allclose(parent_from_joint.rotation, np.eye(3), rtol=0, atol=1e-14),
     }
 
 
-def _turning(joint: Joint, wiring: Wiring, start: float, posture: float, swing: float) -> dict[str, Any]:
+def _turning(joint: Joint, start: float, wiring: Wiring) -> Body:
+    position, velocity = wiring.encoder(joint.name)
     return {
-        "turns": True,
-        "damping": joint.damping,
-        "friction": joint.friction,
         "start": start,
-        "q": start,
-        "solved": posture,
-        "swing": swing,
-        "wish": wiring.joints.get(joint.name, -1),
-        "encoder": wiring.encoder(joint.name),
+        "wishes": wiring.joints.get(joint.name, -1),
+        "senses": position >= 0,
+        "position_columns": max(position, 0),
+        "velocity_columns": max(velocity, 0),
     }
 
 

@@ -1,15 +1,15 @@
 """What the feet find: ground that comes early, and where a step has really led."""
 
-from tarsus.control.curves import flat
+from tarsus.control.curves import clamp, flat
 from tarsus.control.walking.gait import Gait
 from tarsus.control.walking.kinematics import yawed
 from tarsus.control.walking.tables import Stride, Walker
-from tarsus.engine import kernel
+from tarsus.engine import inline, kernel
 from tarsus.engine.vectors import add_scaled
 
 _EARLY = 0.002  # in leg lengths above the planned ground
 _TOUCH = 0.1  # of the weight
-_LEAST_SLIP = 0.008  # rad in a step: less is put down to the gyroscope's bias, or to joints that give
+_LEAST_SLIP = 0.008  # rad in a step: less may be the gyroscope's bias, or joints that give
 
 
 @kernel
@@ -20,8 +20,17 @@ def feel_ground(walker: Walker, stride: Stride, gait: Gait) -> None:
         stride.touched = True
     if stride.shifted > 0.5 and not stride.measured:
         heading = 0.5 * (gait.attitudes[0][2] + gait.attitudes[1][2])
-        if abs(walker.heading - heading) > _LEAST_SLIP:
-            stride.slip += walker.heading - heading
+        stride.slip += _slip(walker, walker.heading - heading)
         error = yawed(flat(walker.span_error), stride.slip)
         stride.astray = add_scaled(stride.astray, error, 1.0 - 2.0 * stride.side)
         walker.heading, stride.measured = heading, True
+
+
+@inline
+def _slip(walker: Walker, turn: float) -> float:
+    """Of a step's turn off the plan. Small ones count once they add up to more than the gyroscope drifts."""
+    if abs(turn) > _LEAST_SLIP:
+        return turn
+    turns = walker.doubted + turn
+    walker.doubted = clamp(turns, _LEAST_SLIP + walker.gyroscope_drift * walker.ticks * walker.period)
+    return turns - walker.doubted

@@ -8,6 +8,7 @@ import numpy as np
 
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.elasticity import equivalent_pad
+from tarsus.engine.build_shapes import SINK
 from tarsus.model import Array, Inertia, RobotSetup, Scene
 
 BALANCE_GAIN = 2.5
@@ -18,7 +19,8 @@ STANCE_RETURN = 1.0  # 1/s
 SWING_RETURN = 20.0  # 1/s
 QUICKEST_SWING = 0.7  # in time constants of the pendulum
 CATCHING_EFFORT = 5.77  # the largest acceleration of a quintic through 1 rad in 1 s
-BARE_SINK = 1e-4  # in leg lengths, under the weight
+_CORNERS = 4  # of a bare sole
+_HEIGHT = 2.0  # of a humanoid, in leg lengths
 
 
 def stabilizer_gains(
@@ -37,11 +39,14 @@ def stabilizer_gains(
     compliance = np.sum([soft for soft, _ in springs], axis=0)
     lead = np.sum([soft * relaxation for soft, relaxation in springs], axis=0) / np.maximum(compliance, 1e-30)
     bandwidth = min(FORCE_BANDWIDTH, 0.2 / period)
+    smoothing = 1 - np.exp(-period / np.maximum(lead, LEAST_FORCE_FILTER))
     return {
         "sink": springs[0][0][2] * setup.model.mass * -scene.gravity[2],
         "balance_gain": BALANCE_GAIN,
-        "admittance": bandwidth * compliance,
-        "force_smoothing": 1 - np.exp(-period / np.maximum(lead, LEAST_FORCE_FILTER)),
+        "admittance": bandwidth * compliance[:3],
+        "force_smoothing": smoothing[:3],
+        "pinch_admittance": bandwidth * compliance[3:].min(),
+        "pinch_smoothing": smoothing[3:].min(),
         "motion_smoothing": 1 - math.exp(-period / MOTION_FILTER),
         "stance_return": STANCE_RETURN,
         "swing_return": min(SWING_RETURN, 0.5 / period),
@@ -62,29 +67,29 @@ def quickest_swing(humanoid: Humanoid, posture: Mapping[str, float], frequency: 
 
 
 def _pads(setup: RobotSetup, humanoid: Humanoid) -> tuple[Array, Array]:
-    """A sole's compliance in roll, pitch and lift, and its damping over its stiffness."""
+    """A sole's compliance in roll, pitch, lift, forward and sideways, and its damping over its stiffness."""
     leg = humanoid.legs[0]
     pads = [equivalent_pad(pad) for _, pad in setup.link_pads() if pad.link in leg.sole_links]
     if not pads:
-        return np.zeros(3), np.zeros(3)
+        return np.zeros(5), np.zeros(5)
     poses = setup.model.link_poses({})
     sole_from_root = (poses[leg.foot] @ leg.foot_from_sole).inverse()
-    stiffness, damping = np.zeros((2, 3))
+    stiffness, damping = np.zeros((2, 5))
     for pad in pads:
         sole_from_link = sole_from_root @ poses[pad.link]
         x, y, _ = sole_from_link.apply(pad.node_positions()).T
-        normal = np.square((sole_from_link @ pad.link_from_part).rotation[2])
-        levers = np.array([np.mean(y**2), np.mean(x**2), 1.0])
-        stiffness += levers * (normal @ np.array(pad.stiffness))
-        damping += levers * (normal @ pad.damping)
+        axes = np.square((sole_from_link @ pad.link_from_part).rotation)[[2, 2, 2, 0, 1]]
+        levers = np.array([np.mean(y**2), np.mean(x**2), 1.0, 1.0, 1.0])
+        stiffness += levers * (axes @ np.array(pad.stiffness))
+        damping += levers * (axes @ pad.damping)
     return 1 / stiffness, damping / stiffness
 
 
 def _bare_sole(humanoid: Humanoid) -> tuple[Array, Array]:
     """The same, estimated, for the stiff springs that `type1` makes of a foot's corners."""
     along, across = humanoid.legs[0].levers
-    lift = BARE_SINK * humanoid.leg_length / (9.81 * humanoid.robot.mass)
-    return lift / np.array([across**2, along**2, 1.0]), np.zeros(3)
+    lift = SINK * _HEIGHT * humanoid.leg_length / (_CORNERS * 9.81 * humanoid.robot.mass)
+    return lift / np.array([across**2, along**2, 1.0, 1.0, 1.0]), np.zeros(5)
 
 
 def _servos(setup: RobotSetup, humanoid: Humanoid, posture: Mapping[str, float]) -> tuple[Array, Array]:
@@ -93,7 +98,7 @@ def _servos(setup: RobotSetup, humanoid: Humanoid, posture: Mapping[str, float])
     servos = [drives[joint.name].servo for joint in leg.joints]
     kp, kd = np.array([(servo.kp, servo.kd) for servo in servos if servo is not None], dtype=float).T
     jacobian = humanoid.chain(leg, posture).place(np.array([posture[joint.name] for joint in leg.joints]))[2]
-    parts = jacobian[[0, 1, 5]] ** 2 / kp
+    parts = jacobian[[0, 1, 5, 3, 4]] ** 2 / kp
     parts[:2, : leg.knee + 1] = 0.0
     compliance = parts.sum(axis=1)
     return compliance, parts @ (kd / kp) / np.maximum(compliance, 1e-30)

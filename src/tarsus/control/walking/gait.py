@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tarsus.control.curves import between, bump, clamp, ease, flat, smoothstep
 from tarsus.control.walking.kinematics import rotation_of
-from tarsus.control.walking.tables import Stride, Walker, Walking
+from tarsus.control.walking.tables import END, STANCE, START, Stride, Walker, Walking
 from tarsus.engine import inline, kernel
 from tarsus.engine.trigonometry import cos_and_sin
 from tarsus.engine.vectors import UP, Mat3, Vec3, add, add_scaled, compose, dot, rotate, sub
@@ -29,11 +29,10 @@ def gait_of(walking: Walking, stride: Stride) -> Gait:
     swing, swung = moving_sole(walking, stride), stride.swung
     manner = walking.manners[stride.manner]
     turned = _within(manner.travel, swung)
-    tiptoe = manner.tiptoe[0] * (_within(_HEEL_RISE, stride.shifted) - ease(swung)) + manner.tiptoe[1] * bump(
-        swung
-    )
-    turning = between(_attitude(walking, stride, 0), _attitude(walking, stride, 2), turned)
-    standing = _attitude(walking, stride, 1)
+    risen = _within(_HEEL_RISE, stride.shifted) - ease(swung)
+    tiptoe = manner.tiptoe[0] * risen + manner.tiptoe[1] * bump(swung)
+    turning = between(_attitude(walking, stride, START), _attitude(walking, stride, END), turned)
+    standing = _attitude(walking, stride, STANCE)
     share, airborne = moving_share(stride), 4.0 * swung * (1.0 - swung)
     cosine, sine = cos_and_sin(standing[2] + share * (turning[2] - standing[2]))
     forward = (cosine, sine, 0.0)

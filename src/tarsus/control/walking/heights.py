@@ -114,9 +114,8 @@ class _Poses:
         forward = self._rotations[..., :2, 0].sum(axis=2)
         heading = rotations_about(_UP, np.arctan2(forward[..., 1], forward[..., 0]))
         root = middle + posture.root_gain * (self._pendulum(drops) - middle) - heading @ posture.middle
-        return (self._positions - root[:, :, None]) @ heading, heading.swapaxes(-1, -2)[
-            :, :, None
-        ] @ self._rotations
+        rotations = heading.mT[:, :, None] @ self._rotations
+        return (self._positions - root[:, :, None]) @ heading, rotations
 
     def _pendulum(self, drops: Array) -> Array:
         """The aims, averaged over past and future."""

@@ -1,6 +1,15 @@
-"""Forward and inverse kinematics of a figure. `first` is its first row in the table of bodies."""
+"""Forward and inverse kinematics of a figure. `first` is its first row in the table of tiers."""
 
-from tarsus.control.walking.tables import Body, Walker
+from tarsus.control.walking.fours import (
+    Four,
+    Matrices,
+    Vectors,
+    clipped,
+    lane,
+    spread,
+    summed,
+)
+from tarsus.control.walking.tables import Tier, Walker
 from tarsus.engine import Table, inline, kernel
 from tarsus.engine.trigonometry import cos_and_sin
 from tarsus.engine.vectors import (
@@ -9,7 +18,6 @@ from tarsus.engine.vectors import (
     Mat3,
     Vec3,
     add,
-    add_matrices,
     add_scaled,
     compose,
     cross,
@@ -19,17 +27,17 @@ from tarsus.engine.vectors import (
     scale,
     sub,
     transpose,
-    turned_about_z,
+    turned_by,
     unrotate,
 )
 
 _ITERATIONS = 12
-_LAST_STEP = 3e-4  # rad: after a Newton step this small, the error is its square
+_LAST_STEP = 4e-4  # rad: after a Newton step this small, the error is its square
 
 
 @inline
-def axis_of(body: Body) -> Vec3:
-    rotation = body.rotation
+def axes_of(tier: Tier) -> Vectors:
+    rotation = tier.rotation
     return (rotation[0][2], rotation[1][2], rotation[2][2])
 
 
@@ -53,7 +61,7 @@ def rotation_of(rpy: Vec3) -> Mat3:
 
 
 @inline
-def turn_between(start: Mat3, end: Mat3) -> Vec3:
+def turn_between(start: Matrices, end: Matrices) -> Vectors:
     """The axis times the sine of the rotation from one attitude to another."""
     a, b = start, end
     twice = (
@@ -61,77 +69,79 @@ def turn_between(start: Mat3, end: Mat3) -> Vec3:
         dot(b[0], a[2]) - dot(b[2], a[0]),
         dot(b[1], a[0]) - dot(b[0], a[1]),
     )
-    return scale(twice, 0.5)
+    return scale(twice, spread(0.5))
 
 
 @kernel
-def place(bodies: Table[Body], first: int, start: int, stop: int) -> None:
-    """Poses of the bodies from `start` up to `stop`, from their parents' and their joints' positions."""
+def place(tiers: Table[Tier], first: int, start: int, stop: int) -> None:
+    """Poses of the tiers from `start` up to `stop`, from their parents' and their joints' positions."""
+    for index in range(first + start, first + stop):  # apart from the rest, these overlap in the processor
+        tiers[index].turn = cos_and_sin(tiers[index].q)
     for index in range(first + start, first + stop):
-        body = bodies[index]
-        parent = bodies[first + body.parent]
-        body.position = add(parent.position, rotate(parent.rotation, body.offset))
-        rotation = parent.rotation if body.parallel else compose(parent.rotation, body.parent_from_joint)
-        body.rotation = turned_about_z(rotation, body.q) if body.turns else rotation
+        tier = tiers[index]
+        parent = tiers[first + tier.parent]
+        tier.position = add(parent.position, rotate(parent.rotation, tier.offset))
+        tier.rotation = turned_by(compose(parent.rotation, tier.parent_from_joint), tier.turn)
 
 
 @kernel
-def center_of_mass(walker: Walker, bodies: Table[Body], first: int) -> Vec3:
+def center_of_mass(walker: Walker, tiers: Table[Tier], first: int) -> Vec3:
     """Also sets each body's own centre."""
-    moment = ZERO
-    for index in range(first, first + walker.bodies):
-        body = bodies[index]
-        body.center = add(body.position, rotate(body.rotation, body.center_in_body))
-        moment = add_scaled(moment, body.center, body.mass)
-    return scale(moment, 1.0 / walker.mass)
+    moment = spread(ZERO)
+    for index in range(first, first + walker.tiers):
+        tier = tiers[index]
+        tier.center = add(tier.position, rotate(tier.rotation, tier.center_in_body))
+        moment = add_scaled(moment, tier.center, tier.mass)
+    return scale(summed(moment), 1.0 / walker.mass)
 
 
 @kernel
-def reach(walker: Walker, bodies: Table[Body], first: int, side: int, position: Vec3, rotation: Mat3) -> None:
-    """Move one leg's joints from where they are until its sole has a pose. The bodies are left unplaced.
+def reach(walker: Walker, tiers: Table[Tier], first: int, position: Vectors, rotation: Matrices) -> None:
+    """Move the legs' joints from where they are until the soles have a pose. The tiers are left unplaced.
 
     Each step is Jᵀ (J Jᵀ + λ)⁻¹ miss. λ grows with the miss, so a pose out of reach is approached calmly.
     """
-    hip, sole = walker.hips[side], walker.soles[side]
-    per_length = 1.0 / walker.leg_length
+    area, tip = walker.leg_length * walker.leg_length, tiers[first + walker.soles]
     for _ in range(_ITERATIONS):
-        place(bodies, first, hip, sole + 1)
-        tip = bodies[first + sole]
-        turn = turn_between(tip.rotation, rotation)
-        shift = scale(sub(position, tip.position), per_length)
-        damping = 1e-7 + dot(turn, turn) + dot(shift, shift)
-        angular = linear = ((damping, 0.0, 0.0), (0.0, damping, 0.0), (0.0, 0.0, damping))
-        mixed = ZERO_MATRIX
-        for index in range(first + hip, first + sole):
-            axis, lever = _column(bodies[index], tip.position, per_length)
-            angular = add_matrices(angular, _outer(axis, axis))
-            mixed = add_matrices(mixed, _outer(axis, lever))
-            linear = add_matrices(linear, _outer(lever, lever))
+        place(tiers, first, walker.hips, walker.soles + 1)
+        turn, shift = turn_between(tip.rotation, rotation), sub(position, tip.position)
+        angular = mixed = linear = spread(ZERO_MATRIX)
+        for index in range(first + walker.hips, first + walker.soles):
+            tier = tiers[index]
+            axis = scale(axes_of(tier), tier.in_leg)
+            lever = cross(axis, sub(tip.position, tier.position))
+            angular, linear = _with_outer(angular, axis, axis), _with_outer(linear, lever, lever)
+            mixed = _with_outer(mixed, axis, lever)
+        damping = 1e-7 + dot(turn, turn) + dot(shift, shift) / area
+        angular, linear = _with_diagonal(angular, damping), _with_diagonal(linear, damping * area)
         turn, shift = _solve_blocks(angular, mixed, linear, turn, shift)
-        largest = 0.0
-        for index in range(first + hip, first + sole):
-            body = bodies[index]
-            axis, lever = _column(body, tip.position, per_length)
-            q = min(max(body.q + dot(axis, turn) + dot(lever, shift), body.lower), body.upper)
-            largest = max(largest, abs(q - body.q))
-            body.q = q
-        if largest < _LAST_STEP:
+        turn, squares = add(turn, cross(tip.position, shift)), spread(0.0)
+        for index in range(first + walker.hips, first + walker.soles):
+            tier = tiers[index]
+            step = tier.in_leg * dot(axes_of(tier), sub(turn, cross(tier.position, shift)))
+            q = clipped(tier.q + step, tier.lower, tier.upper)
+            squares, tier.q = squares + (q - tier.q) * (q - tier.q), q
+        if max(lane(squares, 0), lane(squares, 1)) < _LAST_STEP**2:
             break
 
 
 @inline
-def _column(body: Body, tip: Vec3, per_length: float) -> tuple[Vec3, Vec3]:
-    axis = axis_of(body) if body.turns else ZERO
-    return axis, scale(cross(axis, sub(tip, body.position)), per_length)
+def _with_diagonal(m: Matrices, value: Four) -> Matrices:
+    """Of a symmetric one, whose lower half is not read."""
+    (xx, xy, xz), (_, yy, yz), (_, _, zz) = m
+    return ((xx + value, xy, xz), (xy, yy + value, yz), (xz, yz, zz + value))
 
 
 @inline
-def _outer(a: Vec3, b: Vec3) -> Mat3:
-    return (scale(b, a[0]), scale(b, a[1]), scale(b, a[2]))
+def _with_outer(m: Matrices, a: Vectors, b: Vectors) -> Matrices:
+    """m + a bᵀ"""
+    return (add_scaled(m[0], b, a[0]), add_scaled(m[1], b, a[1]), add_scaled(m[2], b, a[2]))
 
 
 @inline
-def _solve_blocks(a: Mat3, b: Mat3, c: Mat3, upper: Vec3, lower: Vec3) -> tuple[Vec3, Vec3]:
+def _solve_blocks(
+    a: Matrices, b: Matrices, c: Matrices, upper: Vectors, lower: Vectors
+) -> tuple[Vectors, Vectors]:
     """Solve [[a, b], [bᵀ, c]] (x, y) = (upper, lower) by the Schur complement."""
     inverse = invert_symmetric(a)
     coupling = compose(inverse, b)

@@ -8,18 +8,22 @@ shifts, averaged with weights exp(−ω Δt).
 import math
 
 from tarsus.control.curves import between, ease
-from tarsus.control.walking.dynamics import find_loads, moment_about
-from tarsus.control.walking.gait import Gait, gait_of, sole_pose
-from tarsus.control.walking.kinematics import about_z, center_of_mass, place, reach
+from tarsus.control.walking.dynamics import find_loads, needed_wrench
+from tarsus.control.walking.fours import four, lane, spread
+from tarsus.control.walking.gait import Gait, gait_of, moving_share, sole_pose
+from tarsus.control.walking.kinematics import about_z, center_of_mass, place, reach, yawed
 from tarsus.control.walking.pendulum import coast, steer_pendulum
 from tarsus.control.walking.strides import advance, plan_time, start_strides
 from tarsus.control.walking.tables import (
+    AFTER_ROOT,
     HORIZON,
+    LEFT,
+    RIGHT,
     RING,
     SAMPLES_PER_TIME_CONSTANT,
-    Body,
     Sample,
     Stride,
+    Tier,
     Walker,
     Walking,
 )
@@ -27,6 +31,7 @@ from tarsus.engine import Table, inline, kernel
 from tarsus.engine.vectors import (
     UP,
     ZERO,
+    Mat3,
     Vec3,
     add,
     add_scaled,
@@ -58,21 +63,21 @@ def go_on(walking: Walking, walker: Walker, stride: Stride, interval: float) -> 
 @kernel
 def follow_pattern(walking: Walking, walker: Walker, stride: Stride, gait: Gait, time: float) -> None:
     """Pose the planned figure, and find the loads that its motion takes."""
-    bodies, starting = walking.bodies, walker.ticks == 0
+    tiers, starting = walking.tiers, walker.ticks == 0
     gravity, before = add(walker.gravity, stride.shove), walker.center
     steer_pendulum(walker, stride, gait, walker.period, _correction(walking, walker, stride))
-    offsets = _pose(walker, bodies, walker.planned, gait, stride.center, walker.root_offsets[1], starting)
+    offsets = _pose(walker, tiers, walker.planned, gait, stride.center, walker.root_offsets[1], starting)
     walker.root_offsets = (walker.root_offsets[0], offsets)
     walker.settled = time >= walker.settle_time
     if not walker.settled:
-        _leave_start_pose(walker, bodies, 1.0 - ease(time / walker.settle_time))
+        _leave_start_pose(walker, tiers, 1.0 - ease(time / walker.settle_time))
     walker.velocity = scale(sub(walker.center, before), 0.0 if starting else 1.0 / walker.period)
-    find_loads(walker, bodies, walker.planned, 0.0 if starting else walker.period, gravity)
+    find_loads(walker, tiers, walker.planned, 0.0 if starting else walker.period, gravity)
 
 
 @inline
 def _correction(walking: Walking, walker: Walker, stride: Stride) -> tuple[Vec3, Vec3]:
-    """Of the aim and of the capture point. Off the plan there is none."""
+    """Of the aim and of the capture point, turned as the feet are. Off the plan there is none."""
     if not stride.on_plan and walker.ticks > 0:
         return ZERO, ZERO
     walker.plan_time = max(walker.plan_time, plan_time(stride))
@@ -82,33 +87,36 @@ def _correction(walking: Walking, walker: Walker, stride: Stride) -> tuple[Vec3,
         walker.next_sample += 1
     share = walker.plan_time / walker.sample_time - knot
     before, after = _at(walking.samples, knot), _at(walking.samples, knot + 1)
-    return between(before.aim, after.aim, share), between(before.capture, after.capture, share)
+    aim, capture = between(before.aim, after.aim, share), between(before.capture, after.capture, share)
+    turn = stride.turns[1] + moving_share(stride) * (stride.turns[0] - stride.turns[1])
+    return (aim, capture) if turn == 0.0 else (yawed(aim, turn), yawed(capture, turn))
 
 
 @kernel
 def _preview(walking: Walking, walker: Walker, index: int) -> None:
     """Take the previewed figure to a sample. That completes the sample one horizon earlier."""
-    samples, bodies, stride = walking.samples, walking.bodies, walking.strides[0]
+    samples, tiers, stride = walking.samples, walking.tiers, walking.strides[0]
     interval, center = walker.sample_time if index > 0 else 0.0, stride.center
     gait = go_on(walking, walker, stride, interval)
     steer_pendulum(walker, stride, gait, interval, (ZERO, ZERO))
-    offsets = _pose(walker, bodies, walker.previewed, gait, stride.center, walker.root_offsets[0], index == 0)
+    offsets = _pose(walker, tiers, walker.previewed, gait, stride.center, walker.root_offsets[0], index == 0)
     walker.root_offsets = (offsets, walker.root_offsets[1])
-    find_loads(walker, bodies, walker.previewed, interval, walker.gravity)
+    find_loads(walker, tiers, walker.previewed, interval, walker.gravity)
     height = center[2] - between(gait.soles[0], gait.soles[1], gait.shares[1])[2]
     _at(samples, index - 1).aim = scale(
-        _zmp_error(walker, bodies[walker.previewed], stride.center, height), -1.0
+        _zmp_error(walker, tiers[walker.previewed], stride.center, height), -1.0
     )
     if index > HORIZON:
         _at(samples, index - HORIZON - 1).capture = _foresee(samples, index - HORIZON - 1)
 
 
 @inline
-def _zmp_error(walker: Walker, root: Body, center: Vec3, height: float) -> Vec3:
+def _zmp_error(walker: Walker, root: Tier, center: Vec3, height: float) -> Vec3:
     """The whole body's ZMP less the pendulum's, for a centre of mass at some height above it."""
-    shift = scale(cross(UP, moment_about(root, root, center)), 1.0 / root.force[2])
-    force = add_scaled(root.force, walker.gravity, walker.mass)
-    longer = 1.0 / (walker.mass * walker.frequency**2) - height / root.force[2]
+    force, moment = needed_wrench(root, center)
+    shift = scale(cross(UP, moment), 1.0 / force[2])
+    longer = 1.0 / (walker.mass * walker.frequency**2) - height / force[2]
+    force = add_scaled(force, walker.gravity, walker.mass)
     return add_scaled(shift, (force[0], force[1], 0.0), longer)
 
 
@@ -129,7 +137,7 @@ def _foresee(samples: Table[Sample], index: int) -> Vec3:
 @kernel
 def _pose(
     walker: Walker,
-    bodies: Table[Body],
+    tiers: Table[Tier],
     first: int,
     gait: Gait,
     center: Vec3,
@@ -140,45 +148,51 @@ def _pose(
 
     The root's offset from the centre of mass is extrapolated from the last two, which are updated.
     """
-    root = bodies[first]
+    root = tiers[first]
     heading = about_z(0.5 * (gait.attitudes[0][2] + gait.attitudes[1][2]))
     apart = sub(gait.soles[0], gait.soles[1])
     lead = apart[0] * heading[0][0] + apart[1] * heading[1][0]
-    for index in range(first + 1, first + walker.bodies):
-        body = bodies[index]
-        in_leg = walker.hips[0] <= index - first <= walker.soles[1]
-        body.q = body.solved + body.trend if in_leg else body.start + body.swing * lead
-    root.rotation = compose(heading, walker.upright_from_root)
+    for index in range(first + 1, first + walker.tiers):
+        tier = tiers[index]
+        held = tier.start + tier.swing * lead
+        tier.q = tier.in_leg * (tier.solved + tier.trend) + (1.0 - tier.in_leg) * held
+    root.rotation = spread(compose(heading, walker.upright_from_root))
     for _ in range(_WARM_UP if starting else 1):
         offset = between(offsets[1], offsets[0], 2.0)
-        moved = sub(add(center, offset), root.position)
-        root.position = add(center, offset)
-        place(bodies, first, 1, walker.hips[0])
-        for side in range(2):
-            sole, rotation = sole_pose(walker, gait, side)
-            if not starting:
-                sole = _in_reach(walker, bodies, first, side, sole, moved)
-            reach(walker, bodies, first, side, sole, rotation)
-        place(bodies, first, walker.hips[0], walker.bodies)
-        walker.center = center_of_mass(walker, bodies, first)
+        moved = sub(add(center, offset), lane(root.position, 0))
+        root.position = spread(add(center, offset))
+        place(tiers, first, AFTER_ROOT, walker.hips)
+        left, left_turn = _sole_target(walker, tiers, first, gait, LEFT, moved, starting)
+        right, right_turn = _sole_target(walker, tiers, first, gait, RIGHT, moved, starting)
+        rotations = four(left_turn, right_turn, left_turn, right_turn)
+        reach(walker, tiers, first, four(left, right, left, right), rotations)
+        place(tiers, first, walker.hips, walker.tiers)
+        walker.center = center_of_mass(walker, tiers, first)
         offset = add_scaled(offset, sub(center, walker.center), walker.root_gain)
         offsets = (offset, offset if starting else offsets[0])
-    for index in range(first + walker.hips[0], first + walker.soles[1]):
-        body = bodies[index]
-        body.trend = 0.0 if starting else body.q - body.solved
-        body.solved = body.q
+    for index in range(first + walker.hips, first + walker.soles):
+        tier = tiers[index]
+        tier.trend, tier.solved = (0.0 if starting else 1.0) * (tier.q - tier.solved), tier.q
     return offsets
 
 
+@kernel
+def _sole_target(
+    walker: Walker, tiers: Table[Tier], first: int, gait: Gait, side: int, moved: Vec3, starting: bool
+) -> tuple[Vec3, Mat3]:
+    sole, rotation = sole_pose(walker, gait, side)
+    return sole if starting else _in_reach(walker, tiers, first, side, sole, moved), rotation
+
+
 @inline
-def _in_reach(walker: Walker, bodies: Table[Body], first: int, side: int, sole: Vec3, moved: Vec3) -> Vec3:
+def _in_reach(walker: Walker, tiers: Table[Tier], first: int, side: int, sole: Vec3, moved: Vec3) -> Vec3:
     """A sole's place, raised gently if the knee would otherwise whip straight. The root has just `moved`.
 
     The previewed figure walks undisturbed, and shows how long the legs have to be for that.
     """
-    hip, ankle = bodies[first + walker.leg_ends[side][0]], bodies[first + walker.leg_ends[side][1]]
-    to_ankle = sub(ankle.position, bodies[first + walker.soles[side]].position)
-    leg = sub(add(hip.position, moved), add(sole, to_ankle))
+    hip, ankle = tiers[first + walker.leg_ends[side][0]], tiers[first + walker.leg_ends[side][1]]
+    to_ankle = sub(ankle.position, tiers[first + walker.soles].position)
+    leg = add(lane(sub(hip.position, to_ankle), side), sub(moved, sole))
     length = norm(leg)
     if first == walker.previewed:
         walker.easy = max(walker.easy, length + _SLACK * walker.leg_length)
@@ -192,14 +206,15 @@ def _in_reach(walker: Walker, bodies: Table[Body], first: int, side: int, sole: 
 
 
 @kernel
-def _leave_start_pose(walker: Walker, bodies: Table[Body], share: float) -> None:
+def _leave_start_pose(walker: Walker, tiers: Table[Tier], share: float) -> None:
     """Mix a share of the start pose into the planned one, joint by joint: that works from straight knees."""
     first = walker.planned
-    for index in range(first + 1, first + walker.bodies):
-        bodies[index].q += share * (bodies[index].start - bodies[index].q)
-    root = bodies[first]
-    root.position = between(root.position, walker.start_position, share)
+    for index in range(first + 1, first + walker.tiers):
+        tier = tiers[index]
+        tier.q = tier.q + share * (tier.start - tier.q)
+    root = tiers[first]
+    root.position = spread(between(lane(root.position, 0), walker.start_position, share))
     turn = matrix_from_quaternion(quaternion_from_turn(scale(walker.start_turn, share)))
-    root.rotation = compose(turn, root.rotation)
-    place(bodies, first, 1, walker.bodies)
-    walker.center = center_of_mass(walker, bodies, first)
+    root.rotation = compose(spread(turn), root.rotation)
+    place(tiers, first, AFTER_ROOT, walker.tiers)
+    walker.center = center_of_mass(walker, tiers, first)

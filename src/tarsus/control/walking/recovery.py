@@ -11,7 +11,7 @@ from tarsus.control.curves import between, clamp, flat, limited
 from tarsus.control.walking.gait import Gait, left_of, moving_share, on_sole
 from tarsus.control.walking.pendulum import bounded_capture_point, capture_point
 from tarsus.control.walking.strides import DETOUR_END, begin, stand_on
-from tarsus.control.walking.tables import Stride, Walker, Walking
+from tarsus.control.walking.tables import NO, START, Stride, Walker, Walking
 from tarsus.engine import inline, kernel
 from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, dot, norm, scale, sub
 
@@ -79,9 +79,9 @@ def _choose_foot(walking: Walking, walker: Walker, stride: Stride, gait: Gait, c
     if stride.rests or stride.shifted < 0.0 or steps_again:
         side, share = stride.side, moving_share(stride)
         if swaps:
-            stand_on(walking, stride, stride.start, 0)
+            stand_on(walking, stride, stride.start, START)
             side, share = 1 - side, 1.0 - share
-        begin(walking, walker, stride, side, share, False, False)
+        begin(walking, walker, stride, side, share, NO, NO)
 
 
 @kernel

@@ -9,7 +9,7 @@ import math
 from tarsus.control.curves import between, clamp, flat, limited
 from tarsus.control.walking.gait import moving_sole
 from tarsus.control.walking.kinematics import yawed
-from tarsus.control.walking.tables import CATCHING, Stride, Walker, Walking
+from tarsus.control.walking.tables import CATCHING, END, Stride, Walker, Walking
 from tarsus.engine import inline, kernel
 from tarsus.engine.vectors import UP, ZERO, Vec3, add, add_scaled, norm, scale, sub
 
@@ -79,7 +79,7 @@ def _land(walking: Walking, walker: Walker, stride: Stride) -> None:
     if stride.on_plan:
         stride.due += shift_before(walking, walker, stride.step) + stride.planned_times[1]
         stride.step += 1
-    stand_on(walking, stride, moving_sole(walking, stride), 2)
+    stand_on(walking, stride, moving_sole(walking, stride), END)
     closed = norm(sub(stride.stance, stride.end)) < _CLOSED * walker.leg_length
     side, going = 1 - stride.side, stride.step < walker.steps
     on_plan = going and side == (walker.first_side + stride.step) % 2
@@ -88,7 +88,7 @@ def _land(walking: Walking, walker: Walker, stride: Stride) -> None:
 
 @kernel
 def stand_on(walking: Walking, stride: Stride, place: Vec3, which: int) -> None:
-    """Let the start (0) or the end (2) become the stance, and the stance the start."""
+    """Let the START or the END become the stance, and the stance the start."""
     planned = _planned_step(walking, stride.rows[1], stride.rows[which])
     stride.astray = add(stride.astray, flat(sub(yawed(sub(place, stride.stance), stride.slip), planned)))
     stride.start, stride.stance = stride.stance, place

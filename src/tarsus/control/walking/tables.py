@@ -1,7 +1,10 @@
 """The constants and the memory of a walking robot, as the kernels see them. A pair is (left, right)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import numpy as np
+
+from tarsus.control.walking.fours import Four, Matrices, Vectors
 from tarsus.engine import Row, Table
 from tarsus.engine.vectors import Mat3, Vec3
 
@@ -9,45 +12,59 @@ SAMPLES_PER_TIME_CONSTANT = 16
 HORIZON = 112  # samples that the preview is ahead: seven time constants
 RING = 128  # samples kept: more than a horizon
 CATCHING = 0  # the manner of a stride off the plan
+# A kernel is compiled again for each plain constant that it is called with, but not for these.
+LEFT, RIGHT = cast(tuple[int, int], np.arange(2))
+START, STANCE, END = cast(tuple[int, int, int], np.arange(3))
+AFTER_ROOT, NO = cast(int, np.int64(1)), cast(bool, np.False_)
 
 
-class Body(Row):
-    """A rigid body of the controller's own model. A *figure* is all bodies of a robot, parents first."""
+class Tier(Row):
+    """Four rigid bodies of the controller's own model, side by side. Each hangs from one in the same lane.
+
+    A *figure* is all tiers of a robot, parents first. Its first tier is the root, in every lane. The left leg
+    has lane 0 and the right one lane 1, down to the tier of the soles.
+    """
+
+    offset: Vectors  # of the joint, in the parent's frame
+    parent_from_joint: Matrices  # a body's z axis is its joint's axis
+    mass: Four
+    center_in_body: Vectors
+
+    q: Four
+    turn: tuple[Four, Four]  # its cosine and sine
+    position: Vectors
+    rotation: Matrices
+
+    in_leg: Four  # 1 for the joints that place a sole, or else 0
+    start: Four  # the joint's position at time zero
+    lower: Four
+    upper: Four
+    senses: Four  # 1 if it has an encoder, or else 0
+    spin: Vectors
+    joint_velocity: Vectors  # of the origin
+
+    swing: Four  # an arm joint's turn per metre that the left foot is ahead
+    solved: Four  # by the last inverse kinematics
+    trend: Four  # its change from the one before
+    correction: Four  # what the stabiliser adds to the planned position
+    inertia_in_body: Matrices
+    damping: Four
+    friction: Four
+    speed: Four
+    center: Vectors
+    velocity: Vectors  # of the centre
+    last_q: Four
+    last_center: Vectors
+    last_rotation: Matrices
+    angular_momentum: Vectors  # about the centre
+    force: Vectors  # that the parent exerts on this body
+    moment: Vectors  # likewise, about the root's origin
 
     parent: int  # within the figure
-    offset: Vec3  # of the joint, in the parent's frame
-    parent_from_joint: Mat3  # a body's z axis is its joint's axis
-    parallel: bool  # that rotation is none
-    turns: bool  # or else it is fixed, and only marks a sole or a force sensor
-    mass: float
-    center_in_body: Vec3
-    inertia_in_body: Mat3
-    lower: float
-    upper: float
-    damping: float
-    friction: float
-    start: float  # the joint's position at time zero
-    swing: float  # an arm joint's turn per metre that the left foot is ahead
-    wish: int  # row, or −1
-    encoder: tuple[int, int]  # columns of position and velocity, or −1
-
-    q: float
-    solved: float  # by the last inverse kinematics
-    trend: float  # its change from the one before
-    correction: float  # what the stabiliser adds to the planned position
-    speed: float
-    position: Vec3
-    rotation: Mat3
-    center: Vec3
-    velocity: Vec3  # of the centre
-    joint_velocity: Vec3  # of the origin
-    spin: Vec3
-    last_q: float
-    last_center: Vec3
-    last_rotation: Mat3
-    angular_momentum: Vec3  # about the centre
-    force: Vec3  # that the parent exerts on this body
-    moment: Vec3  # likewise, about the root's origin
+    position_columns: tuple[int, int, int, int]
+    velocity_columns: tuple[int, int, int, int]
+    wishes: tuple[int, int, int, int]  # rows, or −1
+    repeats: tuple[int, int, int, int]  # 1 for a massless copy of an earlier body, on another branch
 
 
 class Footprint(Row):
@@ -133,14 +150,13 @@ class Walker(Row):
     plan_time: float
     settled: bool  # the start pose is left behind
 
-    bodies: int  # per figure; the next four are the figures' first rows
+    tiers: int  # per figure; the next three are the figures' first rows
     previewed: int
     planned: int
-    sensed: int
-    commanded: int
-    hips: tuple[int, int]  # within a figure; a leg's bodies run from its hip to its sole
-    soles: tuple[int, int]
-    leg_ends: tuple[tuple[int, int], tuple[int, int]]  # the bodies that pitch at the hip and at the ankle
+    trial: int  # posed as the encoders say, and then as the stabiliser commands
+    hips: int  # within a figure; the legs' tiers run from the hips to the soles
+    soles: int
+    leg_ends: tuple[tuple[int, int], tuple[int, int]]  # the tiers that pitch at the hip and at the ankle
     longest: float  # between them
     easy: float  # up to which a leg does just as it is asked: at least what the plan needs
     toe: float  # ahead of a sole's centre
@@ -156,10 +172,11 @@ class Walker(Row):
     narrowest: float  # stance
 
     stabilize: bool
-    imu_body: int
+    imu_body: tuple[int, int]  # tier, lane
     body_from_imu: Mat3
     imu_columns: tuple[int, int]  # orientation, angular velocity
-    sensor_bodies: tuple[int, int]
+    gyroscope_drift: float  # the most bias that its specification lets one expect
+    sensor_tiers: tuple[int, int]
     sensor_offsets: tuple[Vec3, Vec3]
     body_from_sensors: tuple[Mat3, Mat3]
     force_columns: tuple[int, int]
@@ -168,7 +185,9 @@ class Walker(Row):
     balance_gain: float  # shift of the centre of pressure over the capture point's error
     admittance: Vec3  # roll and pitch [rad/s per N m], lift [m/s per N]
     force_smoothing: Vec3  # share of a new reading that is taken per tick, likewise
-    motion_smoothing: float  # per estimate
+    pinch_admittance: float  # m/s per N
+    pinch_smoothing: float
+    motion_smoothing: float
     stance_return: float  # 1/s: how fast a loaded foot gives up its correction
     swing_return: float  # 1/s: how fast a foot in the air comes level
 
@@ -178,17 +197,20 @@ class Walker(Row):
     ticks: int  # so far
     capture_error: Vec3
     heading: float  # as planned at the last step, and turned by the gyroscope since
+    doubted: float  # the sum of the small turns by the gyroscope that have not been put down to slip
     lean: Vec3  # the root's rotation away from the plan
     swing_lean: Vec3  # follows it while a foot is in the air
     loads: tuple[float, float]  # normal forces beyond the planned ones
     span_error: Vec3  # how much farther the right sole is from the left than planned
+    pinch: Vec3  # the level force with which the feet work against each other, on the left one
+    spacing: Vec3  # how far the left foot has yielded to it, and the right one the other way
     load_errors: tuple[Vec3, Vec3]  # roll moment, pitch moment, normal force
     corrections: tuple[Vec3, Vec3]  # roll, pitch, lift
 
 
 class Walking(NamedTuple):
     walker: Table[Walker]  # one row
-    bodies: Table[Body]
+    tiers: Table[Tier]
     footprints: Table[Footprint]
     manners: Table[Manner]
     strides: Table[Stride]  # of the previewed and of the planned figure

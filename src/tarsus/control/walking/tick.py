@@ -1,62 +1,65 @@
 """One tick of the walking controller."""
 
 from tarsus.control.curves import ease
-from tarsus.control.walking.dynamics import joint_torque
+from tarsus.control.walking.dynamics import joint_torques
 from tarsus.control.walking.estimator import estimate
 from tarsus.control.walking.footing import feel_ground
+from tarsus.control.walking.fours import WIDTH, lane
 from tarsus.control.walking.gait import Gait
 from tarsus.control.walking.kinematics import reach
 from tarsus.control.walking.pattern import follow_pattern, go_on
 from tarsus.control.walking.recovery import recover
-from tarsus.control.walking.stabilizer import share_load, sole_lift, yield_feet
-from tarsus.control.walking.tables import Body, Walker, Walking
+from tarsus.control.walking.stabilizer import share_load, sole_corrections, yield_feet
+from tarsus.control.walking.tables import Tier, Walker, Walking
 from tarsus.control.wiring import Wish
 from tarsus.engine import Table, entry, kernel
-from tarsus.engine.vectors import UP, add_scaled, compose, matrix_from_quaternion, quaternion_from_turn
+from tarsus.engine.vectors import ZERO, add, compose
 from tarsus.model import Array
 
 
 @entry
 def walk(time: float, readings: Array, wishes: Table[Wish], walking: Walking) -> None:
     """Set the positions and feed-forward torques of the joints. Call it once a period from time 0."""
-    walker, bodies, stride = walking.walker[0], walking.bodies, walking.strides[1]
+    walker, tiers, stride = walking.walker[0], walking.tiers, walking.strides[1]
     gait = go_on(walking, walker, stride, walker.period if walker.ticks > 0 else 0.0)
     follow_pattern(walking, walker, stride, gait, time)
     if walker.stabilize:
-        estimate(walker, bodies, gait, readings)
-    share_load(walker, bodies, gait)
+        estimate(walker, tiers, gait, readings)
+    share_load(walker, tiers, gait)
     if walker.stabilize:
-        yield_feet(walker, bodies, gait, readings)
+        yield_feet(walker, tiers, gait, readings)
         feel_ground(walker, stride, gait)
-    _correct_legs(walker, bodies, gait, ease(2.0 * time / walker.settle_time - 1.0))
+    _correct_legs(walker, tiers, gait, ease(2.0 * time / walker.settle_time - 1.0))
     if walker.recover and walker.settled:
         recover(walking, walker, stride, gait)
     walker.ticks += 1
-    for index in range(1, walker.bodies):
-        planned = bodies[walker.planned + index]
-        if planned.wish >= 0:
-            wishes[planned.wish].position = planned.q + bodies[walker.commanded + index].correction
-            wishes[planned.wish].torque = joint_torque(planned, bodies[walker.planned])
+    _command(walker, tiers, wishes)
 
 
 @kernel
-def _correct_legs(walker: Walker, bodies: Table[Body], gait: Gait, strength: float) -> None:
+def _correct_legs(walker: Walker, tiers: Table[Tier], gait: Gait, strength: float) -> None:
     """How far each leg joint leaves the plan, for the stabiliser's corrections and for the pads' sinking."""
     if strength == 0.0:
-        walker.corrections = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+        walker.corrections, walker.spacing = (ZERO, ZERO), ZERO
         return
-    first, planned = walker.commanded, walker.planned
-    for side in range(2):
-        hip, sole = walker.hips[side], walker.soles[side]
-        pelvis = bodies[first + hip].parent
-        bodies[first + pelvis].position = bodies[planned + pelvis].position
-        bodies[first + pelvis].rotation = bodies[planned + pelvis].rotation
-        for index in range(hip, sole):
-            bodies[first + index].q = bodies[planned + index].q + bodies[first + index].correction
-        roll, pitch, _ = walker.corrections[side]
-        tilt = matrix_from_quaternion(quaternion_from_turn((strength * roll, strength * pitch, 0.0)))
-        target = bodies[planned + sole]
-        position = add_scaled(target.position, UP, strength * sole_lift(walker, gait, side))
-        reach(walker, bodies, first, side, position, compose(target.rotation, tilt))
-        for index in range(hip, sole):
-            bodies[first + index].correction = bodies[first + index].q - bodies[planned + index].q
+    trial, planned = walker.trial, walker.planned
+    pelvis, planned_pelvis = tiers[trial + walker.hips - 1], tiers[planned + walker.hips - 1]
+    pelvis.position, pelvis.rotation = planned_pelvis.position, planned_pelvis.rotation
+    for index in range(walker.hips, walker.soles):
+        tiers[trial + index].q = tiers[planned + index].q + tiers[planned + index].correction
+    soles, (shifts, tilts) = tiers[planned + walker.soles], sole_corrections(walker, gait, strength)
+    reach(walker, tiers, trial, add(soles.position, shifts), compose(soles.rotation, tilts))
+    for index in range(walker.hips, walker.soles):
+        tiers[planned + index].correction = tiers[trial + index].q - tiers[planned + index].q
+
+
+@kernel
+def _command(walker: Walker, tiers: Table[Tier], wishes: Table[Wish]) -> None:
+    for index in range(walker.planned + 1, walker.planned + walker.tiers):
+        tier = tiers[index]
+        positions, torques = tier.q + tier.correction, joint_torques(tier, tiers[walker.planned])
+        for at in range(WIDTH):
+            if tier.wishes[at] >= 0:
+                wish = wishes[tier.wishes[at]]
+                wish.position = lane(positions, at)
+                wish.torque = lane(torques, at) + (wish.torque if tier.repeats[at] else 0.0)

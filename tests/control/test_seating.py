@@ -1,0 +1,56 @@
+"""Four limbs at once: the arithmetic of lanes, and how a tree of bodies is seated in them."""
+
+import numpy as np
+import pytest
+
+from tarsus.control.walking.fours import Four, clipped, four, lane, on_cache_lines, spread
+from tarsus.control.walking.seating import Seating
+from tarsus.engine import Row, entry, table
+from tarsus.engine.trigonometry import cos_and_sin
+
+
+class Case(Row):
+    angles: Four
+    cos_and_sin: tuple[Four, Four]
+    mixed: Four
+    third: float
+
+
+@entry
+def work_out(cases):
+    for index in range(len(cases)):
+        case = cases[index]
+        case.cos_and_sin = cos_and_sin(case.angles)
+        case.mixed = clipped(1.0 - case.angles / four(1.0, 2.0, 3.0, 4.0), spread(-2.0), spread(3.0))
+        case.third = lane(case.angles, 2)
+
+
+def test_lanes_compute_as_numpy_does():
+    angles = np.append(np.linspace(-10, 10, 399), np.nan).reshape(-1, 4)
+    cases = on_cache_lines(table(Case, len(angles)))
+    cases.angles = angles
+    work_out(cases)
+    expected = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    assert cases.cos_and_sin == pytest.approx(expected, abs=1e-14, nan_ok=True)
+    assert cases.mixed == pytest.approx(np.clip(1 - angles / (1, 2, 3, 4), -2, 3), abs=1e-14, nan_ok=True)
+    assert np.array_equal(cases.third, angles[:, 2])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_body_of_any_tree_hangs_from_its_parent_and_weighs_once(seed):
+    """A body is known by its `start`, which is also its mass."""
+    random = np.random.default_rng(seed)
+    parents = {1: None} | {body: int(random.integers(max(body - 4, 1), body)) for body in range(2, 30)}
+    bodies = {
+        str(body): {"mass": body, "start": body} | ({"parent": str(parent)} if parent else {})
+        for body, parent in parents.items()
+    }
+    seating = Seating(bodies, [{"parent": "9", "swing": 1}, {"parent": "14", "swing": 1}], [(), ()])
+    rows = seating.rows()
+    who, masses = (np.array([row.get(key, [0] * 4) for row in rows]) for key in ("start", "mass"))
+    assert sorted(masses[masses > 0]) == list(parents)
+    assert all(masses[seating.seats[str(body)]] == body for body in parents)
+    for tier, place in np.argwhere(who > 1):
+        assert who[rows[tier]["parent"], place] == parents[who[tier, place]]
+    assert [row["parent"] for row in rows[1 : seating.soles + 1]] == list(range(seating.soles))
+    assert rows[seating.soles]["swing"][:2].tolist() == [1, 1]
