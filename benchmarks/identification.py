@@ -87,7 +87,9 @@ class _MujocoReplays(Replays):
             {self.shapes}</body></worldbody></mujoco>"""
         return {0: mujoco.MjModel.from_xml_string(text)}
 
-    def _difference(self, scene: Any, window: Window, offsets: Mapping[str, float]) -> list[Array]:
+    def _difference(
+        self, scene: Any, window: Window, offsets: Mapping[str, float], parts: int = 1
+    ) -> list[Array]:
         from mujoco.rollout import rollout
 
         state = {
@@ -95,10 +97,11 @@ class _MujocoReplays(Replays):
         }
         keys = ("cube/position", "cube/orientation", "cube/velocity", "imu/angular_velocity")
         first = np.concatenate([[0.0], *(state[key] for key in keys)])
-        steps = math.floor((window.end - window.start) / DT) + 1
+        scene.opt.timestep = dt = DT / parts
+        steps = math.floor((window.end - window.start) / dt) + 1
         rows = np.vstack([first, rollout(scene, mujoco.MjData(scene), first, nstep=steps)[0][0]])
         return [
-            less(rows[:, 4:8] if s.is_rotation else rows[:, 1:4], (s.time - window.start) / DT, s, offsets)
+            less(rows[:, 4:8] if s.is_rotation else rows[:, 1:4], (s.time - window.start) / dt, s, offsets)
             for s in window.signals
         ]
 

@@ -135,7 +135,8 @@ def test_intervals_allow_for_correlated_residuals():
     for _ in range(200):
         noise = lfilter([math.sqrt(1 - 0.81)], [1, -0.9], random.normal(size=len(time)))
         error = np.linalg.lstsq(jacobian, noise)[0]
-        found = assess(0.5 + error, lambda point: point, jacobian @ error - noise, jacobian, blocks)
+        residuals = jacobian @ error - noise
+        found = assess(0.5 + error, lambda point: point, residuals, jacobian, blocks, residuals)
         covered += list((found.low <= 0.5) & (found.high >= 0.5))
     assert 0.92 <= np.mean(covered) <= 0.98
 
@@ -287,6 +288,18 @@ def test_a_search_finds_the_valley_that_least_squares_miss(tmp_path):
     result = fit(spring(tmp_path, stiffness))
     assert result["searched"] > 0
     assert values(result)["k"] == pytest.approx(36, rel=0.002)
+
+
+def test_an_interval_stretches_over_the_error_of_a_coarse_step(tmp_path):
+    study = spring(
+        tmp_path, {"robots.robot.joint_springs.hinge.stiffness": {"min": 34, "max": 40, "start": 36}}
+    )
+    study.write_text(json.dumps(json.loads(study.read_text()) | {"set": {"step": 0.005}}))
+    result = fit(study)
+    ((value, (low, high)),) = ((found["value"], found["interval"]) for found in result["parameters"].values())
+    assert abs(value / 36 - 1) > 0.005
+    assert low < 36 < high < low + 2 * abs(value - 36)
+    assert 'a shorter "step"' in result["notes"][0]
 
 
 def test_candidates_that_diverge_are_counted_and_the_fit_goes_on(tmp_path):

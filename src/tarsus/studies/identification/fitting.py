@@ -14,7 +14,7 @@ import numpy as np
 from tarsus.errors import SimulationError
 from tarsus.model import Array
 from tarsus.model.identification import Identify
-from tarsus.studies.identification.replays import Replays, Request, softened
+from tarsus.studies.identification.replays import FINER, Replays, Request, softened
 from tarsus.studies.runner import Failure, Journal, Runner
 from tarsus.studies.search import Search
 
@@ -77,6 +77,15 @@ class Fit:
                 jacobian[:, at] += sign * (side - middle) / (steps[at, at] * len(sides))
         noise = self.noise[self._job.owners]
         return middle / noise, jacobian / noise[:, None]
+
+    def without_step_error(self, residuals: Array) -> Array:
+        """The point's residuals, extrapolated to a step of zero as if the error were in proportion to it."""
+        ((_, result),) = self._runner.afresh(
+            [{"task": "residuals", "point": self.point.tolist(), "parts": FINER}]
+        )
+        if (finer := self._counted(result)) is None:
+            return residuals
+        return np.asarray((FINER * finer / self.noise[self._job.owners] - residuals) / (FINER - 1))
 
     def _search(self, evaluations: int, seed: int, anywhere: bool) -> bool:
         """CMA-ES from the point, or from the best of a sample `anywhere`. Returns whether it did better."""

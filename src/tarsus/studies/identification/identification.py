@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +87,7 @@ class Identification:
             )
             try:
                 fit.run(self.settings)
-                self.uncertainty = assess(
-                    fit.point, self._values, *fit.linearised(fit.point, True), blocks_of(*self.job.moments())
-                )
+                self.uncertainty = self._assessed(fit)
                 self.misses = self._misses(runner)
                 self.stopped = "converged" if fit.has_converged else "budget"
             except KeyboardInterrupt:
@@ -124,6 +123,11 @@ class Identification:
             "notes": list(self._notes(parameters, groups, rows)),
         }
 
+    def _assessed(self, fit: Fit) -> Uncertainty:
+        residuals, jacobian = fit.linearised(fit.point, central=True)
+        blocks, exact = blocks_of(*self.job.moments()), fit.without_step_error(residuals)
+        return assess(fit.point, self._values, residuals, jacobian, blocks, exact)
+
     def _values(self, point: Array) -> Array:
         return np.array(list(self.unknowns.values(point).values()))
 
@@ -158,6 +162,8 @@ class Identification:
             yield f"Not identifiable, since the logs say too little of them: {', '.join(alone)}."
         for *first, last in (group for group in groups if len(group) > 1):
             yield f"The logs cannot tell {', '.join(first)} and {last} apart. Fix one, or vary the runs."
+        if self.uncertainty and (coarse := list(compress(parameters, self.uncertainty.needs_finer_step))):
+            yield f'The step limits the accuracy of: {", ".join(coarse)}. Give the scene a shorter "step".'
         if limited := [name for name, found in parameters.items() if found["at_bound"]]:
             yield f"At a bound, where an interval means little: {', '.join(limited)}."
         if failed := dict.fromkeys(row["run"] for row in rows if row["after"] is None):

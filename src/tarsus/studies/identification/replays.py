@@ -23,8 +23,9 @@ from tarsus.studies.identification.unknowns import Unknowns
 from tarsus.studies.identification.windows import Window, started, without_offsets
 
 KNEE = 2.0  # standard deviations, beyond which a residual counts less than its square
+FINER = 3  # parts of a step that show its error. An odd number keeps the instants at which commands change.
 
-Request = Mapping[str, Any]  # "task" and "point"; for a cost, also "noise"
+Request = Mapping[str, Any]  # "task" and "point"; for a cost "noise", and for residuals perhaps "parts"
 
 
 def softened(residuals: Array) -> Array:
@@ -47,8 +48,7 @@ class Replays:
         with warnings.catch_warnings(action="ignore"), self.template.files.sealed(), Leftovers().build():
             if request["task"] == "errors":
                 return self._errors(point)
-            parts = [part.ravel() for parts in self._differences(point, self.fitted) for part in parts]
-        residuals = np.concatenate(parts)
+            residuals = np.concatenate(list(self._residuals(point, request.get("parts", 1))))
         if not np.isfinite(residuals).all():
             raise SimulationError("A simulated channel is not finite.")
         if request["task"] == "residuals":
@@ -93,41 +93,44 @@ class Replays:
                 found.append(error.message)
         return found
 
-    def _differences(self, point: Array, windows: list[Window]) -> Iterator[list[Array]]:
-        scenes, offsets = self._scenes(point, windows), self.unknowns.offsets(point)
-        return (self._difference(scenes[self.runs[window.run].entry], window, offsets) for window in windows)
+    def _residuals(self, point: Array, parts: int) -> Iterator[Array]:
+        scenes, offsets = self._scenes(point, self.fitted), self.unknowns.offsets(point)
+        for window in self.fitted:
+            scene = scenes[self.runs[window.run].entry]
+            yield from map(np.ravel, self._difference(scene, window, offsets, parts))
 
     def _scenes(self, point: Array, windows: list[Window]) -> dict[int, Scene]:
         """The complete scene of each entry of the logs."""
-        shared, entries = (
-            self.template.vary(self.unknowns.overrides(point)),
-            self.unknowns.study.identify.logs,
-        )
-        record = Record(channels=tuple(self.channels))
+        shared = self.template.vary(self.unknowns.overrides(point))
+        entries, record = self.unknowns.study.identify.logs, Record(channels=tuple(self.channels))
         return {
             entry: complete(with_overrides(shared, entries[entry].set)).replace(record=record)
             for entry in sorted({self.runs[window.run].entry for window in windows})
         }
 
-    def _difference(self, scene: Scene, window: Window, offsets: Mapping[str, float]) -> list[Array]:
+    def _difference(
+        self, scene: Scene, window: Window, offsets: Mapping[str, float], parts: int = 1
+    ) -> list[Array]:
+        """Simulated less measured, with each step cut into `parts`."""
         assert scene.step is not None
         run, dt = self.runs[window.run], scene.step
         steps = math.floor((window.end - window.start) / dt) + 1
         times = window.start + dt * np.arange(steps + 1)
         is_linear = self.unknowns.study.identify.interpolation == "linear"
         scripts = {
-            name: script
+            name: {key: values.repeat(parts)[parts // 2 :] for key, values in script.items()}
             for name, setup in scene.robots.items()
             if (script := _script(run, name, setup, times, is_linear))
         }
         scene = started(scene, window, offsets)
-        robots = {name: _without_latency(scene.robots[name]) for name in scripts}
+        robots = {name: _for_script(scene.robots[name], dt, parts) for name in scripts}
+        scene = scene.replace(robots=scene.robots | robots, step=dt / parts)
         try:
-            channels = replay(scene.replace(robots=scene.robots | robots), scripts, steps)
+            channels = replay(scene, scripts, steps * parts)
         except SimulationError as error:
             raise SimulationError(f"In {run.name}: {error.message}", error.where) from None
         return [
-            less(channels[signal.channel], (signal.time - window.start) / dt, signal, offsets)
+            less(channels[signal.channel], (signal.time - window.start) / dt * parts, signal, offsets)
             for signal in window.signals
         ]
 
@@ -162,8 +165,12 @@ def _held(times: Array, time: Array, values: Array) -> Array:
     return np.asarray(np.diff(np.interp(edges - edges[0], knots, area)) / np.diff(edges))
 
 
-def _without_latency(setup: RobotSetup) -> RobotSetup:
-    return setup.replace(bus=setup.bus and setup.bus.replace(latency=0.0))
+def _for_script(setup: RobotSetup, dt: float, parts: int) -> RobotSetup:
+    """The script holds the bus's latency already. A bus that sends in every step goes on doing so."""
+    if setup.bus is None:
+        return setup
+    rate = parts / dt if round(1 / (setup.bus.rate * dt)) <= 1 else setup.bus.rate
+    return setup.replace(bus=setup.bus.replace(latency=0.0, rate=rate))
 
 
 def less(rows: Array, steps: Array, signal: Signal, offsets: Mapping[str, float]) -> Array:

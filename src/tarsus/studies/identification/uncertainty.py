@@ -2,10 +2,12 @@
 
 Residuals of a simulation are correlated in time, so the usual σ² (JᵀJ)⁻¹ is far too confident. The
 covariance is instead a jackknife: how far the linearised fit moves when each stretch of the logs is left out.
+An interval then stretches to where the fit would lie if the simulation had no step.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,7 +33,7 @@ class Uncertainty:
     is_identified: Any
     correlations: Array
     confounded: list[list[int]]  # groups that are not identified; one alone has too little effect
-    blocks: int
+    needs_finer_step: Any
 
 
 def blocks_of(runs: Any, times: Array) -> Any:
@@ -49,31 +51,40 @@ def blocks_of(runs: Any, times: Array) -> Any:
 
 
 def assess(
-    point: Array, values: Callable[[Array], Array], residuals: Array, jacobian: Array, blocks: Any
+    point: Array,
+    values: Callable[[Array], Array],
+    residuals: Array,
+    jacobian: Array,
+    blocks: Any,
+    exact: Array,
 ) -> Uncertainty:
-    """95% intervals of the `values` at a point of the cube. Residuals are in standard deviations."""
+    """95% intervals of the `values` at a point of the cube.
+
+    Residuals are in standard deviations, and `exact` are those without the step's error.
+    """
     from scipy.stats import t as student
 
-    count = int(blocks.max()) + 1
-    scatter, ignorance = _covariances(residuals, _resolved(jacobian), blocks)
+    jacobian = _resolved(jacobian)
+    scatter, ignorance = _covariances(residuals, jacobian, blocks)
+    bias = _move(residuals, jacobian, exact - residuals)
     gradients = _gradients(values, point)
     covariance = scatter + ignorance
     variances, unseen = (
         np.einsum("ij,jk,ik->i", gradients, part, gradients) for part in (covariance, ignorance)
     )
-    reach = student.ppf(0.975, max(count - 1, 1))
+    reach = student.ppf(0.975, max(blocks.max(), 1))
     shifts = reach * gradients @ covariance / np.sqrt(variances)[:, None]
-    low, high = (
-        np.array([values((point + sign * shift).clip(0, 1))[at] for at, shift in enumerate(shifts)])
-        for sign in (-1, 1)
-    )
+    ends = [
+        [values((centre + sign * shift).clip(0, 1))[at] for at, shift in enumerate(shifts)]
+        for centre, sign in product((point, point + bias), (-1, 1))
+    ]
+    is_coarse = abs(gradients @ bias) > np.maximum(reach * np.sqrt(variances), _NOTICEABLE)
     rests_on_bounds = (unseen > 0.5 * variances) & (unseen > _NOTICEABLE**2)
     is_identified = ~rests_on_bounds & (2 * reach * np.sqrt(variances) < _WIDE)
     correlations = gradients @ covariance @ gradients.T / np.sqrt(np.outer(variances, variances))
     groups = _confounded(correlations, is_identified)
-    return Uncertainty(
-        np.minimum(low, high), np.maximum(low, high), is_identified, correlations, groups, count
-    )
+    low, high = np.min(ends, axis=0), np.max(ends, axis=0)
+    return Uncertainty(low, high, is_identified, correlations, groups, is_coarse)
 
 
 def _resolved(jacobian: Array) -> Array:
@@ -83,9 +94,21 @@ def _resolved(jacobian: Array) -> Array:
     return np.asarray(left * np.where(sizes > _RESOLUTION, sizes, 0.0) @ right * lengths)
 
 
+def _weights(residuals: Array) -> Array:
+    """The loss's slope is weight × residual, and its bend weight³."""
+    return np.asarray(1 / np.hypot(1, residuals / KNEE))
+
+
+def _move(residuals: Array, jacobian: Array, change: Array) -> Array:
+    """Of the linearised fit, if its residuals change by this."""
+    weighted = jacobian.T * _weights(residuals) ** 3
+    curvature = weighted @ jacobian + _BOUNDS * np.eye(jacobian.shape[1])
+    return np.asarray(-np.linalg.lstsq(curvature, weighted @ change, rcond=1e-15)[0])
+
+
 def _covariances(residuals: Array, jacobian: Array, blocks: Any) -> tuple[Array, Array]:
     """What the residuals' scatter leaves open, and what only the bounds limit."""
-    weights = 1 / np.hypot(1, residuals / KNEE)  # the loss's slope is weight × residual, its bend weight³
+    weights = _weights(residuals)
     prior = _BOUNDS * np.eye(jacobian.shape[1])
     curvature = jacobian.T * weights**3 @ jacobian + prior
     moves = []
