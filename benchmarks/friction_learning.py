@@ -76,8 +76,7 @@ def friction_measured(_: Path) -> Iterator[Result]:
     ]
     for score in tarsus.train_friction(tables).scores:
         yield _error("Measured", score, at_most=None)
-        if score.held_out == "experiment":
-            yield Result(f"Measured, {score.value}: within the 90% band", 100 * score.coverage, "%", 80, 97)
+        yield Result("  within the 90% band", 100 * score.coverage, "%", 80, 97)
 
 
 def friction_rig(folder: Path) -> Iterator[Result]:

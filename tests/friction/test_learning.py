@@ -114,6 +114,17 @@ def test_the_band_widens_at_orientations_that_were_not_measured():
     assert "The orientations of block on plate span little" in model.result()["notes"][0]
 
 
+def test_the_doubt_about_a_new_pair_counts_once_in_its_sliding_band():
+    """Sliding is 0.8 of static throughout, so it is about as well known."""
+    model = tarsus.train_friction(drawn(lambda *_: 0.5, 30, sliding=0.8), folds=0)
+    with pytest.warns(tarsus.TarsusWarning, match="guess"):
+        static, sliding = (
+            np.ptp(np.log([model.limit("block", "block", 0.0, sliding=s, quantile=q) for q in (0.05, 0.5)]))
+            for s in (False, True)
+        )
+    assert 0.9 < sliding / static < 1.15
+
+
 def test_quantiles_never_cross_or_reach_zero_and_sliding_stays_below_static():
     onsets = drawn(ellipse, 60, sliding=1.02)
     wild = np.exp(np.random.default_rng(0).standard_t(2, 60).clip(-8, 2) * 0.4)

@@ -39,10 +39,14 @@ _BELIEFS = {
 }
 
 
-def tune(sample: Sample, values: Array) -> Settings:
-    """The most probable settings. The search starts from the same place whatever was fitted before."""
+def tune(sample: Sample, values: Array, level: float = 1.0) -> Settings:
+    """The most probable settings. The search starts from the same place whatever was fitted before.
+
+    `level` is by how much the pairs' means are expected to differ, over what those of log μ are.
+    """
     median, width, least, most = np.array([_BELIEFS[name] for name in Settings._fields]).T
-    scales = dict.fromkeys(("grain", "nap", "noise"), values.std()) | {"code_length": _code_spread(sample)}
+    scales = dict.fromkeys(("grain", "nap", "noise"), values.std())
+    scales |= {"code_length": _code_spread(sample), "level": level}
     start = np.log((median * [scales.get(name, 1.0) for name in Settings._fields]).clip(least, most))
     rows = sample.split_rows(values - values.mean(), Settings(*np.exp(start)))
     fewest, each, limit = _JOINT_ROWS
