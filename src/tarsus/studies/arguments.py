@@ -16,11 +16,15 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
     return int(value)
 
 
-def amount(name: str, value: object, unit: str, least: float, most: float) -> float:
+def in_si(name: str, value: object, unit: str) -> float:
     try:
-        number = to_si(value, unit)
+        return to_si(value, unit)
     except ValueError as error:
         raise TarsusError(str(error), name) from None
+
+
+def amount(name: str, value: object, unit: str, least: float, most: float) -> float:
+    number = in_si(name, value, unit)
     if not least <= number <= most:
         in_degrees = (
             f' Degrees need their unit, as in "{math.degrees(most) / 4:g} deg".' if unit == "rad" else ""

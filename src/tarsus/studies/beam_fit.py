@@ -19,7 +19,7 @@ from tarsus.errors import TarsusError
 from tarsus.formats import atomic_path
 from tarsus.formats.beam_export import chain_mjcf, chain_urdf, springs_of
 from tarsus.formats.beam_file import chain_fields
-from tarsus.model.units import to_si
+from tarsus.studies.arguments import in_si
 
 Amount = float | str  # in SI units, or a text with its unit
 
@@ -110,18 +110,18 @@ def fit_beam(
     beam = _cantilever(
         length=length, width=width, thickness=thickness, diameter=diameter, modulus=modulus, density=density
     )
-    tapers = _si("width taper", width_taper, ""), _si("thickness taper", thickness_taper, "")
+    tapers = in_si("width taper", width_taper, ""), in_si("thickness taper", thickness_taper, "")
     if beam.is_round and tapers != (1, 1):
         raise TarsusError("A round beam has no width or thickness to taper. Give `taper` instead.")
-    overall = _si("taper", taper, "")
-    unit = UnitBeam((overall * tapers[0], overall * tapers[1]), _si("curvature", curvature, "rad"))
-    unit = replace(unit, tip_mass=_si("tip mass", tip_mass, "kg") / replace(beam, unit=unit).mass)
+    overall = in_si("taper", taper, "")
+    unit = UnitBeam((overall * tapers[0], overall * tapers[1]), in_si("curvature", curvature, "rad"))
+    unit = replace(unit, tip_mass=in_si("tip mass", tip_mass, "kg") / replace(beam, unit=unit).mass)
     beam = replace(beam, unit=unit)
     beam.warn_if_stubby()
     if accuracy is not None:
         if joints is not None:
             raise TarsusError("The accuracy decides the number of joints. Give only one of the two.")
-        joints = fewest_joints(unit, objective, _si("accuracy", accuracy, ""))
+        joints = fewest_joints(unit, objective, in_si("accuracy", accuracy, ""))
     return BeamFit(beam, objective, chain_of(unit, DEFAULT_JOINTS if joints is None else joints, objective))
 
 
@@ -153,16 +153,9 @@ def _cantilever(**amounts: Amount | None) -> Cantilever:
     return Cantilever(length, width, thickness, is_round, modulus, density)
 
 
-def _si(name: str, amount: Amount, unit: str) -> float:
-    try:
-        return to_si(amount, unit)
-    except ValueError as error:
-        raise TarsusError(str(error), name) from None
-
-
 def _within(name: str, amount: Amount) -> float:
     unit, low, high = _RANGES.get(name, _SIZE)
-    value = _si(name, amount, unit)
+    value = in_si(name, amount, unit)
     if not low <= value <= high:
         raise TarsusError(f"{value:g} {unit} is outside {low:g} to {high:g} {unit}. Check its unit.", name)
     return value

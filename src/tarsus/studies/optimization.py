@@ -63,15 +63,12 @@ class Candidate:
     outcome: Outcome
     violation: float  # by how much it misses the limits, as shares of them; infinite if it failed
     cost: float  # the objective, negated if it is maximised
+    status: str
 
     @property
     def standing(self) -> tuple[float, float, int]:
         """Sorts the feasible by their cost, then the infeasible by their violation, then the failed."""
         return self.violation, self.cost, self.number
-
-    @property
-    def status(self) -> str:
-        return "failed" if self.outcome.failure else "infeasible" if self.violation else "feasible"
 
 
 class Optimization:
@@ -176,7 +173,7 @@ class Optimization:
 
     def _judged(self, number: int, generation: int, values: Values, outcome: Outcome) -> Candidate:
         violation, cost = self.judge.violation(outcome), self.judge.cost(outcome)
-        return Candidate(number, generation, values, outcome, violation, cost)
+        return Candidate(number, generation, values, outcome, violation, cost, self.judge.status(outcome))
 
     def _add(self, number: int, generation: int, values: Values, outcome: Outcome) -> None:
         candidate = self._judged(number, generation, values, outcome)

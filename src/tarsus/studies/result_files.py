@@ -22,10 +22,7 @@ class ResultFolder:
         self._leading = leading
         self.scene, self.table = folder / "best.yaml", folder / "candidates.csv"
         self.page, self.journal = folder / "report.html", folder / journal.NAME
-        make_folder(folder)
-        if self.scene.exists() and any(map(self.scene.samefile, (study.scene, study.source.file))):
-            message = "This file is an input, and would be lost. Write to another folder."
-            raise TarsusError(message, str(self.scene))
+        make_folder_for(self.scene, study)
 
     def write(self, result: Result) -> None:
         _write_csv(self.table, result, self._leading)
@@ -48,14 +45,17 @@ def _heading(result: Result) -> str:
     return "\n".join(lines)
 
 
-def make_folder(folder: Path) -> None:
-    """Before the first run, so that no study is lost to a folder that cannot be written."""
+def make_folder_for(scene: Path, study: Study) -> None:
+    """Before the first run, so that no study is lost to a resulting scene that cannot be written."""
+    folder = scene.parent
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         message = f"Cannot write into this folder: {str(error.strerror).lower()}. Choose another."
         raise TarsusError(message, str(folder)) from None
+    if scene.exists() and any(map(scene.samefile, (study.scene, study.source.file))):
+        raise TarsusError("This file is an input, and would be lost. Write to another folder.", str(scene))
 
 
 def shown(value: float | str, digits: int = 5) -> str:

@@ -35,7 +35,7 @@ class Joint:
     """Rows with a dense covariance. They are sorted by pair."""
 
     def __init__(self, rows: Rows, which: np.ndarray, harmonics: Harmonics) -> None:
-        self._which, self._rows, self._harmonics = which, rows.taken(which), harmonics
+        self._which, self._rows = which, rows.taken(which)
         self._sides = self._rows.features, harmonics.swapped(self._rows.features)
         self._sizes = np.bincount(self._rows.pair, minlength=rows.pair.max() + 1)
         self._members = (self._rows.pair[:, None] == np.arange(len(self._sizes))).astype(float)

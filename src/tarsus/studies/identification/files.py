@@ -5,22 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusError
 from tarsus.formats import atomic_path
 from tarsus.formats.scene_copy import write_scene_copy
 from tarsus.model.study import Study
 from tarsus.studies import journal
-from tarsus.studies.result_files import make_folder
+from tarsus.studies.result_files import make_folder_for
 
 
 class ResultFolder:
     def __init__(self, folder: Path, study: Study) -> None:
         self.scene, self.figures = folder / "fitted.yaml", folder / "result.json"
         self.page, self.journal = folder / "report.html", folder / journal.NAME
-        make_folder(folder)
-        if self.scene.exists() and any(map(self.scene.samefile, (study.scene, study.source.file))):
-            message = "This file is an input, and would be lost. Write to another folder."
-            raise TarsusError(message, str(self.scene))
+        make_folder_for(self.scene, study)
 
     def write(self, result: Mapping[str, Any]) -> None:
         write_scene_copy(Path(result["scene"]), result["overrides"], self.scene, _heading(result))
