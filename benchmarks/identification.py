@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.measure import Result
 from benchmarks.peer import DT
 from tarsus.formats.study_file import STUDIES, load_study
+from tarsus.formats.yaml_tree import parse_yaml
 from tarsus.model import Array
 from tarsus.model.study import Parameter
 from tarsus.studies.identification import Identification
@@ -39,8 +40,8 @@ def _values(result: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {found['value']:.3g}" for name, found in result["parameters"].items())
 
 
-def _held_out(result: Mapping[str, Any]) -> list[float]:
-    return [channel["held_out"]["after"] for channel in result["channels"].values()]
+def _errors(result: Mapping[str, Any], part: str = "held_out") -> list[float]:
+    return [channel[part]["after"] for channel in result["channels"].values()]
 
 
 def identify_coverage(folder: Path) -> Iterator[Result]:
@@ -61,13 +62,17 @@ def identify_coverage(folder: Path) -> Iterator[Result]:
 
 
 def identify_servo(_: Path) -> Iterator[Result]:
+    """Sticking makes several valleys, so each model is fitted from two starts. The fitted logs choose."""
     path = MEASURED / "servo.yaml"
-    others = {name: parameter for name, parameter in load_study(path).parameters.items() if name != "load"}
-    plain = {"parameters": others, "set": load_study(path).set | {f"{_FRICTION}.load": 0}}
+    keys = parse_yaml(path.read_text(encoding="utf-8"), path.name)[0]
+    del keys["parameters"]["load"]
+    plain = {"parameters": keys["parameters"], "set": keys["set"] | {f"{_FRICTION}.load": 0}}
     errors = []
     for label, changes in (("Coulomb-viscous", plain), ("load-dependent", {})):
-        result = _fitted(Identification(path, changes))
-        errors += _held_out(result)
+        studies = [Identification(path, changes | {"parameters.coulomb.start": at}) for at in (0.005, 0.03)]
+        result = min(map(_fitted, studies), key=lambda found: _errors(found, "fitted"))
+        errors += _errors(result)
+        yield Result(f"Servo, fitted: {label}", 1e3 * _errors(result, "fitted")[0], "mrad")
         yield Result(f"Servo, held out: {label}", 1e3 * errors[-1], "mrad", detail=_values(result))
     yield Result("Servo: load-dependent over Coulomb-viscous", errors[1] / errors[0], "×", at_most=0.5)
 
@@ -149,7 +154,7 @@ def _soft() -> dict[str, Any]:
 
 def _tossed(label: str, study: Identification, limits: Sequence[float | None] = (None, None)) -> list[Result]:
     result = _fitted(study)
-    position, angle = np.multiply(_held_out(result), (1e3, 180 / math.pi))
+    position, angle = np.multiply(_errors(result), (1e3, 180 / math.pi))
     return [
         Result(f"Tosses, held out: {label}", position, "mm", at_most=limits[0], detail=_values(result)),
         Result("", angle, "°", at_most=limits[1]),

@@ -7,7 +7,7 @@ parameters:
   resistance: {path: robots.robot.drives.shaft.motor.resistance, min: 1, max: 10, scale: log}
   inertia: {path: robots.robot.drives.shaft.motor.inertia, min: 0.0001, max: 0.01, scale: log}
   max_current: {path: robots.robot.drives.shaft.motor.max_current, min: 0.5, max: 3, start: 1.2}
-  coulomb: {path: robots.robot.drives.shaft.gear.friction.coulomb, min: 0, max: 0.15}
+  coulomb: {path: robots.robot.drives.shaft.gear.friction.coulomb, min: 0, max: 0.15, start: 0.005}
   viscous: {path: robots.robot.drives.shaft.gear.friction.viscous, min: 0, max: 0.05}
   latency: {path: robots.robot.bus.latency, min: 0 ms, max: 50 ms}
   load: {path: robots.robot.drives.shaft.gear.friction.load, min: 0, max: 0.6}
