@@ -16,7 +16,7 @@ from drawn_onsets import (
 )
 
 import tarsus
-from tarsus.friction.learnt import Materials, baselines
+from tarsus.friction.learnt import Materials, Score, baselines
 from tarsus.friction.learnt.points import points_of
 from tarsus.friction.learnt.validation import splits
 from tarsus.friction.onsets import Onsets
@@ -140,6 +140,15 @@ def test_quantiles_never_cross_or_reach_zero_and_sliding_stays_below_static():
     )
     assert sliding.min() > 0 and (sliding <= static).all()
     assert (np.diff(static, axis=0) > 0).all() and (np.diff(sliding, axis=0) > 0).all()
+
+
+def test_a_band_that_was_too_narrow_gets_a_note(scanned):
+    def notes(coverage):
+        score = Score("experiment", "sliding", 3, 96, 0.02, 0.05, 0.04, coverage)
+        return " ".join(replace(scanned, scores=(score,)).result()["notes"])
+
+    assert "holds only 74% of a new experiment's sliding μ" in notes(0.74)
+    assert "holds only" not in notes(0.85)
 
 
 def test_equal_values_give_that_constant():

@@ -284,9 +284,12 @@ def test_a_search_finds_the_valley_that_least_squares_miss(tmp_path):
     stiffness = {
         "k": {"path": "robots.robot.joint_springs.hinge.stiffness", "min": 10, "max": 50, "start": 12}
     }
-    assert values(fit(spring(tmp_path, stiffness, search=0)))["k"] < 30
+    stuck = fit(spring(tmp_path, stiffness, search=0))
+    assert values(stuck)["k"] < 30
+    assert any("stays far from the logs" in note for note in stuck["notes"])
     result = fit(spring(tmp_path, stiffness))
     assert result["searched"] > 0
+    assert not any("stays far" in note for note in result["notes"])
     assert values(result)["k"] == pytest.approx(36, rel=0.002)
 
 
@@ -326,6 +329,7 @@ def test_candidates_that_diverge_are_counted_and_the_fit_goes_on(tmp_path):
     [
         ("\n0.05,", "\n0.01,", "2.csv:12"),
         ("position", "angle", '2.csv:1\n  No column gives "robot/joints/hinge/position"'),
+        ("time", "tick", 'name it under "columns"'),
         ("torque_command", "tau", "No column gives a command"),
     ],
 )
@@ -339,6 +343,13 @@ def test_a_faulty_log_is_named(command, tmp_path, old, new, expected):
     outcome = command("identify", study)
     assert outcome.code == 2
     assert expected in outcome.err
+
+
+def test_milliseconds_that_are_taken_for_seconds_get_a_warning_before_the_fit(tmp_path):
+    study = winch(tmp_path, [1])
+    write_log(tmp_path / "1.csv", time=1000 * TIME, torque_command=1, position=TIME)
+    with pytest.warns(tarsus.TarsusWarning, match="rows are 5 s apart"):
+        Identification(study)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from tarsus.model import Array
 _TURN = np.linspace(-np.pi, np.pi, 36, endpoint=False)
 _WIDE_GAP = np.radians(100)
 _CLEAR_GAIN = 0.1  # of the constant's error
+_LEAST_COVERAGE = 0.8  # of the band
 _TINY = 1e-12
 
 
@@ -85,9 +86,12 @@ def _verdicts(model: FrictionModel) -> Iterator[str]:
             better = f"only {gain:.0%} better" if gain >= 0.01 else "no better"
             verdict = f"A new {score.held_out} is predicted {better} than by a constant μ."
             yield verdict if score.held_out == "pair" else f"{verdict} These onsets show no clear grain."
-    if model.known.surfaces and (
-        bare := [name for name in model.materials if name not in model.known.surfaces]
-    ):
+    worst = min(model.scores, key=lambda score: score.coverage, default=None)
+    if worst and worst.coverage < _LEAST_COVERAGE:
+        found = f"The 90% band holds only {worst.coverage:.0%} of a new {worst.held_out}'s {worst.value} μ"
+        yield f"{found}, so a low quantile is less safe than it says. Measure more."
+    bare = [name for name in model.materials if name not in model.known.surfaces]
+    if model.known.surfaces and bare:
         yield f"Without a scan, nothing is predicted from a likeness to: {', '.join(bare)}."
     if model.sliding is None:
         yield "Too few onsets have a sliding μ, so the static one stands for it."

@@ -57,10 +57,14 @@ class Fit:
             reason = self.failures.most_common(1)[0][0]
             raise SimulationError(f"No candidate could replay the logs. Most failed so: {reason}")
         self._descend(settings.iterations)
-        if settings.search is None and not self.searched and (self._scatter() > _POOR * self._spreads).any():
+        if settings.search is None and not self.searched and self.is_poor().any():
             self._expected += needed
             if self._search(needed, settings.seed, anywhere=True):
                 self._descend(settings.iterations)
+
+    def is_poor(self) -> Any:
+        """For each channel, whether its residuals are large beside how much it varies."""
+        return self._scatter() > _POOR * self._spreads
 
     def linearised(self, point: Array, central: bool = False) -> tuple[Array, Array]:
         """The residuals and their Jacobian, in standard deviations. A failed side gives way to the other."""

@@ -69,6 +69,7 @@ class Identification:
         self._check_windows()
         self.stopped, self.seconds = "", 0.0
         self.uncertainty: Uncertainty | None = None
+        self._poor: list[str] = []  # channels
         self.misses: dict[str, list[scores.Miss]] = {}
 
     def run(
@@ -89,6 +90,7 @@ class Identification:
                 fit.run(self.settings)
                 self.uncertainty = self._assessed(fit)
                 self.misses = self._misses(runner)
+                self._poor = list(compress(self.job.channels, fit.is_poor()))
                 self.stopped = "converged" if fit.has_converged else "budget"
             except KeyboardInterrupt:
                 self.stopped = "interrupted"
@@ -158,6 +160,9 @@ class Identification:
             yield "Interrupted: these are the best values so far. Run the study again to go on."
         if self.stopped == "budget" and self.settings.iterations:
             yield 'The fit had not converged. Raise "iterations".'
+        if self._poor:
+            cure = "Check the columns' units and signs, the bounds, and what the scene leaves out."
+            yield f"The replay stays far from the logs in {', '.join(self._poor[:4])}. {cure}"
         if alone := [group[0] for group in groups if len(group) == 1]:
             yield f"Not identifiable, since the logs say too little of them: {', '.join(alone)}."
         for *first, last in (group for group in groups if len(group) > 1):

@@ -22,6 +22,7 @@ from tarsus.simulation.recording import Recording
 Command = tuple[str, str, str]  # robot, joint, quantity
 
 _FEWEST_RUNS = 4  # to hold out whole ones
+_SPARSE = 0.5  # s between rows: more suggests that the time is in ms or in ticks
 _TAKEN = {
     "position": ("position", "velocity", "torque"),
     "velocity": ("velocity", "torque"),
@@ -107,7 +108,8 @@ def read_runs(study: IdentificationStudy, scene: Scene, sample: Recording) -> li
             unused = f" Not used: {', '.join(list(logs[0].unmatched)[:8])}." if logs[0].unmatched else ""
             cure = 'Head one so, name it under "columns", or give this log `commanded: false`.'
             raise TarsusError(f'No column gives a command such as "{lost}".{unused} {cure}', str(path))
-        for text in [*logs[0].warnings, *(() if index in firsts else _unused(logs[0], path))]:
+        is_new = all(first.unmatched.keys() != logs[0].unmatched.keys() for first in firsts.values())
+        for text in [*logs[0].warnings, *(_doubts(logs[0], path) if is_new else ())]:
             warnings.warn(text, TarsusWarning, stacklevel=2)
         firsts.setdefault(index, logs[0])
         for log in logs:
@@ -129,6 +131,8 @@ def _read(
         return read_log(path, units, mapping, required=required, split=split, strict=True)
     except TarsusError as error:
         message = error.message.replace("give --map COLUMN=CHANNEL", 'name them under "columns"')
+        if message.startswith('There is no header with "time"'):
+            message += ' If the time has another title, name it under "columns": {"tick [ms]": time}.'
         key = {"--map": "columns", "split": "logs"}.get(error.where)
         raise TarsusError(message, study.source.where("identify", key) if key else error.where) from None
 
@@ -169,13 +173,14 @@ def _files(study: IdentificationStudy) -> Iterator[tuple[int, Path, str]]:
     yield from ((index, path, path.relative_to(common).as_posix()) for path, index in entries.items())
 
 
-def _unused(log: Log, path: Path) -> list[str]:
-    titles = list(log.unmatched)
-    listed = ", ".join(titles[:8]) + f" and {len(titles) - 8} more" * (len(titles) > 8)
-    return [
-        located(f"Columns that are not used: {listed}. {log.unmatched[title]}", str(path))
-        for title in titles[:1]
-    ]
+def _doubts(log: Log, path: Path) -> Iterator[str]:
+    if titles := list(log.unmatched):
+        listed = ", ".join(titles[:8]) + f" and {len(titles) - 8} more" * (len(titles) > 8)
+        yield located(f"Columns that are not used: {listed}. {log.unmatched[titles[0]]}", str(path))
+    time = max((trace.time for trace in log.traces.values()), key=len, default=np.empty(0))
+    if len(time) > 1 and (spacing := np.median(np.diff(time))) >= _SPARSE:
+        cure = 'If its time is not in seconds, give the unit under "columns": {"time [ms]": time}.'
+        yield located(f"Its rows are {spacing:.3g} s apart, so the fit will take long. {cure}", str(path))
 
 
 def _run(name: str, entry: int, traces: Mapping[str, Trace], vocabulary: _Vocabulary, where: str) -> Run:
