@@ -19,6 +19,7 @@ from distributed import Client
 import tarsus
 from tarsus import TarsusError
 from tarsus.studies.cluster import Cluster
+from tarsus.studies.identification import Identification
 from tarsus.studies.runner import Failure, Runner
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -78,6 +79,16 @@ def test_a_candidate_that_kills_its_process_fails_alone_and_nothing_is_left_behi
             return True
 
     wait_for(lambda: all(map(has_ended, processes)))
+
+
+@pytest.mark.long
+def test_an_identification_ends_as_it_does_here(cluster):
+    def fitted(**place):
+        study = Identification("servo_fit", {"identify.search": 0, "identify.iterations": 1})
+        study.run(**place)
+        return study.result() | {"wall_time": 0}
+
+    assert fitted(cluster=cluster.address) == fitted(workers=1)
 
 
 def test_another_version_is_refused(cluster):

@@ -13,7 +13,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ from tarsus.studies.workers import Failure, Workers, edition
 
 _CONNECT_SECONDS = 4.0
 _WATCH_SECONDS = 2.0  # between looks at the cluster's size
+_NOISY_LOGS = ("distributed", "distributed.client")  # they log what is handled or reported here
 
 
 class Cluster:
@@ -33,29 +34,26 @@ class Cluster:
         self._edition = edition()
         self._name = f"tarsus-{uuid.uuid4().hex}"
         self._threads, self._watched = -1, -_WATCH_SECONDS
-        self._log = logging.getLogger("distributed")
 
     def __enter__(self) -> Self:
-        self._level = self._log.level
-        self._log.setLevel(logging.CRITICAL)  # it logs tracebacks for what is reported below
-        try:
+        with ExitStack() as undo:
+            for log in map(logging.getLogger, _NOISY_LOGS):
+                undo.callback(log.setLevel, log.level)
+                log.setLevel(logging.CRITICAL)
             self._client = self._connect()
-        except BaseException:
-            self._log.setLevel(self._level)
-            raise
-        try:
+            undo.callback(self._disconnect)
             self._check_editions()
             self._client.register_plugin(_Janitor(self._name, self._client.id), name=self._name)
             self._client.register_plugin(_Host(self._function, self._edition), name=self._name)
-        except BaseException:
-            self.__exit__()
-            raise
+            self._undo = undo.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def _disconnect(self) -> None:
         with suppress(Exception):  # the scheduler may be gone
             self._client.close(timeout=_CONNECT_SECONDS)
-        self._log.setLevel(self._level)
 
     def results(self, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         """Each job's index and result, as they come. Dask gives the jobs of a lost worker to another."""

@@ -1,54 +1,22 @@
 """Finds the design that is best by one measure, within limits on others."""
 
 import math
-import os
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tarsus.errors import TarsusError, TarsusWarning
-from tarsus.formats.study_file import load_study
+from tarsus.errors import TarsusError
 from tarsus.model.study import Study
 from tarsus.studies.evaluation import Outcome, Overrides, Readings, Values
 from tarsus.studies.preparation import prepare, read_variant, refuse_choices
 from tarsus.studies.ranking import STATUSES, Judge
 from tarsus.studies.result_files import ResultFolder
-from tarsus.studies.runner import Runner, check_place, one_line
+from tarsus.studies.runner import Runner, one_line
 from tarsus.studies.search import Search
 
 Progress = Callable[[float], None]
-
-
-def optimize(
-    study: str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    evaluations: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """Run a study file's optimisation, or the bundled one of that name, on all cores, on `workers`, or on
-    the Dask `cluster` at that address.
-
-    Returns what `tarsus optimize --json` prints, and all `candidates`. The folder `out` gets the best design
-    as a scene, the candidates as a table, and a journal from which the same call goes on. After Ctrl-C, the
-    result is that of the runs so far.
-    """
-    check_place(workers, cluster)
-    optimization = Optimization(load_study(study, search_overrides(evaluations=evaluations, seed=seed)))
-    folder = None if out is None else optimization.folder(Path(out))
-    optimization.run(workers, progress, cluster, folder.journal if folder else None)
-    result: dict[str, Any] = optimization.result() | {"candidates": optimization.table()}
-    if folder is not None:
-        folder.write(result)
-    for note in result["notes"]:
-        warnings.warn(note, TarsusWarning, stacklevel=2)
-    return result
 
 
 def search_overrides(**settings: int | None) -> dict[str, int]:
