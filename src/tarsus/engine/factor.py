@@ -6,7 +6,9 @@ known Δv and an unknown reaction instead; it joins its subtree rigidly to its p
 share a linkage have one more entry between them, which the child hands to its parent when it is eliminated.
 """
 
+from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
+from tarsus.engine.lanes import Wide
 from tarsus.engine.model_tables import Body, Model, Tree
 from tarsus.engine.spatial import (
     ZERO_SIX,
@@ -19,6 +21,7 @@ from tarsus.engine.wide import (
     add_outer,
     as_mat6,
     inner,
+    lane,
     narrow,
     times_mat6,
     uniform_mat6,
@@ -31,7 +34,7 @@ from tarsus.engine.work_tables import BodyWork, Limb, Work
 def factorise(model: Model, state: State, work: Work, tree: Tree) -> None:
     """Eliminate the joints from the leaves inward, and with them the bias and the joints' own impulses."""
     kick = state.clock[0].kick
-    for place in range(tree.bodies[1] - 1, tree.bodies[0], -1):
+    for place in range(tree.bodies[1] - 1, base_of(tree), -1):
         index = model.bodies[place].by_depth
         body, here, limb = model.bodies[index], work.bodies[index], limb_of(model, work, index)
         if body.parts[1] > body.parts[0]:
@@ -52,6 +55,32 @@ def factorise(model: Model, state: State, work: Work, tree: Tree) -> None:
         limb.impulse = taken + coupling * own_change(here)
         limb.inertia = add_outer(inertia, coupling * -here.compliance, coupling)
         join_limbs(model, work, body)
+    if tree.floats:
+        _factorise_base(model, state, work, base_of(tree))
+
+
+@kernel
+def _factorise_base(model: Model, state: State, work: Work, base: int) -> None:
+    """The same for its six joints, whose axes only pick a column each."""
+    body, here, limb = model.bodies[base], work.bodies[base], limb_of(model, work, base)
+    _add_fluid(state, body, limb)
+    rest = with_own_inertia(limb, body, here), limb.impulse + wide(here.bias) * state.clock[0].kick
+    rest = _eliminate(work.bodies[base], 2, rest)
+    rest = _eliminate(work.bodies[base - 1], 1, rest)
+    rest = _eliminate(work.bodies[base - 2], 0, rest)
+    rest = _eliminate(work.bodies[base - 3], 5, rest)
+    rest = _eliminate(work.bodies[base - 4], 4, rest)
+    _eliminate(work.bodies[base - 5], 3, rest)
+
+
+@inline
+def _eliminate(here: BodyWork, axis: int, rest: tuple[Mat6, Wide]) -> tuple[Mat6, Wide]:
+    inertia, taken = rest
+    coupling = here.coupling = inertia[axis]
+    here.pivot, here.unbalanced = lane(coupling, axis), here.drive_impulse - lane(taken, axis)
+    here.compliance = 1.0 / here.pivot
+    yielded = coupling * here.compliance
+    return add_outer(inertia, -yielded, coupling), taken + yielded * here.unbalanced
 
 
 @inline

@@ -5,6 +5,7 @@ With Y the joints' responses to the ports and D the pivots, the ports' mobility 
 
 from tarsus.engine.coupling_terms import count_ends, coupling_end
 from tarsus.engine.factor import own_change
+from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.lanes import Wide
 from tarsus.engine.model_tables import Model, Tree
@@ -67,17 +68,30 @@ def condense(model: Model, state: State, work: Work, tree: Tree, placed: TreeWor
 @kernel
 def _respond_to_body(model: Model, work: Work, tree: Tree, port: Port) -> None:
     passed_on = uniform_mat6(1.0)  # the part of the port's impulse that reaches a joint, transposed
-    index, child = port.body, -1
-    while index != tree.bodies[0]:
+    index, child, base = port.body, -1, base_of(tree)
+    while index != base:
         body = work.bodies[index]
         share = times_mat6(passed_on, body.axis)
         if model.bodies[index].paired_child == child:
             paired = work.bodies[child]
             share = share - _response(work, port, child).share * (paired.shared_inertia * paired.compliance)
-        _response(work, port, index).share = share
-        if body.compliance != 0.0:
-            passed_on = add_outer(passed_on, share * -body.compliance, body.coupling)
+        passed_on = _respond_along(work, port, index, share, passed_on)
         index, child = model.bodies[index].parent, index
+    if tree.floats:
+        passed_on = _respond_along(work, port, base, passed_on[2], passed_on)
+        passed_on = _respond_along(work, port, base - 1, passed_on[1], passed_on)
+        passed_on = _respond_along(work, port, base - 2, passed_on[0], passed_on)
+        passed_on = _respond_along(work, port, base - 3, passed_on[5], passed_on)
+        passed_on = _respond_along(work, port, base - 4, passed_on[4], passed_on)
+        _response(work, port, base - 5).share = passed_on[3]
+
+
+@inline
+def _respond_along(work: Work, port: Port, index: int, share: Wide, passed_on: Mat6) -> Mat6:
+    """Returns what is passed on from this joint."""
+    _response(work, port, index).share = share
+    body = work.bodies[index]
+    return add_outer(passed_on, share * -body.compliance, body.coupling)
 
 
 @inline

@@ -233,7 +233,9 @@ def _check_velocities(model: Model, state: State, tree: Tree) -> None:
     clock, max_spin = state.clock[0], _MAX_TURN / model.settings[0].dt
     worst = 1.0
     for index in range(tree.bodies[0] + 1, tree.bodies[1]):
-        slides = model.bodies[index].kind == SLIDE if index > base_of(tree) else index <= tree.bodies[0] + 3
+        if abs(state.bodies[index].v) <= min(max_spin, _MAX_SPEED):
+            continue
+        slides = model.bodies[index].kind == SLIDE
         excess = abs(state.bodies[index].v) * (1.0 / _MAX_SPEED if slides else 1.0 / max_spin)
         if not excess <= worst:  # NaN too
             clock.status, clock.culprit, worst = DIVERGED, index, excess
