@@ -14,7 +14,7 @@ from tarsus.engine.build_beams import add_beams
 from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_joints import add_joints
 from tarsus.engine.build_pads import with_simulated_pads
-from tarsus.engine.build_shapes import add_shapes
+from tarsus.engine.build_shapes import add_shapes, touchers
 from tarsus.engine.build_start import (
     place_base,
     robot_size,
@@ -108,13 +108,13 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     starts = {key: len(rows) for key, rows in lists.items()}
 
     skeleton = add_skeleton(draft, name, robot, setup.floats, repair)
-    inertias = skeleton.inertias
-    poses = skeleton.start = start_poses(scene, setup)
+    inertias, parts = skeleton.inertias, touchers(setup)
+    poses = skeleton.start = start_poses(scene, setup, parts)
     place_base(draft, setup, skeleton.anchor, poses[robot.root.name])
     geared = add_drives(draft, scene, name, skeleton, inertias)
     add_joints(draft, name, setup, skeleton, geared, following=scene.fidelity == "type1")
-    size = robot_size(setup, poses)
-    elastic = add_shapes(draft, scene, name, skeleton, poses, size)
+    size = robot_size(parts, poses)
+    elastic = add_shapes(draft, scene, name, skeleton, parts, size)
     add_ties(draft, name, setup, skeleton, poses, size)
     ports = _add_ports(draft, setup, skeleton, draft.couplings[starts["couplings"] :])
     first_part, fluid_column = len(draft.parts), add_parts(draft, scene, name, skeleton)
@@ -122,7 +122,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     add_sensors(draft, name, setup, skeleton)
     add_beams(draft, scene, name, skeleton)
 
-    warn_of_overlap(draft, scene, name, skeleton, poses, size)
+    warn_of_overlap(draft, scene, name, skeleton, parts, size)
     warn_of_coarse_step(draft, scene, name, size)
     mass = sum(inertia.mass for inertia in inertias.values()) or 1e-300
     is_free = setup.floats and fluid_column < 0

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from tarsus.engine.model_tables import CYLINDER, FEW_POINTS, HULL
 from tarsus.errors import located
 from tarsus.model import Array, Cylinder, Pad, Pose, RobotSetup, Scene, Shape
 
-SINK = 2e-4
+SINK = 2e-4  # of a robot's size: see `_slightly_soft`
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Toucher:
     part: Shape | Pad
     name: str = ""  # of a pad
 
+    @cached_property
     def points(self) -> tuple[Array, float]:
         """In the link's frame, and the radius around them."""
         return (self.part.node_positions(), 0.0) if isinstance(self.part, Pad) else self.part.corners()
@@ -40,7 +42,7 @@ class Toucher:
             cylinder, pose = self.part.geometry, world_from_link @ self.part.link_from_shape
             x, y, z = pose.rotation[2]
             return pose.position[2] - abs(z) * cylinder.length / 2 - math.hypot(x, y) * cylinder.radius
-        points, radius = self.points()
+        points, radius = self.points
         return float(world_from_link.apply(points)[:, 2].min()) - radius
 
 
@@ -56,37 +58,31 @@ def touchers(setup: RobotSetup) -> list[Toucher]:
         for shape in link.collisions
         if (shape.mask[0] | shape.mask[1]) & 1
     ]
-    return pads + [shape for shape in shapes if len(shape.points()[0])]
+    return pads + [shape for shape in shapes if len(shape.points[0])]
 
 
 def add_shapes(
-    draft: Draft, scene: Scene, name: str, skeleton: Skeleton, poses: dict[str, Pose], size: float
+    draft: Draft, scene: Scene, name: str, skeleton: Skeleton, parts: list[Toucher], size: float
 ) -> float:
-    """`poses` are `world_from_link` at the start. Returns the energy that the pads store then."""
+    """Returns the energy that the pads store at the start."""
     if scene.ground is None and not draft.collides:
         return 0.0
     setup, elastic = scene.robots[name], 0.0
     materials = setup.link_materials()
     yields = scene.fidelity == "type1" and bool(setup.joint_drives())
-    for toucher in sorted(touchers(setup), key=lambda toucher: skeleton.mounts[toucher.link].body):
+    for toucher in sorted(parts, key=lambda toucher: skeleton.mounts[toucher.link].body):
         mount, part = skeleton.mounts[toucher.link], toucher.part
         if mount.body == skeleton.anchor or not (scene.ground or isinstance(part, Pad)):
             continue
         material = (part.material if isinstance(part, Pad) else None) or materials[toucher.link]
-        in_link, radius = toucher.points()
+        in_link, radius = toucher.points
         points, first_slot = mount.body_from_link.apply(in_link), len(draft.slots)
         if isinstance(part, Pad):
             prefix = f"{name}/pads/{toucher.link}/{toucher.name}"
-            start = poses[toucher.link] if scene.ground else None
+            start = skeleton.start[toucher.link] if scene.ground else None
             entry, stored = add_pad(draft, part, mount, start, scene.step or 0.0, prefix)
             elastic += stored
-            floors = [floor.material for floor in (scene.ground, *scene.terrain.values()) if floor]
-            mu = max(
-                (scene.friction_between(material, floor).span(sliding=True)[1] for floor in floors), default=0
-            )
-            if message := wedging_warning(part, mu):
-                warning = located(message, scene.source.where("robots", name, "pads", toucher.name))
-                draft.warnings += [] if warning in draft.warnings else [warning]
+            _warn_of_wedging(draft, scene, part, material, ("robots", name, "pads", toucher.name))
         else:
             entry = _add_rigid(draft, part, mount, points)
             entry |= {"is_soft": yields}
@@ -97,6 +93,14 @@ def add_shapes(
             _bounds(points, radius) | place | entry | {"material": material_index(draft, material)}
         )
     return elastic
+
+
+def _warn_of_wedging(draft: Draft, scene: Scene, pad: Pad, material: str, keys: tuple[str, ...]) -> None:
+    floors = [floor.material for floor in (scene.ground, *scene.terrain.values()) if floor]
+    mu = max((scene.friction_between(material, floor).span(sliding=True)[1] for floor in floors), default=0)
+    if message := wedging_warning(pad, mu):
+        warning = located(message, scene.source.where(*keys))
+        draft.warnings += [] if warning in draft.warnings else [warning]
 
 
 def _slightly_soft(scene: Scene, setup: RobotSetup, size: float) -> Entry:

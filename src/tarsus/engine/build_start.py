@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tarsus.engine.build_shapes import touchers
+from tarsus.engine.build_shapes import Toucher
 from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.draft import Draft, pose_fields
 from tarsus.errors import located
@@ -14,7 +14,7 @@ from tarsus.model.placing import terrain_lift
 _COARSE = 0.005  # g dt² over the size of a robot
 
 
-def start_poses(scene: Scene, setup: RobotSetup) -> dict[str, Pose]:
+def start_poses(scene: Scene, setup: RobotSetup, parts: list[Toucher]) -> dict[str, Pose]:
     """`world_from_link` of every link."""
     x, y, *z = setup.position or (0.0, 0.0)
     world_from_root = Pose.from_rpy((x, y, z[0] if z else 0.0), setup.rpy)
@@ -25,7 +25,6 @@ def start_poses(scene: Scene, setup: RobotSetup) -> dict[str, Pose]:
     surface = 0.0 if scene.ground else scene.water.level if scene.water else None
     if z or is_world:
         return poses
-    parts = touchers(setup)
     lift = terrain_lift(scene, (part.placed(poses[part.link]) for part in parts))
     if surface is not None:
         lift = max(lift, surface - min((part.lowest(poses[part.link]) for part in parts), default=0.0))
@@ -46,25 +45,25 @@ def place_base(draft: Draft, setup: RobotSetup, anchor: int, world_from_root: Po
     states[-1]["orientation"] = world_from_root.quaternion
 
 
-def robot_size(setup: RobotSetup, poses: dict[str, Pose]) -> float:
+def robot_size(parts: list[Toucher], poses: dict[str, Pose]) -> float:
     """The greatest extent of the links' origins and all that can touch; 1 m for a mere point."""
     points, radius = [np.array([pose.position for pose in poses.values()])], 0.0
-    for part in touchers(setup):
-        corners, rounding = part.points()
+    for part in parts:
+        corners, rounding = part.points
         points.append(poses[part.link].apply(corners))
         radius = max(radius, rounding)
     return float(np.ptp(np.concatenate(points), axis=0).max()) + 2 * radius or 1.0
 
 
 def warn_of_overlap(
-    draft: Draft, scene: Scene, name: str, skeleton: Skeleton, poses: dict[str, Pose], size: float
+    draft: Draft, scene: Scene, name: str, skeleton: Skeleton, parts: list[Toucher], size: float
 ) -> None:
     if scene.ground is None:
         return
-    moving = [
-        part for part in touchers(scene.robots[name]) if skeleton.mounts[part.link].body != skeleton.anchor
-    ]
-    depth, link = max(((-part.lowest(poses[part.link]), part.link) for part in moving), default=(0.0, ""))
+    moving = [part for part in parts if skeleton.mounts[part.link].body != skeleton.anchor]
+    depth, link = max(
+        ((-part.lowest(skeleton.start[part.link]), part.link) for part in moving), default=(0.0, "")
+    )
     if depth > 0.005 * size:
         message = f'The link "{link}" starts {depth:.3g} m below the ground, and is pushed out of it.'
         cure = "Raise the robot, or set `ground: null`."

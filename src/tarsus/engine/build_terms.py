@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tarsus.engine.build_tree import Skeleton
+from tarsus.engine.build_tree import Skeleton, joint_loads
 from tarsus.engine.coupling_tables import EQUATION, LIMIT, TERM_SIZE
 from tarsus.engine.draft import Draft, Entry
-from tarsus.model import Inertia, Joint, Mimic, Robot
+from tarsus.model import Joint, Mimic, Robot
 
 # Of the least inertia that a tendon moves. Its own joint has no mass, and the factorisation needs some.
 _TENDON_INERTIA = 1e-7
@@ -24,7 +24,7 @@ def add_joint_couplings(draft: Draft, robot: Robot, skeleton: Skeleton) -> None:
             draft.couplings.append(_sum_of(draft, squares) | {"kind": LIMIT, "rest": joint.upper**2})
     for joint in robot.joints:
         if joint.tendon:
-            _add_tendon(draft, robot, joint, body_of)
+            _add_tendon(draft, robot, joint, skeleton)
     for equality in robot.equalities:
         terms = [(body_of[name], factors) for name, factors in equality.terms]
         draft.couplings.append(_sum_of(draft, terms) | {"rest": equality.value})
@@ -32,8 +32,7 @@ def add_joint_couplings(draft: Draft, robot: Robot, skeleton: Skeleton) -> None:
 
 def _sum_of(draft: Draft, terms: Iterable[tuple[int, Sequence[float]]]) -> Entry:
     rows = np.array([[body, *factors, 0.0, 0.0, 0.0][:TERM_SIZE] for body, factors in terms])
-    first = sum(block.size for block in draft.numbers)
-    draft.numbers.append(rows)
+    first = draft.add_numbers(rows)
     ends = {"body": int(rows[0, 0]), "other": int(rows[-1, 0])}
     return ends | {"kind": EQUATION, "first_term": first, "terms": len(rows), "release": math.inf}
 
@@ -46,21 +45,13 @@ def _add_mimic(draft: Draft, follower: int, leader: int, mimic: Mimic) -> None:
     draft.couplings.append(_sum_of(draft, terms) | {"rest": mimic.offset})
 
 
-def _add_tendon(draft: Draft, robot: Robot, joint: Joint, body_of: dict[str, int]) -> None:
+def _add_tendon(draft: Draft, robot: Robot, joint: Joint, skeleton: Skeleton) -> None:
     """Its stops, spring, losses and drive are those of its own joint, which follows the sum."""
+    body_of = {name: bodies[0] for name, bodies in skeleton.joints.items()}
     own, states = body_of[joint.name], draft.body_states
     states[own]["v"] = sum(factor * states[body_of[name]]["v"] for name, factor in joint.tendon)
-    moved = min(_load(robot, robot.joint[name]) / factor**2 for name, factor in joint.tendon)
+    loads = joint_loads(robot, skeleton.inertias, [name for name, _ in joint.tendon])
+    moved = min((loads[name] + robot.joint[name].armature) / factor**2 for name, factor in joint.tendon)
     draft.bodies[own]["armature"] = max(joint.armature, _TENDON_INERTIA * (moved or 1.0))
     terms = [(own, (-1.0,)), *((body_of[name], (factor,)) for name, factor in joint.tendon)]
     draft.couplings.append(_sum_of(draft, terms) | {"has_own_joint": True})
-
-
-def _load(robot: Robot, joint: Joint) -> float:
-    """Roughly, the inertia that a joint moves."""
-    poses = robot.link_poses({})
-    joint_from_root = poses[joint.child].inverse()
-    links = robot.links_beyond(joint.child)
-    beyond = Inertia.total(robot.link[link].inertia.moved(joint_from_root @ poses[link]) for link in links)
-    turning = np.trace(beyond.tensor) / 2 + beyond.mass * np.dot(beyond.center, beyond.center)
-    return joint.armature + float(beyond.mass if joint.type == "prismatic" else turning)

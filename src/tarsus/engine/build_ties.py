@@ -72,8 +72,7 @@ def _closure(
 def _spring(draft: Draft, spring: Spring, mounts: tuple[Mount, Mount], other_from_link: Pose) -> Entry:
     start_length = np.linalg.norm(other_from_link.apply(spring.position) - spring.other_position)
     table = np.array(spring.force if isinstance(spring.force, tuple) else [(0.0, spring.force)])
-    first = sum(block.size for block in draft.numbers)
-    draft.numbers.append(table)
+    first = draft.add_numbers(table)
     return (
         {"kind": SPRING, "axis": (0.0, 0.0, 1.0), "is_tendon": spring.type == "tendon"}
         | {"stiffness": spring.stiffness, "damping": spring.damping, "forces": (first, first + table.size)}

@@ -139,6 +139,20 @@ def _drafted(
     return Skeleton(draft, name, robot, inertias, floats), draft
 
 
+@reusable
+def joint_loads(robot: Robot, inertias: Mapping[str, Inertia], joints: list[str]) -> dict[str, float]:
+    """Roughly the inertia beyond each of these joints."""
+    poses, loads = robot.link_poses({}), {}
+    for joint in (robot.joint[name] for name in joints):
+        beyond = Inertia.total(
+            inertias[link].moved(poses[joint.child].inverse() @ poses[link])
+            for link in robot.links_beyond(joint.child)
+        )
+        turning = np.trace(beyond.tensor) / 2 + beyond.mass * np.dot(beyond.center, beyond.center)
+        loads[joint.name] = beyond.mass if joint.type == "prismatic" else turning
+    return loads
+
+
 def _stages(joint: Joint) -> tuple[tuple[int, Pose], ...]:
     """The kind of each of a joint's degrees of freedom, and a frame whose z is its axis."""
     if joint.type == "floating":

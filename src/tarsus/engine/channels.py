@@ -1,4 +1,4 @@
-"""The names, units and places of all that the engine puts out. `outputs.py` fills them in this order."""
+"""The names, units and places of all that the engine puts out. Kernels fill them in this order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,6 +43,11 @@ ROBOT: Fields = (
     ("angular_momentum", "N m s", 3),
     *((f"energy/{name}", "J", 1) for name in _ENERGIES.split()),
 )
+
+
+def place_of(fields: Fields, name: str) -> int:
+    """How many columns come before a field."""
+    return sum(width for _, _, width in fields[: [field[0] for field in fields].index(name)])
 
 
 def drive_fields(slides: bool, is_elastic: bool, has_motor: bool) -> Fields:

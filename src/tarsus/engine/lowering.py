@@ -4,6 +4,8 @@ Kernels count no references, so a variable needs no clearing. And they raise no 
 checked, so a call needs no look at its status.
 """
 
+from collections import Counter
+from itertools import chain
 from typing import Any, cast
 
 import numba
@@ -16,11 +18,13 @@ from numba.core.typed_passes import BaseNativeLowering
 class _LeanLower(Lower):
     def init(self) -> None:
         super().init()
-        assigned = {
-            statement.target.name for statement in self.blocks[min(self.blocks)].find_insts(ir.Assign)
+        names = {
+            label: [statement.target.name for statement in block.find_insts(ir.Assign)]
+            for label, block in self.blocks.items()
         }
-        once = {name for name, values in self.func_ir._definitions.items() if len(values) == 1}
-        self._singly_assigned_vars |= assigned & once  # the first block comes before every use
+        counts = Counter(chain(*names.values()))
+        # These need no place in memory either, since the first block comes before every use.
+        self._singly_assigned_vars |= {name for name in names[min(names)] if counts[name] == 1}
 
     def delvar(self, name: str) -> None:
         pass

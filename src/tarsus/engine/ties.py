@@ -12,7 +12,7 @@ from tarsus.engine.joints import implicit_share
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.spatial import at_point, dot6, wrench_at
 from tarsus.engine.state_tables import State
-from tarsus.engine.tree import offset_of
+from tarsus.engine.tree import offset_of, point_acceleration
 from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, cross, dot, norm, rotate, scale, sub
 from tarsus.engine.work_tables import BodyWork, Island, Work
 from tarsus.engine.writing import put_vector
@@ -55,13 +55,6 @@ def _beyond_limit(coupling: Coupling, here: CouplingWork, dt: float) -> float:
 
 
 @inline
-def _acceleration(body: BodyWork, offset: Vec3) -> Vec3:
-    return add(
-        at_point(body.bias_acceleration, offset), cross(body.velocity[0], at_point(body.velocity, offset))
-    )
-
-
-@inline
 def _place_points(coupling: Coupling, body: BodyWork, other: BodyWork, here: CouplingWork) -> None:
     own, its = offset_of(body, coupling.point), offset_of(other, coupling.other_point)
     apart, along, swinging = sub(own, its), coupling.axis, 0.0
@@ -70,7 +63,8 @@ def _place_points(coupling: Coupling, body: BodyWork, other: BodyWork, here: Cou
         across = cross(along, sub(at_point(body.velocity, own), at_point(other.velocity, its)))
         swinging = dot(across, across) / norm(apart)
     here.error = dot(along, apart)
-    here.curving = dot(along, sub(_acceleration(body, own), _acceleration(other, its))) + swinging
+    here.curving = swinging + dot(along, point_acceleration(body, body.bias_acceleration, own))
+    here.curving -= dot(along, point_acceleration(other, other.bias_acceleration, its))
     here.wrench, here.other_wrench = wrench_at(along, own), wrench_at(scale(along, -1.0), its)
 
 

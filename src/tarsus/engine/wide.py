@@ -21,7 +21,7 @@ def narrow(a: Wide) -> Six:
 
 @inline
 def lane(a: Wide, index: int) -> float:
-    return (a[0], a[1], a[2], a[3], a[4], a[5])[index]  # type: ignore[no-any-return]
+    return (a[0], a[1], a[2], a[3], a[4], a[5])[index]
 
 
 @inline

@@ -6,16 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from tarsus.engine import channels
-from tarsus.engine.build_tree import Skeleton
+from tarsus.engine.build_tree import Skeleton, joint_loads
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives.tables import POSITION, TORQUE, VELOCITY, VOLTAGE
 from tarsus.engine.groups import GROUP
-from tarsus.model import Drive, Inertia, Joint, Robot, Scene, Servo
+from tarsus.model import Drive, Inertia, Joint, Scene, Servo
 from tarsus.model.drives import RATED_TEMPERATURE, Gear, GearFriction, GearStiffness, Motor
 from tarsus.model.linkage_geometry import Transmission, transmissions
 from tarsus.model.linkages import Screw
 from tarsus.model.local_control import Loops
-from tarsus.model.reuse import reusable
 
 _MODES = {"position": POSITION, "velocity": VELOCITY, "torque": TORQUE, "voltage": VOLTAGE}
 _HOLDING = 1e7  # the inertia of a gear that sticks, over that of its rotor and load
@@ -40,7 +39,7 @@ def add_drives(
     if scene.fidelity == "type1":
         return set()
     setup, found = scene.robots[name], transmissions(scene, name)
-    drives, loads = setup.joint_drives(), _loads(setup.model, inertias, list(found))
+    drives, loads = setup.joint_drives(), joint_loads(setup.model, inertias, list(found))
     rows = {joint: len(draft.drives) + index for index, joint in enumerate(found)}
     for joint_name, transmission in found.items():
         drive, joint = drives[joint_name], setup.model.joint[joint_name]
@@ -72,20 +71,6 @@ def _join_group(entry: Entry, before: Entry) -> None:
     entry["ends_group"] = 1
     if all(entry.get(key) == before.get(key) for key in timing) and before["ends_group"] < GROUP:
         entry["ends_group"], before["ends_group"] = before["ends_group"] + 1, 0
-
-
-@reusable
-def _loads(robot: Robot, inertias: Mapping[str, Inertia], joints: list[str]) -> dict[str, float]:
-    """Roughly the inertia beyond each of these joints."""
-    poses, loads = robot.link_poses({}), {}
-    for joint in (robot.joint[name] for name in joints):
-        beyond = Inertia.total(
-            inertias[link].moved(poses[joint.child].inverse() @ poses[link])
-            for link in robot.links_beyond(joint.child)
-        )
-        turning = np.trace(beyond.tensor) / 2 + beyond.mass * np.dot(beyond.center, beyond.center)
-        loads[joint.name] = beyond.mass if joint.type == "prismatic" else turning
-    return loads
 
 
 def _linkage(transmission: Transmission, skeleton: Skeleton, rows: Mapping[str, int]) -> Entry:

@@ -7,141 +7,99 @@ Four drives run side by side, in the processor's lanes.
 """
 
 import math
+from typing import NamedTuple
 
+from tarsus.engine.drives.duals import Duals, fixed, less, limited, mix, winds_up
 from tarsus.engine.drives.lines import clip, value_at
 from tarsus.engine.drives.tables import POSITION, TORQUE, VOLTAGE, Drive, DriveState, DriveWork, Dual
 from tarsus.engine.groups import Group, group
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.lanes import Lanes, Mask, lanes, where
+from tarsus.engine.lanes import Lanes, lanes, where
 from tarsus.engine.model_tables import Model
 from tarsus.engine.state_tables import State
 from tarsus.engine.work_tables import Work
 
-Duals = tuple[Lanes, Lanes]
 Span = tuple[float, Lanes, Lanes]  # its share of the kick, and the current's decay: at its end, and the mean
+Means = tuple[Duals, Lanes, Lanes, Lanes]  # of I, U, U I and I², as far as the kick has gone
 
 _SAME_TIME = 1e-6  # of a kick
 _POOR_GUESS = 0.1  # of the torque limit
 _NO_INDUCTANCE = 1e-30
 
 
-@inline
-def _mix(a: Duals, b: Duals, factor: Lanes) -> Duals:
-    """a + factor b"""
-    return (a[0] + factor * b[0], a[1] + factor * b[1])
+class _Given(NamedTuple):
+    """What every tick reads, gathered once."""
 
-
-@inline
-def _less(a: Duals, b: Duals) -> Duals:
-    return (a[0] - b[0], a[1] - b[1])
-
-
-@inline
-def _fixed(value: Lanes) -> Duals:
-    return (value, lanes((0.0, 0.0, 0.0, 0.0)))
-
-
-@inline
-def _limited(a: Duals, limit: Lanes) -> Duals:
-    below = where(a[0] > limit, limit, a[0])
-    return (where(below < -limit, -limit, below), where(abs(a[0]) <= limit, a[1], 0.0))
-
-
-@inline
-def _winds_up(command: Duals, limit: Lanes, error: Duals) -> Mask:
-    """An integral rests while the command is at its limit and the error would push it further."""
-    return (abs(command[0]) >= limit) & (command[0] * error[0] > 0.0)
+    k: Lanes
+    resistance: Lanes
+    speed: Lanes  # before the kick
+    guess: Lanes
+    feedforward: Lanes
+    velocity_gains: tuple[Lanes, Lanes]  # proportional and integral
+    max_torque: Lanes
+    current_gains: tuple[Lanes, Lanes]
+    max_voltage: Lanes
 
 
 @kernel
 def run_loops(model: Model, state: State, work: Work, first: int, end: int) -> None:
     """Simulate the kick for `speed_guess`, for up to four drives whose loops tick alike."""
-    drive, memory, here = (
-        group(model.drives, first, end),
-        group(state.drives, first, end),
-        group(work.drives, first, end),
-    )
-    lead, kick = model.drives[first], state.clock[0].kick
-    k, guess, speed_before, max_voltage = (
-        drive.torque_constant,
-        here.speed_guess,
-        memory.speed,
-        drive.max_voltage,
-    )
-    conductance, period, zero = 1.0 / here.resistance, lead.period / kick, lanes((0.0, 0.0, 0.0, 0.0))
-    current, voltage, voltage_integral = (
-        _fixed(memory.current),
-        _fixed(memory.voltage_command),
-        _fixed(memory.voltage_integral),
-    )
-    speed_command, integral, current_command = (
-        _fixed(memory.speed_command),
-        _fixed(memory.torque_integral),
-        _fixed(memory.current_command),
-    )
-    mean_current, mean_voltage, power, square, share = _fixed(zero), zero, zero, zero, 0.0
-    (to_position, to_velocity), wait = state.drives[first].countdowns, state.drives[first].next_tick / kick
-    ticks_at_once, inductance = wait <= _SAME_TIME, drive.inductance
-    lags = kick * here.resistance / where(inductance > 0.0, inductance, _NO_INDUCTANCE)
-    opening, whole, rest, count = _spans(lags, period if ticks_at_once else wait, period)
-    current_gain, current_integral_gain, feedforward = (
-        drive.current_gain,
-        drive.current_integral_gain,
-        here.feedforward,
-    )
-    gains = (drive.kd, drive.velocity_integral_gain, drive.max_torque, max_voltage, 1.0 / k)
+    drive, memory = group(model.drives, first, end), group(state.drives, first, end)
+    here, lead, kick = group(work.drives, first, end), model.drives[first], state.clock[0].kick
+    given, dt = _gathered(drive, memory, here), model.settings[0].dt
+    speed_command, torque_integral = fixed(memory.speed_command), fixed(memory.torque_integral)
+    current_command, current = fixed(memory.current_command), fixed(memory.current)
+    voltage, voltage_integral = fixed(memory.voltage_command), fixed(memory.voltage_integral)
+    to_position, to_velocity = state.drives[first].countdowns
+    period, wait, zero = lead.period / kick, state.drives[first].next_tick / kick, current[1]
+    lags = kick * given.resistance / where(drive.inductance > 0.0, drive.inductance, _NO_INDUCTANCE)
+    opening, whole, rest, count = _spans(lags, period if wait <= _SAME_TIME else wait, period)
+    means, share = (fixed(zero), zero, zero, zero), 0.0
     for number in range(count):
-        if number > 0 or ticks_at_once:
-            speed = (speed_before + share * guess, zero + share)
+        if number > 0 or wait <= _SAME_TIME:
+            speed = _speed_at(given, share)
             if to_position == 0:
-                speed_command = _position_loop(
-                    drive, memory, here, lead.mode, share, model.settings[0].dt, kick
-                )
+                speed_command = _position_loop(drive, memory, here, lead.mode, share, dt, kick)
                 to_position = lead.position_ticks
             if to_velocity == 0:
-                lag = _fixed(zero) if lead.mode == TORQUE else _less(speed_command, speed)
-                integral, current_command = _velocity_loop(gains, feedforward, integral, lag, voltage)
+                error = fixed(zero) if lead.mode == TORQUE else less(speed_command, speed)
+                current_command, torque_integral = _velocity_loop(given, torque_integral, error, voltage)
                 to_velocity = lead.velocity_ticks
-            error = _less(current_command, current)
-            voltage = _mix(_mix(voltage_integral, speed, k), error, current_gain)
-            voltage = _limited(_fixed(feedforward) if lead.mode == VOLTAGE else voltage, max_voltage)
-            voltage_integral = _mix(
-                voltage_integral,
-                error,
-                where(_winds_up(voltage, max_voltage, error), 0.0, current_integral_gain),
-            )
+            error = less(current_command, current)
+            voltage, voltage_integral = _current_loop(given, lead.mode, voltage_integral, error, speed)
             to_position, to_velocity = to_position - 1, to_velocity - 1
+        span = opening if number == 0 else whole if number < count - 1 else rest
+        current, means = _flow(given, current, voltage, share, span, means)
+        share += span[0]
 
-        span, decay, mean_decay = opening if number == 0 else whole if number < count - 1 else rest
-        middle = share + 0.5 * span
-        settled = (
-            conductance * (voltage[0] - k * (speed_before + middle * guess)),
-            conductance * (voltage[1] - k * middle),
-        )
-        fading = _less(current, settled)
-        mean, current = _mix(settled, fading, mean_decay), _mix(settled, fading, decay)
-        mean_current, mean_voltage = _mix(mean_current, mean, zero + span), mean_voltage + voltage[0] * span
-        power = power + span * voltage[0] * mean[0]
-        square = square + span * (
-            mean[0] * mean[0] + fading[0] * fading[0] * mean_decay * (0.5 + 0.5 * decay - mean_decay)
-        )
-        share += span
-
-    slope, least = (
-        -kick * k * mean_current[1],
-        -0.5 * drive.inertia,
-    )  # an unstable loop must not undo the mass
-    slope = where(slope < least, least, slope)
-    here.wanted = (kick * k * mean_current[0] + slope * guess, slope)
-    here.next_outer, here.next_current = (speed_command, integral, current_command), current
+    _put_means(drive, here, means, kick)
+    here.next_outer, here.next_current = (speed_command, torque_integral, current_command), current
     here.next_voltage_integral, here.next_voltage_command = voltage_integral, voltage
-    here.means = (mean_current[0], mean_voltage, power, square)
-    next_tick = (wait + (count if ticks_at_once else count - 1) * period - 1.0) * kick
+    ticks = count if wait <= _SAME_TIME else count - 1
     for index in range(first, end):
-        work.drives[index].next_tick, work.drives[index].next_countdowns = (
-            next_tick,
-            (to_position, to_velocity),
-        )
+        work.drives[index].next_tick = (wait + ticks * period - 1.0) * kick
+        work.drives[index].next_countdowns = (to_position, to_velocity)
+
+
+@inline
+def _gathered(drive: Group, memory: Group, here: Group) -> _Given:
+    return _Given(
+        drive.torque_constant,
+        here.resistance,
+        memory.speed,
+        here.speed_guess,
+        here.feedforward,
+        (drive.kd, drive.velocity_integral_gain),
+        drive.max_torque,
+        (drive.current_gain, drive.current_integral_gain),
+        drive.max_voltage,
+    )
+
+
+@inline
+def _speed_at(given: _Given, share: float) -> Duals:
+    """Once that share of the kick has passed."""
+    return given.speed + share * given.guess, lanes((share, share, share, share))
 
 
 @inline
@@ -168,35 +126,66 @@ def _span(lags: Lanes, share: float) -> Span:
 
 
 @inline
-def _velocity_loop(
-    gains: tuple[Lanes, Lanes, Lanes, Lanes, Lanes],
-    feedforward: Lanes,
-    integral: Duals,
-    error: Duals,
-    voltage: Duals,
-) -> tuple[Duals, Duals]:
-    """Gives its new integral, and the current that it commands."""
-    kd, integral_gain, max_torque, max_voltage, per_torque = gains
-    torque = _limited(_mix((feedforward + integral[0], integral[1]), error, kd), max_torque)
-    rests = _winds_up(torque, max_torque, error) | _winds_up(voltage, max_voltage, error)
-    return _mix(integral, error, where(rests, 0.0, integral_gain)), (
-        torque[0] * per_torque,
-        torque[1] * per_torque,
-    )
-
-
-@inline
 def _position_loop(
     drive: Group, memory: Group, here: Group, mode: int, share: float, dt: float, kick: float
 ) -> Duals:
-    command = _fixed(here.target_speed)
+    command = fixed(here.target_speed)
     if mode == POSITION:
         start = 0.5 * dt - kick  # of the kick, from the clock's time
         time = start + share * kick
         turned = time * (0.5 * time - start) / kick  # per change of speed
         error = here.target - memory.angle + time * (command[0] - memory.speed) - turned * here.speed_guess
-        command = _mix(command, (error, command[1] - turned), drive.position_gain)
-    return _limited(command, drive.max_speed)
+        command = mix(command, (error, command[1] - turned), drive.position_gain)
+    return limited(command, drive.max_speed)
+
+
+@inline
+def _velocity_loop(given: _Given, integral: Duals, error: Duals, voltage: Duals) -> tuple[Duals, Duals]:
+    """Gives the current that it commands, and its new integral."""
+    gain, integral_gain = given.velocity_gains
+    torque = limited(mix((given.feedforward + integral[0], integral[1]), error, gain), given.max_torque)
+    rests = winds_up(torque, given.max_torque, error) | winds_up(voltage, given.max_voltage, error)
+    return (torque[0] / given.k, torque[1] / given.k), mix(integral, error, where(rests, 0.0, integral_gain))
+
+
+@inline
+def _current_loop(
+    given: _Given, mode: int, integral: Duals, error: Duals, speed: Duals
+) -> tuple[Duals, Duals]:
+    """Gives the voltage, and its new integral."""
+    gain, integral_gain = given.current_gains
+    wanted = fixed(given.feedforward) if mode == VOLTAGE else mix(mix(integral, speed, given.k), error, gain)
+    voltage = limited(wanted, given.max_voltage)
+    rests = winds_up(voltage, given.max_voltage, error)
+    return voltage, mix(integral, error, where(rests, 0.0, integral_gain))
+
+
+@inline
+def _flow(
+    given: _Given, current: Duals, voltage: Duals, share: float, span: Span, means: Means
+) -> tuple[Duals, Means]:
+    """The winding's current at the end of a span."""
+    length, decay, mean_decay = span
+    driving = mix(voltage, _speed_at(given, share + 0.5 * length), -given.k)
+    settled = (driving[0] / given.resistance, driving[1] / given.resistance)
+    fading = less(current, settled)
+    mean = mix(settled, fading, mean_decay)
+    variance = fading[0] * fading[0] * mean_decay * (0.5 + 0.5 * decay - mean_decay)
+    return mix(settled, fading, decay), (
+        (means[0][0] + length * mean[0], means[0][1] + length * mean[1]),
+        means[1] + length * voltage[0],
+        means[2] + length * voltage[0] * mean[0],
+        means[3] + length * (mean[0] * mean[0] + variance),
+    )
+
+
+@inline
+def _put_means(drive: Group, here: Group, means: Means, kick: float) -> None:
+    current, per_current = means[0], kick * drive.torque_constant
+    slope, least = -per_current * current[1], -0.5 * drive.inertia
+    slope = where(slope < least, least, slope)  # an unstable loop must not undo the mass
+    here.wanted = (per_current * current[0] + slope * here.speed_guess, slope)
+    here.means = (current[0], means[1], means[2], means[3])
 
 
 @inline

@@ -40,7 +40,7 @@ def build_world(draft: Draft, scene: Scene, skeletons: Mapping[str, Skeleton]) -
     builder, colliders, fixed = GeometryBuilder(), [], []
     flags = [np.zeros(0, bool)]
     if draft.collides:
-        flags = [barred_trees(scene)]
+        flags = [barred_trees(scene).ravel()]
         for tree, (name, skeleton) in enumerate(skeletons.items()):
             own = robot_colliders(draft, builder, scene, name, skeleton, tree)
             flags.append(own_pairs(scene.robots[name], skeleton, own, sum(map(len, flags))))

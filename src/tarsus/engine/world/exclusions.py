@@ -11,16 +11,14 @@ from tarsus.model import RobotSetup, Scene, matching
 
 def can_collide(scene: Scene) -> bool:
     """Whether anything can touch more than the ground."""
+    setups = list(scene.robots.values())
     solid = [
-        name
-        for name, setup in scene.robots.items()
+        index
+        for index, setup in enumerate(setups)
         if setup.pads or any(link.collisions for link in setup.model.links)
     ]
-    barred = _listed_pairs(scene.no_collision, solid)
-    meet = any(frozenset(pair) not in barred for pair in itertools.combinations(solid, 2))
-    return bool(solid) and (
-        meet or bool(scene.terrain) or any(scene.robots[name].self_collision for name in solid)
-    )
+    meet = np.triu(~barred_trees(scene)[np.ix_(solid, solid)], 1).any()
+    return bool(solid and (meet or scene.terrain or any(setups[index].self_collision for index in solid)))
 
 
 def _listed_pairs(globs: tuple[tuple[str, str], ...], names: list[str]) -> set[frozenset[str]]:
@@ -37,7 +35,7 @@ def barred_trees(scene: Scene) -> np.ndarray:
     for first, second in scene.no_collision:
         rows, columns = (np.isin(names, matching(glob, names)) for glob in (first, second))
         barred |= np.outer(rows, columns) | np.outer(columns, rows)
-    return barred.ravel()
+    return barred
 
 
 def own_pairs(setup: RobotSetup, skeleton: Skeleton, colliders: list[Entry], first_flag: int) -> np.ndarray:
