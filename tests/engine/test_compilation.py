@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import scenes
+from drive_rigs import MOTOR
 from scenes import element
 
 import tarsus
@@ -17,6 +18,11 @@ def mixed_scene():
     tree = scenes.random_tree(np.random.default_rng(5), 4, ("revolute", "prismatic"), touching=True)
     sole = {"link": "body", "position": [0, 0, -0.05], "size": [0.2, 0.2], "stiffness": 1e4, "damping": 30}
     follower = scenes.joint("follower", "world", "wheel", element("mimic", joint="hinge", multiplier=2))
+    looped = {
+        "motor": MOTOR | {"max_voltage": 36},
+        "gear": {"ratio": 50},
+        "loops": {"current": {"rate": 7500}},
+    }
     robots = {
         "tree": scenes.robot(
             tree,
@@ -32,6 +38,7 @@ def mixed_scene():
         ),
         "box": scenes.robot(scenes.box(), pads={"sole": sole}, velocity=[0.1, 0, 0]),
         "thrown": scenes.robot(scenes.chain(1, fixed=False), position=[0, 0, 2], angular_velocity=[1, 2, 3]),
+        "driven": scenes.robot(scenes.chain(2), position=[3, 0, 2], drives={"*": looped}, joints={"*": 0.5}),
         "geared": scenes.robot(
             scenes.pendulum().replace("</r", f"{scenes.link('wheel')}{follower}</r"), joints={"hinge": 1}
         ),

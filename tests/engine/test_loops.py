@@ -51,6 +51,34 @@ def test_the_cascade_matches_its_firmware_at_any_step(target, step, tolerance):
     assert hinge(run, "position")[:: round(1e-3 / step)] == pytest.approx(expected, abs=tolerance * target)
 
 
+def test_drives_that_run_side_by_side_each_do_what_they_do_alone():
+    """Six tick alike, which is more than one group, and the next two otherwise."""
+
+    def wheels(numbers):
+        parts = [scenes.frame("world")]
+        drives = {}
+        for number in numbers:
+            parts.append(
+                scenes.link(f"wheel{number}", inertia=0.1 + 0.05 * number, center=(0.1 * number, 0, 0))
+            )
+            parts.append(scenes.joint(f"hinge{number}", "world", f"wheel{number}"))
+            velocity = {"rate": 2000 if number < 6 else 1000, "gain": 20 + 3 * number}
+            motor = DRIVE["motor"] | {"max_current": 0.2 + 0.1 * number, "inductance": L * (number % 3)}
+            drives[f"hinge{number}"] = DRIVE | {
+                "motor": motor,
+                "loops": {**LOOPS, "velocity": velocity, "current": {"rate": 10000}},
+            }
+        return scenes.simulate(
+            scenes.robot(scenes.urdf(*parts), drives=drives, joint_velocities={"*": 1}), 0.1
+        )
+
+    together = wheels(range(8))
+    for number in range(8):
+        alone = wheels([number])
+        for channel in (f"robot/joints/hinge{number}/{name}" for name in ("position", "current", "voltage")):
+            assert together[channel] == pytest.approx(alone[channel], rel=1e-6, abs=1e-7), channel
+
+
 def test_the_current_loop_has_its_bandwidth():
     drive = {"mode": "torque", "motor": MOTOR, "loops": {"current": {"rate": 20000, "bandwidth": 200}}}
     run = bench(locked(), drive, 0.005, step=1e-5, torque=1.0)

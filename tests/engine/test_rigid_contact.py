@@ -156,3 +156,21 @@ def test_a_body_that_starts_in_the_ground_is_pushed_out_and_not_launched():
     height = rec["robot/links/body/position"][:, 2]
     assert height[-1] == pytest.approx(0.05, abs=1e-6)
     assert height.max() < 0.05 + 1e-4
+
+
+def test_a_point_that_a_fast_crank_carries_on_a_curve_does_not_sink_step_by_step(limit):
+    """A spring presses a light slider on the ground. A straight step misses its path by r (ω dt)² / 2."""
+    radius, speed = 0.02, 60.0
+    model = scenes.urdf(
+        scenes.frame("world"),
+        scenes.link("crank", inertia=100.0),
+        scenes.link("rod", inertia=100.0),
+        scenes.link("slider", 0.01, 1e-6, shapes=scenes.shape("sphere", radius=0.01)),
+        scenes.joint("spin", "world", "crank", xyz=(0, 0, 0.01)),
+        scenes.joint("level", "crank", "rod", xyz=(radius, 0, 0)),
+        scenes.joint("slide", "rod", "slider", kind="prismatic", axis=(0, 0, 1)),
+    )
+    springs = {"slide": {"stiffness": 10.0, "rest": -1.0}}
+    robot = scenes.robot(model, joint_velocities={"spin": speed, "level": -speed}, joint_springs=springs)
+    heights = scenes.simulate(robot, 0.3, mu=0.0)["robot/links/slider/position"][:, 2]
+    limit("depth over one step's miss", (0.01 - heights.min()) / (radius * (speed * 1e-3) ** 2 / 2), 1.1)

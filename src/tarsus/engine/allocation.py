@@ -96,6 +96,7 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         surfaces=table_of(scratch.Surface, [ground | {"clearance": math.inf}] * draft.surfaces),
         numbers=table(fem.Number, fem.SYSTEM + 6 * len(draft.fem_nodes)),
         limbs=table(scratch.Limb, 1 + max(model.bodies.limb, default=0)),
+        arc=table(scratch.Arc, 1),
         responses=table(scratch.Response, responses),
         mobilities=table(scratch.Mobility, mobilities),
         coupling_factor=table(fem.Number, sum(triangles)),

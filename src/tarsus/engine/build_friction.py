@@ -49,6 +49,7 @@ def _law(draft: Draft, pair: FrictionPair, seed: int) -> Entry:
         {"mu": inside, "restitution": pair.restitution, "is_shaped": True}
         | {"metrics": draft.add_numbers(metrics), "waves": draft.add_numbers(waves)}
         | {"sectors": sectors, "orientations": orientations, "levels": levels}
+        | {"half_sector": math.tan(math.pi / max(sectors, 3))}
         | {"per_squared_slip": 1 / max(pair.slip_speed, 1e-30) ** 2}
     )
 

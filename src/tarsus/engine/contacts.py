@@ -2,7 +2,7 @@
 
 from tarsus.engine.friction import by_direction, squared_slip
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.limit_surfaces import open_cone
+from tarsus.engine.limit_surfaces import open_cone, shares_cone
 from tarsus.engine.model_tables import Model
 from tarsus.engine.pads import node_law
 from tarsus.engine.patches import patch_mobility, relative
@@ -63,7 +63,7 @@ def open_contacts(model: Model, state: State, work: Work, island: Island) -> Non
     while patch_index >= 0:
         patch = work.patches[patch_index]
         for index in range(patch.contacts[0], patch.contacts[1]):
-            _open_friction(model, state, work, patch, work.contacts[index])
+            _open_friction(model, state, work, patch, index)
             _open_contact(model, state, work, island, work.contacts[index])
         patch_index = patch.next
 
@@ -98,7 +98,8 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
 
 
 @inline
-def _open_friction(model: Model, state: State, work: Work, patch: Patch, contact: Contact) -> None:
+def _open_friction(model: Model, state: State, work: Work, patch: Patch, index: int) -> None:
+    contact, before = work.contacts[index], work.contacts[max(index - 1, 0)]
     pair, slot = model.pairs[contact.pair], state.slots[contact.slot]
     contact.mu, contact.is_shaped = pair.mu, pair.is_shaped
     if not pair.is_shaped or (contact.is_leg and contact.fem_pad < 0):
@@ -112,8 +113,12 @@ def _open_friction(model: Model, state: State, work: Work, patch: Patch, contact
                 velocity, work.bodies[work.ports[patch.other_port].body].velocity, patch.shift
             )
         slot.slip = squared_slip(at_point(velocity, contact.offset), contact.normal)
-    grain = rotate(body.rotation, (link.rotation[0][0], link.rotation[1][0], link.rotation[2][0]))
-    open_cone(model, contact, (grain, contact.other_grain), contact.place, slot.slip)
+    if index > patch.contacts[0] and shares_cone(model, contact, before):
+        contact.grain, contact.blend = before.grain, before.blend
+    else:
+        grain = rotate(body.rotation, (link.rotation[0][0], link.rotation[1][0], link.rotation[2][0]))
+        open_cone(model, contact, (grain, contact.other_grain))
+    contact.blend = (contact.blend[0], contact.blend[1], min(slot.slip * pair.per_squared_slip, 1.0))
 
 
 @inline

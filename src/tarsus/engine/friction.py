@@ -6,15 +6,16 @@ from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.limit_surfaces import (
     SEARCH_ROUNDS,
-    Metric,
     Planar,
     across_grain,
+    first_sector,
     go_on_searching,
-    metric_of,
+    lies_on,
+    look_up,
     nearest_friction,
     relieved,
+    search_from,
     squared_gauge,
-    start_search,
     times_metric,
 )
 from tarsus.engine.model_tables import Model
@@ -36,7 +37,7 @@ from tarsus.engine.vectors import (
     tangential,
     unrotate,
 )
-from tarsus.engine.work_tables import Contact
+from tarsus.engine.work_tables import Arc, Contact
 
 _SLIDING_ROUNDS = 20
 _LEAST_GRIP = 1e-8  # of a point that slides by while it hardly presses
@@ -44,7 +45,7 @@ _PRECISION = 3e-5  # of the friction; the result is then put on the cone exactly
 
 
 @inline
-def next_impulse(model: Model, contact: Contact, impulse: Vec3, velocity: Vec3) -> Vec3:
+def next_impulse(model: Model, arc: Arc, contact: Contact, impulse: Vec3, velocity: Vec3) -> Vec3:
     """The impulse that satisfies the law, given the surfaces' relative velocity under the present one."""
     normal = contact.normal
     contact.sliding = False
@@ -57,7 +58,7 @@ def next_impulse(model: Model, contact: Contact, impulse: Vec3, velocity: Vec3) 
         return sticking
     free_velocity = sub(velocity, rotate(contact.mobility, impulse))
     if contact.is_shaped:
-        return _shaped_impulse(model, contact, impulse, free_velocity, sticking)
+        return _shaped_impulse(model, arc, contact, impulse, free_velocity, sticking)
     contact.sliding = True
     return _slide(contact, normal, contact.mu, contact.mobility, free_velocity, sticking)
 
@@ -103,30 +104,33 @@ def _room(normal: Vec3, mu: float, impulse: Vec3) -> float:
 
 @kernel
 def _shaped_impulse(
-    model: Model, contact: Contact, impulse: Vec3, free_velocity: Vec3, sticking: Vec3
+    model: Model, arc: Arc, contact: Contact, impulse: Vec3, free_velocity: Vec3, sticking: Vec3
 ) -> Vec3:
     """Tries the limit surface's arcs, from that of the present impulse on."""
     pair, grain = model.pairs[contact.pair], contact.grain
     axes = (grain, across_grain(pair, contact.normal, grain), contact.normal)
     stuck = rotate(axes, sticking)
-    search = start_search(pair, _planar(axes, impulse), (stuck[0], stuck[1]))
+    guess = _planar(axes, impulse)
+    is_known = arc.pair == contact.pair and lies_on(pair, arc, guess)
+    search = search_from(arc.sector if is_known else first_sector(pair, guess, (stuck[0], stuck[1])))
     for _ in range(SEARCH_ROUNDS):
-        metric = metric_of(model.numbers, pair, search[1], contact)
-        contact.sliding = stuck[2] <= 0.0 or squared_gauge(metric, (stuck[0], stuck[1])) > stuck[2] * stuck[2]
-        impulse = (
-            _slide_on_ellipse(contact, axes, metric, free_velocity, stuck) if contact.sliding else sticking
+        look_up(model, arc, search[1], contact)
+        contact.sliding = (
+            stuck[2] <= 0.0 or squared_gauge(arc.metric, (stuck[0], stuck[1])) > stuck[2] * stuck[2]
         )
+        impulse = _slide_on_ellipse(contact, axes, arc, free_velocity, stuck) if contact.sliding else sticking
+        if lies_on(pair, arc, _planar(axes, impulse)) or dot(impulse, impulse) == 0.0:
+            break
         search, goes_on = go_on_searching(pair, search, _planar(axes, impulse))
-        if not goes_on or dot(impulse, impulse) == 0.0:
+        if not goes_on:
             break
     return impulse
 
 
 @inline
-def _slide_on_ellipse(contact: Contact, axes: Mat3, metric: Metric, free_velocity: Vec3, stuck: Vec3) -> Vec3:
+def _slide_on_ellipse(contact: Contact, axes: Mat3, arc: Arc, free_velocity: Vec3, stuck: Vec3) -> Vec3:
     """Along two of its conjugate radii, an ellipse is a round cone with μ = 1. `stuck` is in `axes`."""
-    skew = metric[1] / metric[0]
-    along, across = math.sqrt(metric[0]), math.sqrt(metric[2] - skew * metric[1])
+    along, across, skew = arc.roots
     radii = (scale(axes[0], 1.0 / along), scale(add_scaled(axes[1], axes[0], -skew), 1.0 / across), axes[2])
     mobility = (
         rotate(radii, rotate(contact.mobility, radii[0])),

@@ -21,6 +21,7 @@ class Pair(Row):
     # level of the field, static then sliding.
     metrics: int
     sectors: int
+    half_sector: float  # the tangent of that angle
     orientations: int
     levels: int
     waves: int  # where those of its field start, if it has several levels

@@ -11,8 +11,8 @@ from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.rows import Table
 from tarsus.engine.trigonometry import cos_and_sin, turns_of
-from tarsus.engine.vectors import Vec3, add_scaled, cross, dot, norm, scale, sub, tangential
-from tarsus.engine.work_tables import Contact
+from tarsus.engine.vectors import Vec3, add_scaled, cross, dot, norm, same, scale, sub, tangential
+from tarsus.engine.work_tables import Arc, Contact
 from tarsus.model.friction import FIELD_LEVELS
 
 Planar = tuple[float, float]
@@ -27,10 +27,17 @@ _PROJECTION_ROUNDS = 12
 _PROJECTION_PRECISION = 1e-7
 
 
+@inline
+def shares_cone(model: Model, contact: Contact, before: Contact) -> bool:
+    """Whether `open_cone` would find for a contact what it found for the one before it."""
+    alike = (contact.pair == before.pair) & (contact.link == before.link) & (not before.is_leg)
+    level = same(contact.normal, before.normal) & same(contact.other_grain, before.other_grain)
+    return alike & level & (model.pairs[contact.pair].levels == 1)
+
+
 @kernel
-def open_cone(model: Model, contact: Contact, grains: tuple[Vec3, Vec3], place: Vec3, slip: float) -> None:
-    """For a contact whose pair is shaped. `grains` are the first's and the second's, `place` is in the
-    second's own frame, and `slip` is the squared speed at which the two last slid."""
+def open_cone(model: Model, contact: Contact, grains: tuple[Vec3, Vec3]) -> None:
+    """For a contact whose pair is shaped. `grains` are the first's and the second's."""
     pair, normal = model.pairs[contact.pair], contact.normal
     first, second = tangential(grains[0], normal), tangential(grains[1], normal)
     if dot(second, second) < _END_GRAIN:
@@ -45,9 +52,10 @@ def open_cone(model: Model, contact: Contact, grains: tuple[Vec3, Vec3], place: 
     if pair.orientations > 1:
         orientation = pair.orientations * turns_of(dot(first, second), dot(normal, cross(second, first)))
     if pair.levels > 1:
-        level = (pair.levels - 1) * (0.5 + 0.5 / _LAST_LEVEL * _field(model.numbers, pair.waves, place))
-    sliding = min(slip * pair.per_squared_slip, 1.0)
-    contact.blend = (_within(orientation, pair.orientations), _within(level, pair.levels - 1), sliding)
+        level = (pair.levels - 1) * (
+            0.5 + 0.5 / _LAST_LEVEL * _field(model.numbers, pair.waves, contact.place)
+        )
+    contact.blend = (_within(orientation, pair.orientations), _within(level, pair.levels - 1), 0.0)
 
 
 @inline
@@ -81,7 +89,7 @@ def across_grain(pair: Pair, normal: Vec3, grain: Vec3) -> Vec3:
 
 
 @kernel
-def metric_of(numbers: Table[Number], pair: Pair, sector: int, contact: Contact) -> Metric:
+def _metric_of(numbers: Table[Number], pair: Pair, sector: int, contact: Contact) -> Metric:
     turn, height, sliding = contact.blend
     orientation, level = int(turn), int(height)
     first = pair.metrics + 6 * ((sector * (pair.orientations + 1) + orientation) * pair.levels + level)
@@ -93,6 +101,18 @@ def metric_of(numbers: Table[Number], pair: Pair, sector: int, contact: Contact)
         metric = add_scaled(metric, _mixed(before, after, turn - orientation), weight)
         first, weight = first + 6, 1.0 - weight
     return metric
+
+
+@inline
+def look_up(model: Model, arc: Arc, sector: int, contact: Contact) -> None:
+    if (arc.pair == contact.pair) & (arc.sector == sector) & same(arc.blend, contact.blend):
+        return
+    pair = model.pairs[contact.pair]
+    metric = arc.metric = _metric_of(model.numbers, pair, sector, contact)
+    arc.middle = cos_and_sin(math.tau * sector / pair.sectors)
+    skew = metric[1] / metric[0]
+    arc.pair, arc.sector, arc.blend = contact.pair, sector, contact.blend
+    arc.roots = (math.sqrt(metric[0]), math.sqrt(metric[2] - skew * metric[1]), skew)
 
 
 @inline
@@ -116,12 +136,20 @@ def _sector_of(pair: Pair, force: Planar) -> int:
 
 
 @inline
-def start_search(pair: Pair, guess: Planar, otherwise: Planar) -> Search:
-    return (
-        -_UNBOUNDED,
-        _sector_of(pair, guess if guess[0] != 0.0 or guess[1] != 0.0 else otherwise),
-        _UNBOUNDED,
-    )
+def lies_on(pair: Pair, arc: Arc, force: Planar) -> bool:
+    """Whether a force is in the arc's sector. That is quicker to tell than in which one it is."""
+    (cos, sin), (x, y) = arc.middle, force
+    return abs(y * cos - x * sin) < pair.half_sector * (x * cos + y * sin)
+
+
+@inline
+def first_sector(pair: Pair, guess: Planar, otherwise: Planar) -> int:
+    return _sector_of(pair, guess if guess[0] != 0.0 or guess[1] != 0.0 else otherwise)
+
+
+@inline
+def search_from(sector: int) -> Search:
+    return (-_UNBOUNDED, sector, _UNBOUNDED)
 
 
 @inline
@@ -145,9 +173,10 @@ def nearest_friction(
 ) -> tuple[Planar, float, Metric]:
     """The nearest point within the limit surface. Also λ and H, with trial = friction + λ H friction."""
     pair = model.pairs[contact.pair]
-    search, friction, multiplier, metric = start_search(pair, guess, trial), trial, 0.0, (0.0, 0.0, 0.0)
+    search = search_from(first_sector(pair, guess, trial))
+    friction, multiplier, metric = trial, 0.0, (0.0, 0.0, 0.0)
     for _ in range(SEARCH_ROUNDS):
-        metric = metric_of(model.numbers, pair, search[1], contact)
+        metric = _metric_of(model.numbers, pair, search[1], contact)
         friction, multiplier = _onto_ellipse(metric, trial, pressure)
         search, goes_on = go_on_searching(pair, search, friction)
         if not goes_on:

@@ -131,7 +131,11 @@ def _sweep_contacts(model: Model, work: Work, island: Island) -> None:
                 continue
             own = add(contact.excess, rotate(contact.compliance, unknown.impulse))
             impulse = next_impulse(
-                model, contact, unknown.impulse, add(own, at_point(narrow(velocity), contact.offset))
+                model,
+                work.arc[0],
+                contact,
+                unknown.impulse,
+                add(own, at_point(narrow(velocity), contact.offset)),
             )
             change = sub(impulse, unknown.impulse)
             unknown.impulse, unknown.change = impulse, change

@@ -36,7 +36,7 @@ def step(model: Model, state: State, work: Work, world: World) -> None:
     clock, dt = state.clock[0], model.settings[0].dt
     clock.index += 1
     clock.kick = dt if clock.index > 0 else 0.5 * dt
-    work.counts[0].patches = work.counts[0].contacts = 0
+    work.counts[0].patches, work.counts[0].contacts, work.arc[0].pair = 0, 0, -1
     for index in range(len(model.trees)):
         _place(model, state, work, index)
     if world.search[0].address != 0:

@@ -62,6 +62,11 @@ def norm(a: Vec3) -> float:
 
 
 @inline
+def same(a: Vec3, b: Vec3) -> bool:
+    return (a[0] == b[0]) & (a[1] == b[1]) & (a[2] == b[2])
+
+
+@inline
 def absolute(a: Vec3) -> Vec3:
     return (abs(a[0]), abs(a[1]), abs(a[2]))
 

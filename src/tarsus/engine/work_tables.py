@@ -172,6 +172,17 @@ class Contact(Row):
     grip: float  # see `friction._slide`
 
 
+class Arc(Row):
+    """The ellipse that was last looked up on a limit surface. The points of a sliding body share it."""
+
+    pair: int  # −1 at the start of a step
+    sector: int
+    middle: tuple[float, float]  # the direction of the forces there
+    blend: Vec3
+    metric: Vec3
+    roots: Vec3  # the inverses of two conjugate radii, and the second one's skew
+
+
 class Unknown(Row):
     """An impulse that the solver looks for: a contact's, or in its first component a coupling's."""
 
@@ -216,6 +227,7 @@ class Work(NamedTuple):
     near: Table[Index]  # the corners of a hull that are near the ground
     # One island at a time:
     limbs: Table[Limb]
+    arc: Table[Arc]  # one row
     responses: Table[Response]
     mobilities: Table[Mobility]
     coupling_factor: Table[Number]  # for each tree a lower triangle, by rows
