@@ -42,19 +42,27 @@ def _rollouts(scene: tarsus.model.Scene) -> Iterator[Result]:
 
     runs = {threads: ours(threads) for threads in (1, 2, cores())}
     paths = runs[1]()
-    theirs = g1.mujoco_run(g1.Case(), paths[0, 0, 2]).threaded(controls, cores())
+    rollout = g1.mujoco_run(g1.Case(), paths[0, 0, 2])
+    theirs = rollout.threaded(controls, cores())
     apart = np.linalg.norm(paths[:, 1:] - theirs(), axis=-1).max()
     if not apart < 0.03:
         raise SystemExit(
             f"The two simulators' robots are {apart:.3g} m apart, so their times do not compare."
         )
-    peer, *own = (COPIES * STEPS / seconds for seconds in fastest(theirs, *runs.values()))
+    scaling = [rollout.threaded(controls[: COPIES // 4], threads) for threads in (1, 2)]
+    peer, one, two, *own = (COPIES * STEPS / seconds for seconds in fastest(theirs, *scaling, *runs.values()))
     rates = dict(zip(runs, own, strict=True))
     detail = f"{rates[cores()]:,.0f} steps a second against {peer:,.0f}; paths within {1e3 * apart:.1f} mm"
     yield Result(
         f"1,024 G1s on {cores()} cores", rates[cores()] / peer, "× MuJoCo", at_least=2.5, detail=detail
     )
-    yield Result("1,024 G1s, two cores over one", rates[2] / rates[1], "×", at_least=1.8)
+    yield Result(
+        "1,024 G1s, two cores over one",
+        rates[2] / rates[1],
+        "×",
+        at_least=1.8,
+        detail=f"MuJoCo: {two / one:.2f}×",
+    )
 
 
 def _behind_gymnasium(scene: tarsus.model.Scene) -> Iterator[Result]:

@@ -27,7 +27,7 @@ def _beside_mujoco(
 
 def standing(folder: Path) -> Iterator[Result]:
     for label, case, target in (
-        ("G1 swaying", g1.Case(), 2),
+        ("G1 swaying", g1.Case(), 4),
         ("G1 swaying, every channel recorded", g1.Case(everything=True), 2),
         ("G1 swaying, dry friction in every joint", g1.Case(friction=0.5), 2),
         ("G1 swaying, type1", g1.Case(fidelity="type1"), 3),
@@ -48,7 +48,7 @@ def robots(folder: Path) -> Iterator[Result]:
 
 def types(_: Path) -> Iterator[Result]:
     peer = biped.mujoco_run()
-    for fidelity, target in (("type1", None), ("type2", 1), ("type3", 1.2), ("type4", 5), ("type5", 5)):
+    for fidelity, target in (("type1", None), ("type2", 1), ("type3", 1.2), ("type4", 5), ("type5", 3)):
         speed, detail = _beside_mujoco(replay(biped.tarsus_simulator(fidelity)), peer, apart=0.6)
         yield Result(
             f"Biped walking, {fidelity}", 1 / speed, "× MuJoCo's time", at_most=target, detail=detail
