@@ -1,4 +1,4 @@
-"""Four numbers, vectors or matrices as one, in the engine's lanes. `engine.vectors` takes them as it is."""
+"""Four numbers, vectors or matrices as one, in the engine's lanes. `engine.vectors` works on them too."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
