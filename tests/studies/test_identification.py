@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,20 @@ def test_the_bundled_servo_comes_back_and_a_second_run_resumes(command, limit):
     assert "from the journal" in again.out
     assert int(again.out.split()[0]) < result["evaluations"] / 3
     assert json.loads(Path(result["files"]["result"]).read_text())["parameters"] == result["parameters"]
+
+
+def test_the_study_of_the_manual_reads_a_log_in_its_units(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "servo_fit.md").read_text(encoding="utf-8")
+    for name, block in re.findall(r"```yaml\n# (\w+\.yaml)\n(.*?)```", page, flags=re.S):
+        (tmp_path / name).write_text(block, encoding="utf-8")
+    (tmp_path / "bench.urdf").write_text(
+        Path(scenes.robot(scenes.pendulum())["model"]).read_text().replace("hinge", "knee")
+    )
+    for name in ("1kg.csv", "3kg.csv"):
+        write_log(tmp_path / name, millis=1000 * TIME, goal=90, angle=180 * TIME, iq=500)
+    position, current = Identification(tmp_path / "fit.yaml").job.runs[1].signals
+    assert position.values[:, 0] == pytest.approx(math.pi * position.time)
+    assert current.values == pytest.approx(0.5)
 
 
 def winch(tmp_path, loads, seed=0):
