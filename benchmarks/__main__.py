@@ -13,7 +13,7 @@ from benchmarks.peer import DT
 
 # Each group is a function in one of these modules.
 _MODULES = {
-    "stepping": "standing robots types walks start",
+    "stepping": "standing python robots types walks start",
     "accuracy": "accuracy",
     "worlds": "worlds",
     "batch": "batch",

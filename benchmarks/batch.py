@@ -20,9 +20,7 @@ PELVIS = "robot/links/pelvis/position"
 
 
 def batch(folder: Path) -> Iterator[Result]:
-    g1.tarsus_simulator(g1.Case(1.0), folder)
-    start = dict(zip(g1.joint_names(), g1.targets(np.arange(2) * DT)[0][0], strict=True))
-    scene = tarsus.load(folder / "g1.yaml", {"robots.robot.controller": None, "robots.robot.joints": start})
+    scene = g1.commanded_scene(folder)
     yield from _rollouts(scene)
     yield from _behind_gymnasium(scene)
     yield from _memory(scene)

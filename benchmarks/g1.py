@@ -91,6 +91,13 @@ def tarsus_simulator(case: Case, folder: Path) -> tarsus.Simulator:
     return tarsus.Simulator(folder / "g1.yaml", fidelity=case.fidelity)
 
 
+def commanded_scene(folder: Path) -> tarsus.model.Scene:
+    """Without a controller, in the sway's first pose."""
+    tarsus_simulator(Case(1.0), folder)
+    start = dict(zip(joint_names(), targets(np.arange(2) * DT)[0][0], strict=True))
+    return tarsus.load(folder / "g1.yaml", {"robots.robot.controller": None, "robots.robot.joints": start})
+
+
 def control(case: Case) -> np.ndarray:
     """MuJoCo's targets at each step."""
     positions, velocities = targets(np.arange(round(case.seconds / DT)) * DT)

@@ -52,6 +52,16 @@ class Rollout:
         states, _ = rollout.rollout(self._model, self._data, self._start, self._control)
         return states[0, :, 1:4]
 
+    def from_python(self) -> np.ndarray:
+        """The same, with each step's targets set and its positions read in a loop."""
+        model, data, path = self._model, self._data, []
+        mujoco.mj_setState(model, data, self._start, mujoco.mjtState.mjSTATE_FULLPHYSICS)
+        for targets in self._control[0]:
+            data.ctrl = targets
+            mujoco.mj_step(model, data)
+            path.append(data.qpos.copy())
+        return np.array(path)[:, :3]
+
     def threaded(self, controls: np.ndarray, threads: int) -> Callable[[], np.ndarray]:
         """A run of many copies, each with its own controls, on a lasting pool of threads."""
         pool = rollout.Rollout(nthread=threads)

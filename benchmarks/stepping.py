@@ -38,6 +38,27 @@ def standing(folder: Path) -> Iterator[Result]:
         yield Result(label, speed, "× MuJoCo", at_least=target, detail=detail)
 
 
+def python(folder: Path) -> Iterator[Result]:
+    """At every step Python sets the targets and reads the joints' positions."""
+    case, simulator = g1.Case(), tarsus.Simulator(g1.commanded_scene(folder))
+    control, start, pelvis = g1.control(case), simulator.snapshot(), "robot/links/pelvis/position"
+    peer = g1.mujoco_run(case, simulator.read(pelvis)[2])
+
+    def loop() -> list[np.ndarray]:
+        simulator.restore(start)
+        positions = []
+        for targets in control:
+            simulator.command(targets)
+            simulator.step()
+            positions.append(simulator.readings().position)
+        return positions
+
+    own, theirs = (1e6 * seconds / len(control) for seconds in fastest(loop, peer.from_python))
+    apart = 1e3 * np.linalg.norm(simulator.read(pelvis) - peer.from_python()[-1])
+    detail = f"{own:.1f} µs a step against {theirs:.1f}; they end {apart:.0f} mm apart"
+    yield Result("G1 swaying, stepped from Python", theirs / own, "× MuJoCo", at_least=1, detail=detail)
+
+
 def robots(folder: Path) -> Iterator[Result]:
     counts = (1, 4, 16, 64)
     times = fastest(*(replay(g1.tarsus_simulator(g1.Case(2.0, robots=count), folder)) for count in counts))

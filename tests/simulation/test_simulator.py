@@ -109,6 +109,23 @@ def test_simulators_do_not_share_state():
     assert_same(sims[0].run(0.1), expected, slice(100, None))
 
 
+def nodding(time, readings):
+    return 0.2 * np.sin(9 * time) + 0.1 * readings.position
+
+
+@pytest.mark.parametrize(
+    "copied", [copy.deepcopy, lambda sim: pickle.loads(pickle.dumps(sim))], ids=["deepcopy", "pickle"]
+)
+def test_a_copy_of_a_simulator_goes_on_alike_and_alone(copied):
+    arm = scenes.load(scenes.robot(scenes.chain(2), drives={"*": {"servo": {}}}), ground=None)
+    for sim in (tarsus.Simulator(busy_scene()), tarsus.Simulator(arm, controller=nodding, control_rate=140)):
+        sim.step(100)
+        twin = copied(sim)
+        ahead = twin.run(0.2)
+        assert sim.time == pytest.approx(0.1)
+        assert_same(sim.run(0.2), ahead)
+
+
 def test_reading_gives_the_present_row():
     sim = tarsus.Simulator(busy_scene())
     expected = tarsus.Simulator(busy_scene()).run(0.3)

@@ -7,7 +7,7 @@ Kernels elsewhere are written with `jit`, `rows` and `vectors`.
 from tarsus.engine.build import DEFAULT_STEP, Compiled, compile_scene
 from tarsus.engine.build_attachments import SPARE_PUSHES
 from tarsus.engine.build_beams import step_for_beams
-from tarsus.engine.bundles import bundle
+from tarsus.engine.bundles import Pinned, bundle
 from tarsus.engine.calls import address_of, call
 from tarsus.engine.channels import EVERYTHING, POSES, SENSES, Output
 from tarsus.engine.dynamics import Dynamics
@@ -35,6 +35,7 @@ __all__ = [
     "Instruments",
     "Model",
     "Output",
+    "Pinned",
     "Row",
     "State",
     "Table",

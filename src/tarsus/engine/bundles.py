@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import cgutils, types
 from numba.core.datamodel.models import PrimitiveModel
 from numba.core.imputils import lower_getattr_generic
@@ -22,6 +23,34 @@ def bundle(declared: B) -> B:
     """Marks a `NamedTuple` of tables, arrays and other bundles. A kernel can only read its fields by name."""
     typeof_impl.register(declared)(_type_of)
     return declared
+
+
+class Pinned:
+    """Arguments with each bundle laid out once, since reading its tables takes as long as a step.
+
+    They are for a `prepared` entry, and hold while this object lasts.
+    """
+
+    def __init__(self, arguments: tuple[Any, ...]) -> None:
+        self._kept: list[Any] = [arguments]
+        self.arguments: tuple[Any, ...] = tuple(
+            self._address(part) if _is_bundle(part) else part for part in arguments
+        )
+
+    def _address(self, tables: Any) -> int:
+        self._kept.append(np.array([word for part in tables for word in self._words(part)], np.uintp))
+        return int(self._kept[-1].ctypes.data)
+
+    def _words(self, part: Any) -> tuple[int, ...]:
+        if _is_bundle(part):
+            return (self._address(part),)
+        if isinstance(part, np.recarray):
+            return part.ctypes.data, len(part)
+        return 0, 0, part.size, part.itemsize, part.ctypes.data, *part.shape, *part.strides
+
+
+def _is_bundle(value: Any) -> bool:
+    return typeof_impl.dispatch(type(value)) is _type_of and not cast(Any, numba.config).DISABLE_JIT
 
 
 class BundleType(types.Type):
@@ -60,8 +89,22 @@ def unpacked(context: Any, builder: Any, kind: BundleType, value: Any) -> Any:
 
 @unbox(BundleType)
 def _unbox_bundle(kind: BundleType, tables: Any, boxing: Any) -> NativeValue:
-    content = boxing.unbox(kind.content, tables)
-    return NativeValue(packed(boxing.builder, content.value), content.is_error, content.cleanup)
+    """From the tuple, or from the address that `Pinned` gives for it."""
+    builder, python = boxing.builder, boxing.pyapi
+    is_address = builder.icmp_unsigned("==", python.get_type(tables), python.get_c_object("PyLong_Type"))
+    value, failed = (
+        cgutils.alloca_once(builder, cgutils.voidptr_t),
+        cgutils.alloca_once(builder, cgutils.bool_t),
+    )
+    with builder.if_else(is_address) as (pinned, loose):
+        with pinned:
+            builder.store(python.long_as_voidptr(tables), value)
+            builder.store(cgutils.false_bit, failed)
+        with loose:
+            content = boxing.unbox(kind.content, tables)
+            builder.store(packed(builder, content.value), value)
+            builder.store(content.is_error, failed)
+    return NativeValue(builder.load(value), builder.load(failed))
 
 
 @infer_getattr

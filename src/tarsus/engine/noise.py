@@ -2,11 +2,14 @@
 
 import hashlib
 import math
+import warnings
 
 from numpy import int64, uint64
 
 from tarsus.engine.jit import inline
 from tarsus.engine.trigonometry import cos_and_sin
+
+warnings.filterwarnings("ignore", "overflow", RuntimeWarning, __name__)  # meant, with the compiler off
 
 
 def noise_key(seed: int, *names: str) -> int:

@@ -18,7 +18,7 @@ _SCALARS = {float: np.float64, int: np.int64, bool: np.bool_}
 
 
 class Row:
-    """Base of row declarations. A field is a float, int, bool or lanes like `Wide`, or a tuple of one."""
+    """Base of row declarations. A field is a bool, or a float, an int, `Lanes`, or a tuple of these three."""
 
 
 R = TypeVar("R", bound=Row)

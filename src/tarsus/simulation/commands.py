@@ -114,6 +114,8 @@ class Connector:
         for joint, row in self._rows.items():
             if (actuator := scene.robots[robot].model.joint[joint].actuator) and actuator.commands:
                 self._ranges[actuator.commanded_in][row] = actuator.commands
+        self._bounded = {quantity for quantity, ranges in self._ranges.items() if np.isfinite(ranges).any()}
+        self._takes_any_position = not self._deaf["position"] and "position" not in self._bounded
         self._wishes = {"position": wishes.position, "velocity": wishes.velocity}
         self._wishes |= {"torque": wishes.torque, "voltage": wishes.torque}
 
@@ -124,8 +126,20 @@ class Connector:
 
     def send(self, commands: Commands | JointValues) -> None:
         """Either all of it is taken, or none."""
+        if self._is_plain(commands):
+            self._wishes["position"][self._all_rows] = commands
+            return
         for quantity, rows, numbers in self.checked(commands):
             self._wishes[quantity][rows] = numbers
+
+    def _is_plain(self, commands: Any) -> bool:
+        """A valid array of positions, as most controllers return at every step."""
+        fits = (
+            type(commands) is np.ndarray
+            and commands.shape == self._all_rows.shape
+            and commands.dtype == float
+        )
+        return fits and self._takes_any_position and _is_finite(commands)
 
     def checked(self, commands: Commands | JointValues, axes: int = 0) -> list[tuple[str, Any, Array]]:
         """Each quantity, its rows of the wishes, and its numbers. Some `axes` may come before the joints'."""
@@ -136,7 +150,7 @@ class Connector:
 
     def _checked(self, quantity: str, values: JointValues, axes: int) -> tuple[Any, Array]:
         names, rows = self.joint_names, self._all_rows
-        if isinstance(values, Mapping):
+        if type(values) is not np.ndarray and isinstance(values, Mapping):
             names = tuple(values)
             rows = np.array([self._row(name) for name in names], dtype=int)
         try:
@@ -149,21 +163,20 @@ class Connector:
                 f"The {quantity} command has the shape {numbers.shape}, but it is for {len(rows)} joints."
             )
             raise TarsusError(f"{message} Give one number for each of readings.joint_names.", self._where)
-        if not np.isfinite(numbers).all():
+        if not _is_finite(numbers):
             *place, joint = np.argwhere(~np.isfinite(numbers))[0].tolist()
             message = (
                 f'The {quantity} command for "{names[joint]}" is not finite{f" at {place}" * bool(place)}.'
             )
             raise TarsusError(f"{message} Check the controller.", self._where)
-        if deaf := next((joint for joint in self._deaf[quantity] if joint in names), None):
+        if self._deaf[quantity] and (deaf := next(filter(names.__contains__, self._deaf[quantity]), None)):
             mode = self._modes[deaf]
             wanted = "a servo" if quantity == "position" else f"`mode: {quantity}`"
             cure = f"Give it {wanted}, or command it with tarsus.Commands({mode}=...)."
             raise TarsusError(
                 f'The drive of "{deaf}" is in {mode} mode and takes no {quantity}. {cure}', self._where
             )
-        ranges = self._ranges[quantity][rows]
-        return rows, numbers.clip(*ranges.T) if np.isfinite(ranges).any() else numbers
+        return rows, numbers.clip(*self._ranges[quantity][rows].T) if quantity in self._bounded else numbers
 
     def _row(self, joint: str) -> int:
         if joint in self._rows:
@@ -175,9 +188,13 @@ class Connector:
         )
 
 
+def _is_finite(numbers: Array) -> bool:
+    return 0 not in np.isfinite(numbers).tobytes()  # for a few numbers, much quicker than `all`
+
+
 def _by_joint(values: JointValues, axes: int) -> Array:
     """With the joints along the last axis."""
-    if not isinstance(values, Mapping):
+    if type(values) is np.ndarray or not isinstance(values, Mapping):
         return np.asarray(values, dtype=float)
     if axes and values:
         return np.stack(np.broadcast_arrays(*values.values()), axis=-1).astype(float)

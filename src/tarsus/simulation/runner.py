@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from tarsus.control import connect, steps_between
 from tarsus.control.replaying import Script
-from tarsus.engine import CROWDED, EVERYTHING, POSES, RUNNING, compile_scene, prepared, table_of
+from tarsus.engine import CROWDED, EVERYTHING, POSES, RUNNING, Pinned, compile_scene, prepared, table_of
 from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
 from tarsus.simulation.filming import Cameras
@@ -50,7 +50,7 @@ class Runner:
         )
         self._advance: Any = None
         self._index, self._status = compiled.state.clock.index, compiled.state.clock.status
-        self._rows = self.tape.head.rows
+        self._rows, self._current = self.tape.head.rows, self.tape.head.current
         self.record_period = int(self.tape.head.period[0])
 
         steering = control.steering
@@ -90,35 +90,43 @@ class Runner:
     @property
     def index(self) -> int:
         """Of the present step."""
-        return max(int(self._index[0]), 0)
+        return max(int(self._index.item()), 0)
 
     def advance(self, steps: int, groups: int = 0, block: Array = NO_BLOCK) -> int:
         """Take steps, and bring some groups of outputs up to date. Returns the rows recorded in `block`."""
-        if self._advance is None:
-            self.control.load(self.tape.outputs)
-            self._advance = prepared(advance, *self.arguments, NO_BLOCK, 0, 0)
+        if self._advance is None or self._index.item() < 0:
+            self._start()
         self.require_running()
-        if self._index[0] < 0:
-            self._advance_to_frame(NO_BLOCK, 1)
-            self.require_running()
         self._rows[0] = 0
         while self.cameras.channels and (ahead := self.cameras.next_step(self.index) - self.index) <= steps:
             if not self._advance_to_frame(block, ahead):
-                return int(self._rows[0])
+                return int(self._rows.item())
             steps -= ahead
-        self._advance(*self.arguments, block, steps, groups)
-        return int(self._rows[0])
+        self._advance(block, steps, groups)
+        return int(self._rows.item())
+
+    def _start(self) -> None:
+        if self._advance is None:
+            self.control.load(self.tape.outputs)
+            self._pinned = Pinned(self.arguments)
+            self._advance = partial(
+                prepared(advance, *self.arguments, NO_BLOCK, 0, 0), *self._pinned.arguments
+            )
+        self.require_running()
+        if self._index.item() < 0:
+            self._advance_to_frame(NO_BLOCK, 1)
 
     def _advance_to_frame(self, block: Array, steps: int) -> bool:
         """Returns whether the motion is still finite."""
-        self._advance(*self.arguments, block, steps, POSES if self.cameras.channels else 0)
+        self._advance(block, steps, POSES if self.cameras.channels else 0)
         if is_running := bool(self._status[0] == RUNNING):
             self.cameras.take(self.index, self.tape.outputs)
         return is_running
 
     def present(self, groups: int = EVERYTHING) -> Array:
         """The row of outputs, which the next step overwrites."""
-        self.advance(0, groups)
+        if groups & ~self._current.item() or self._index.item() < 0 or self._status.item() != RUNNING:
+            self.advance(0, groups)
         return self.tape.outputs
 
     def restart(self) -> None:
@@ -126,7 +134,9 @@ class Runner:
         fill(self._restarted, self._at_start)
 
     def save(self) -> list[bytes]:
-        self.present()  # the work tables are not saved, so nothing may be left to compute from them
+        self.advance(
+            0, EVERYTHING
+        )  # the work tables are not saved, so nothing may be left to compute from them
         return [self.fingerprint, *(array.tobytes() for array in self.changing)]
 
     def fits(self, saved: list[bytes]) -> bool:
@@ -143,7 +153,7 @@ class Runner:
         self.pusher.install()
 
     def require_running(self) -> None:
-        if self._status[0] != RUNNING:
+        if self._status.item() != RUNNING:
             raise self.failure(self.arguments)
 
     def failure(self, tables: Arguments) -> SimulationError:

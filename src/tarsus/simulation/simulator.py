@@ -33,6 +33,7 @@ from tarsus.simulation.runner import NO_BLOCK, Runner
 
 MAX_BYTES_IN_MEMORY = 8 * 2**30
 _BURST = 0.05  # seconds in the compiled loop at a time, so that Ctrl-C and progress stay lively
+_QUIET = 16  # steps under a Python controller, between two reports of progress
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,21 @@ class Simulator:
         rate = None if control_rate is None else positive("control_rate", control_rate, "Hz")
         self._control_period = steps_between(rate, self.dt)
         self._runner = Runner(scene, self._controllers, self._control_period)
-        self._connectors: dict[str, Connector] = {}
+        self._commanded_already = {name for name, setup in scene.robots.items() if setup.controller} - set(
+            self._controllers
+        )
+        self._connectors: dict[str | None, Connector] = {}
         self._next_tick = 0
+        self._ticks_at_once = max(1, _QUIET // self._control_period) if self._controllers else 1
         self._burst = 16
         self._pace: Callable[[], int] | None = None  # how many steps may follow; none end the run
         for warning in self._runner.compiled.warnings:
             warnings.warn(warning, TarsusWarning, stacklevel=2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew, since the tables hold addresses."""
+        rate = 1 / (self._control_period * self.dt)
+        return _resumed, (self._scene, self._controllers, rate, self.snapshot())
 
     @property
     def scene(self) -> Scene:
@@ -110,7 +120,8 @@ class Simulator:
 
     def step(self, count: int = 1) -> None:
         """Take steps without recording them."""
-        end = self._runner.index + round(positive("count", count, "", or_zero=True))
+        is_plain = type(count) is int and 0 <= count < 2**31
+        end = self._runner.index + (count if is_plain else round(positive("count", count, "", or_zero=True)))
         while self._runner.index < end:
             self._burst_towards(end, NO_BLOCK)
             self._runner.require_running()
@@ -133,11 +144,11 @@ class Simulator:
 
     def command(self, commands: Commands | JointValues, robot: str | None = None) -> None:
         """Set targets or torques, which hold from the next step on."""
-        name = robot_name(self._robots, robot)
-        if self._scene.robots[name].controller is not None and name not in self._controllers:
+        connector = self._connector(robot)
+        if connector.robot in self._commanded_already:
             message = "This controller commands the robot already. Remove it to send commands yourself."
-            raise self._scene.source.error(("robots", name, "controller"), message)
-        self._connector(name).send(commands)
+            raise self._scene.source.error(("robots", connector.robot, "controller"), message)
+        connector.send(commands)
         if self._runner.index == 0:
             self._runner.restart()
 
@@ -182,29 +193,30 @@ class Simulator:
         self._next_tick = snapshot._next_tick
 
     def _connector(self, robot: str | None) -> Connector:
-        name = robot_name(self._robots, robot)
-        if name not in self._connectors:
-            self._connectors[name] = Connector(self._runner, name)
-        return self._connectors[name]
+        if robot not in self._connectors:
+            self._connectors[robot] = Connector(self._runner, robot_name(self._robots, robot))
+        return self._connectors[robot]
 
     def _tick(self) -> None:
         """Call the Python controllers, if they are due."""
-        if not self._controllers or self._runner.index < self._next_tick:
+        index = self._runner.index
+        if not self._controllers or index < self._next_tick:
             return
-        readings = {name: self.readings(name) for name in self._controllers}
-        for name, controller in self._controllers.items():
-            commands = controller(self.time, readings[name])
-            if commands is not None:
+        time, readings = index * self._runner.dt, list(map(self.readings, self._controllers))
+        for (name, controller), its_readings in zip(self._controllers.items(), readings, strict=True):
+            if (commands := controller(time, its_readings)) is not None:
                 self.command(commands, name)
         self._next_tick = self._runner.index + self._control_period
 
     def _burst_towards(self, end: int, block: Array) -> int:
         """One stay in the compiled loop. Returns the rows that it recorded."""
-        self._tick()
         runner = self._runner
-        steps = min(end, self._next_tick if self._controllers else end) - runner.index
+        if self._controllers:
+            self._tick()
+            end = min(end, self._next_tick)
+        steps = end - runner.index
         if steps <= self._burst:
-            return runner.advance(steps, SENSES if self._controllers else 0, block)
+            return runner.advance(steps, SENSES, block)
         began = perf_counter()
         rows = runner.advance(self._burst, 0, block)
         self._burst = max(
@@ -228,9 +240,12 @@ class Simulator:
             stop = min(end, last_that_fits, runner.cameras.next_step(runner.index))
             if self._pace is not None and (stop := min(stop, runner.index + self._pace())) == runner.index:
                 return
-            rows += self._burst_towards(stop, block[rows:])
-            yield rows
-            runner.require_running()
+            for _ in range(self._ticks_at_once):
+                rows += self._burst_towards(stop, block[rows:])
+                yield rows
+                runner.require_running()
+                if runner.index == stop:
+                    break
             reel.add(runner.cameras.taken(runner.index, runner.recorded))
             if progress is not None:
                 progress((runner.index - start) / steps)
@@ -295,3 +310,10 @@ class Simulator:
                 writer.append(block[:filled])
                 writer.append_films(reel.cut())
         return Recording.load(out)
+
+
+def _resumed(scene: Scene, controllers: dict[str, Controller], rate: float, snapshot: Snapshot) -> Simulator:
+    with warnings.catch_warnings(action="ignore", category=TarsusWarning):  # the original has warned
+        simulator = Simulator(scene, controller=controllers or None, control_rate=rate)
+    simulator.restore(snapshot)
+    return simulator
