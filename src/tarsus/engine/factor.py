@@ -41,8 +41,9 @@ def factorise(model: Model, state: State, work: Work, tree: Tree) -> None:
             _add_fluid(state, body, limb)
         inertia, taken = with_own_inertia(limb, body, here), limb.impulse + wide(here.bias) * kick
         axis, coupling = wide(here.axis), times_mat6(inertia, here.axis)
-        here.inertia = inner(axis, coupling) + body.armature
-        pivot = here.inertia + here.passive_inertia + here.drive_inertia
+        moved = inner(axis, coupling)
+        here.inertia = moved + body.armature
+        pivot = moved + (body.armature + here.passive_inertia + here.drive_inertia)
         unbalanced = here.passive_impulse + here.drive_impulse - inner(axis, taken)
         if body.paired_child > 0:
             child = work.bodies[body.paired_child]

@@ -14,7 +14,7 @@ from numba.core.datamodel.models import PrimitiveModel
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin, register_model
 
-FAST_MATH = ("contract", "arcp", "nsz", "reassoc")  # NaN and infinity stay visible
+FAST_MATH = ("contract", "arcp", "nsz")  # NaN and infinity stay visible
 
 _PIECE = 4
 _INDEX = ir.IntType(32)

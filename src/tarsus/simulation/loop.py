@@ -108,4 +108,4 @@ def _record(tape: Tape, row: Array) -> None:
             row[column] = tape.outputs[column]
     else:
         for column in range(len(row)):
-            row[column] = tape.outputs[tape.columns[column]]
+            row[column] = tape.outputs[np.uint64(tape.columns[column])]
