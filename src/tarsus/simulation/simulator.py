@@ -215,13 +215,11 @@ class Simulator:
             self._tick()
             end = min(end, self._next_tick)
         steps = end - runner.index
-        if steps <= self._burst:
-            return runner.advance(steps, SENSES, block)
-        began = perf_counter()
-        rows = runner.advance(self._burst, 0, block)
-        self._burst = max(
-            1, min(8 * self._burst, int(self._burst * _BURST / (perf_counter() - began + 1e-9)))
-        )
+        count, began = min(steps, self._burst), perf_counter()
+        rows = runner.advance(count, SENSES if count == steps else 0, block)
+        seconds = perf_counter() - began
+        if count < steps or seconds > _BURST:  # a short stay says little, unless the steps have become dear
+            self._burst = max(1, min(8 * self._burst, int(count * _BURST / (seconds + 1e-9))))
         return rows
 
     def _record(
