@@ -44,7 +44,7 @@ def plot_friction(
         notes.append(f"{len(drawn)} of {len(every)} pairs are drawn. Ask for others with --pair.")
     parts = (
         alert("Synthetic.", "The onsets were simulated, not measured.") if plain.synthetic else None,
-        element("div", _pairs_table(result), _scores_table(result), css="columns"),
+        element("div", _pairs_table(result), _scores_table(result), css="columns wide"),
         notes_card("Notes", notes),
         *(_pair_card(page, PairFigures(plain, *pair, sliding)) for pair in drawn),
         _scans_card(page, plain, result, drawn),

@@ -27,7 +27,9 @@ def write_identification_page(study: Identification, result: Result, path: str |
     """Write one HTML file that needs no network."""
     shown = _shown_runs(study)
     page = Page((0.0, max(float(np.ptp(study.job.runs[run].span)) for run in shown)))
-    caption = "The intervals allow for noise that is correlated in time, but not for a wrong model."
+    caption = (
+        "The intervals allow for correlated noise and for the time step's error, but not for a wrong model."
+    )
     headings, *rows = parameter_rows(result)
     estimates = card("Estimates", caption, table(headings, rows))
     parts = [

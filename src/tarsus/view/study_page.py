@@ -84,7 +84,7 @@ def legend(colors: Mapping[str, str], css: str = "legend") -> Element:
 
 def tile(label: str, value: str, unit: str = "", note: str = "", is_bad: bool = False) -> Element:
     figure = element("strong", value, unit if unit == "°" else element("small", unit))
-    parts = element("span", label), figure, element("span", note, title=note)
+    parts = element("span", label), figure, element("span", note)
     return element("div", *parts, css="tile bad" if is_bad else "tile")
 
 
