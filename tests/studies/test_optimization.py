@@ -129,6 +129,21 @@ def test_a_result_does_not_replace_the_scene_that_it_came_from(tmp_path):
         tarsus.optimize(study, tmp_path)
 
 
+@pytest.mark.parametrize("start", [0, 4])
+def test_a_search_that_starts_on_a_bound_does_not_pile_up_there(start, tmp_path, monkeypatch):
+    """Centred on the bound, half of the first generation would lie within about an eighth of the range from it."""
+    monkeypatch.setattr("tarsus.studies.runner.Workers", Here)
+    study = study_file(
+        tmp_path,
+        set={"duration": "2 ms"},
+        parameters={"up": {"path": UP, "min": 0, "max": 4, "start": start}},
+        optimize={"maximize": "height", "population": 60, "evaluations": 61},
+    )
+    first, *generation = (row["parameters"]["up"] for row in tarsus.optimize(study)["candidates"])
+    assert first == start
+    assert np.median(np.abs(np.subtract(generation, start))) / 4 == pytest.approx(0.25, abs=0.08)
+
+
 @pytest.mark.parametrize("optimum", [[0.3], [1.0], [0.2, 0.9, 0.0]])
 def test_the_search_converges_also_on_a_bound(optimum):
     search = Search([0.5] * len(optimum), 0.25, None, seed=3)

@@ -14,7 +14,7 @@ from tarsus.studies.preparation import prepare, read_variant, refuse_choices
 from tarsus.studies.ranking import STATUSES, Judge
 from tarsus.studies.result_files import ResultFolder
 from tarsus.studies.runner import Runner, one_line
-from tarsus.studies.search import Search
+from tarsus.studies.search import Search, clear_of_bounds
 
 Progress = Callable[[float], None]
 
@@ -118,7 +118,8 @@ class Optimization:
     def _search(self, runner: Runner[Overrides, Readings], progress: Progress | None) -> None:
         settings, parameters, start = self.settings, self.study.parameters, self.prepared.start
         shares = [parameter.share_of(start[name]) for name, parameter in parameters.items()]
-        search = Search(shares, settings.spread, settings.population, settings.seed)
+        centre = clear_of_bounds(shares, settings.spread)
+        search = Search(centre, settings.spread, settings.population, settings.seed)
         while (done := len(self.candidates)) < settings.evaluations:
             designs = [start] * (done == 0) + [self._design(point) for point in search.ask().tolist()]
             changes = [self.study.overrides(values) for values in designs[: settings.evaluations - done]]

@@ -13,6 +13,16 @@ _CONVERGED = 1e-5  # the width of a generation
 _MAX_CONDITION = 1e13  # of the covariance
 
 
+def clear_of_bounds(start: Sequence[float], spread: float) -> list[float]:
+    """The nearest point that is a spread from each bound, or else the middle.
+
+    The library mirrors the objective at a bound, and flattens it there. A search that is centred on one
+    sees no slope, and its candidates pile up until it drifts away by chance.
+    """
+    margin = min(spread, 0.5)
+    return [min(max(share, margin), 1 - margin) for share in start]
+
+
 class Search:
     def __init__(self, start: Sequence[float], spread: float, population: int | None, seed: int) -> None:
         with warnings.catch_warnings():
