@@ -66,6 +66,22 @@ def test_a_python_controller_is_taken_from_a_file(command):
     assert set(tarsus.Recording.load("run.h5")["robot/joints/hinge/target"].round(9)) == {0, 0.1}
 
 
+@pytest.mark.parametrize(
+    ("line", "unused"),
+    [
+        ("run arm.yaml", []),
+        ("run arm.yaml --port 9000", ["--port"]),
+        ("check log.csv", []),
+        ("check log.csv --fidelity 3 --set step=1ms", ["--fidelity", "--set"]),
+    ],
+)
+def test_an_option_without_effect_is_named(command, line, unused):
+    Path("log.csv").write_text("time,hinge\n0,0\n0.1,1\n")
+    outcome = command(*line.split())
+    assert outcome.code == 0
+    assert re.findall(r"warning: (\S+) has no effect", outcome.err) == unused
+
+
 def test_a_failed_simulation_exits_with_1_and_keeps_its_rows(command):
     lines = [
         "import tarsus",

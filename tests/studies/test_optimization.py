@@ -131,7 +131,7 @@ def test_a_result_does_not_replace_the_scene_that_it_came_from(tmp_path):
 
 @pytest.mark.parametrize("start", [0, 4])
 def test_a_search_that_starts_on_a_bound_does_not_pile_up_there(start, tmp_path, monkeypatch):
-    """Centred on the bound, half of the first generation would lie within about an eighth of the range from it."""
+    """Centred on the bound, half of the first generation would lie within an eighth of the range."""
     monkeypatch.setattr("tarsus.studies.runner.Workers", Here)
     study = study_file(
         tmp_path,

@@ -24,6 +24,7 @@ def check(
     from tarsus.formats.logs import is_log
 
     if is_log(Path(scene)):
+        options.warn_of_unused(f"{scene} is a log, not a scene", fidelity=fidelity, set=settings)
         check_log(scene, pairs or [], json)
         return
     if pairs:

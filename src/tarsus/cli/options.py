@@ -1,14 +1,17 @@
 """The arguments and options that several commands share."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tarsus.errors import TarsusError
+from tarsus.errors import TarsusError, TarsusWarning
 
 if TYPE_CHECKING:
     from tarsus.model import Scene
+
+PORT = 8080
 
 SceneArgument = Annotated[
     str,
@@ -70,6 +73,11 @@ def load_scene(source: str, settings: list[str] | None, **keys: Any) -> "Scene":
 
 def result_folder(out: Path | None, study: str, ending: str = "result") -> Path:
     return out or Path(f"{Path(study).stem}_{ending}")
+
+
+def warn_of_unused(why: str, **is_given: object) -> None:
+    for name in filter(is_given.get, is_given):
+        warnings.warn(f"--{name} has no effect: {why}.", TarsusWarning, stacklevel=2)
 
 
 def refuse_to_overwrite(output: Path, *inputs: str | Path) -> None:

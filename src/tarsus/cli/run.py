@@ -41,7 +41,7 @@ def run(
     view: Annotated[
         bool, typer.Option("--view", help="Watch and push it in a browser, in real time.")
     ] = False,
-    port: options.Port = 8080,
+    port: options.Port = options.PORT,
     json: options.Json = False,
 ) -> None:
     """Simulate a scene and record it."""
@@ -50,6 +50,7 @@ def run(
     if control_rate is not None and controller is None:
         cure = "Give one with --controller, or set a walk's rate in the scene."
         raise TarsusError(f"This is the rate of a Python controller. {cure}", "--control-rate")
+    options.warn_of_unused("it is the viewer's, which --view opens", port=port != options.PORT and not view)
     _require_recording_or_nothing(out)
 
     from tarsus.simulation import Simulator

@@ -6,7 +6,7 @@ from tarsus.cli import options
 from tarsus.cli.console import print_json
 
 
-def view(run: options.RunArgument, port: options.Port = 8080, json: options.Json = False) -> None:
+def view(run: options.RunArgument, port: options.Port = options.PORT, json: options.Json = False) -> None:
     """Show a recording in 3D, in a browser on this computer."""
     from tarsus.view.viewer import watch
 
