@@ -134,14 +134,16 @@ class Runner:
         fill(self._restarted, self._at_start)
 
     def save(self) -> list[bytes]:
-        self.advance(
-            0, EVERYTHING
-        )  # the work tables are not saved, so nothing may be left to compute from them
-        return [self.fingerprint, *(array.tobytes() for array in self.changing)]
+        """The work tables are not saved, so all that is computed from them is computed first."""
+        self.advance(0, EVERYTHING)
+        return [self.fingerprint, *map(bytes, self._memory)]
 
     def fits(self, saved: list[bytes]) -> bool:
-        sizes = [array.nbytes for array in self.changing]
-        return saved[0] == self.fingerprint and [len(content) for content in saved[1:]] == sizes
+        return saved[0] == self.fingerprint and list(map(len, saved[1:])) == list(map(len, self._memory))
+
+    @cached_property
+    def _memory(self) -> list[memoryview]:
+        return list(map(_bytes_of, self.changing))
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -149,8 +151,11 @@ class Runner:
         return hashlib.sha256(repr((self.dt, self.scene.fidelity, list(self.outputs))).encode()).digest()
 
     def load(self, saved: list[bytes]) -> None:
-        fill(self.changing, saved[1:])
-        self.pusher.install()
+        has_other_pushes = bytes(self._memory[-1]) != saved[-1]
+        for memory, content in zip(self._memory, saved[1:], strict=True):
+            memory[:] = content
+        if has_other_pushes:
+            self.pusher.install()
 
     def require_running(self) -> None:
         if self._status.item() != RUNNING:
@@ -177,4 +182,8 @@ class Runner:
 
 def fill(arrays: Sequence[Any], contents: Sequence[bytes]) -> None:
     for array, content in zip(arrays, contents, strict=True):
-        np.asarray(array).reshape(-1).view(np.uint8)[:] = np.frombuffer(content, np.uint8)
+        _bytes_of(array)[:] = content
+
+
+def _bytes_of(array: Any) -> memoryview:
+    return np.asarray(array).reshape(-1).view(np.uint8).data
