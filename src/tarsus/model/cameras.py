@@ -8,7 +8,17 @@ from pydantic import Field, model_validator
 
 from tarsus.model.geometry import Array, Pose
 from tarsus.model.hardware import Mounted
-from tarsus.model.units import NOT_NEGATIVE, POSITIVE, Angle, Frequency, Length, Number, PerLength, Time
+from tarsus.model.units import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    Angle,
+    Frequency,
+    Length,
+    Number,
+    PerLength,
+    Share,
+    Time,
+)
 
 MAX_RAYS = 4096 * 2160  # of one frame
 
@@ -36,7 +46,7 @@ class _Imager(Mounted):
     noise_growth: Annotated[PerLength, NOT_NEGATIVE] = 0.0
     resolution: Annotated[Length, POSITIVE] | None = None
     """Distances are rounded to multiples of this."""
-    dropout: Annotated[Number, Field(ge=0, le=1)] = 0.0
+    dropout: Share = 0.0
     """The share of the distances that are lost at random."""
     max_incidence: Annotated[Angle, Field(gt=0, le=math.pi / 2)] | None = None
     """A ray that is further than this from the surface's normal gives no distance."""

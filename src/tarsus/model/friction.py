@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Discriminator, Field, InstanceOf, Tag, With
 from tarsus.model.geometry import Array
 from tarsus.model.pad_shapes import ArrayFile
 from tarsus.model.section import Section
-from tarsus.model.units import NOT_NEGATIVE, POSITIVE, Length, Number, Speed
+from tarsus.model.units import NOT_NEGATIVE, POSITIVE, Length, Number, Seed, Share, Speed
 
 DEFAULT_MU = 0.8
 MOST_MU = 100.0  # of a law that is more than one number
@@ -46,7 +46,7 @@ class FrictionField(Section):
 
     length: Annotated[Length, Field(ge=1e-9)]
     """At this distance, the correlation between two places has fallen to 0.6."""
-    seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    seed: Seed | None = None
     """Left out: the scene's."""
 
 
@@ -55,7 +55,7 @@ class FrictionPair(Section):
     """Two materials. Directions count from the first one's grain, which is its link's x axis."""
     mu: Coefficients | None = None
     """Coulomb's coefficient, or two: along and across the grain."""
-    restitution: Annotated[Number, Field(ge=0, le=1)] = 0.0
+    restitution: Share = 0.0
     """Rebound speed over approach speed, for rigid contact."""
     law: Literal["elliptic", "matchstick"] = "elliptic"
     """For two values of `mu`. Matchstick follows both grains, and is round where they cross."""

@@ -6,13 +6,12 @@ from pydantic import Field, model_validator
 
 from tarsus.model.amounts import TypedAmount
 from tarsus.model.section import Section
-from tarsus.model.units import Number
+from tarsus.model.units import Number, Seed
 
 MAX_EVALUATIONS = 1_000_000
 _EITHER = 'Give either "maximize" or "minimize", with the name of a measure.'
 
 Count = Annotated[int, Field(ge=1, le=MAX_EVALUATIONS)]
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Constraint(Section):

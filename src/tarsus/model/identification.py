@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from tarsus.model.amounts import TypedAmount
-from tarsus.model.goals import MAX_EVALUATIONS, Seed
+from tarsus.model.goals import MAX_EVALUATIONS
 from tarsus.model.section import Section
 from tarsus.model.study import Measure, Parameter, Study
-from tarsus.model.units import POSITIVE, Number, Time
+from tarsus.model.units import POSITIVE, Number, Seed, Time
 
 
 class LogEntry(Section):

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
+from pydantic import Field, model_validator
 
 from tarsus.model.geometry import ORIGIN, Box, Capsule, Cylinder, Geometry, Mesh, Sphere
 from tarsus.model.masses import mesh_inertia, primitive_inertia, scaled
-from tarsus.model.pad_shapes import ArrayFile
+from tarsus.model.pad_parts import File
 from tarsus.model.robot import Inertia
 from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Solid, SphereKeys
 from tarsus.model.units import POSITIVE, AngularSpeed, Density, Length, Mass, Speed
@@ -78,7 +78,7 @@ class LooseMesh(_Loose):
     """The convex hull of a mesh, evenly filled. Its position is that of the file's origin."""
 
     type: Literal["mesh"]
-    file: Annotated[InstanceOf[ArrayFile], WithJsonSchema({"type": "string"})]
+    file: File
     """An STL, OBJ or DAE file."""
     scale: Scale = (1.0, 1.0, 1.0)
 

@@ -33,6 +33,7 @@ from tarsus.model.units import (
     JointPosition,
     JointSpeed,
     Length,
+    Seed,
     Speed,
     Time,
     Torque,
@@ -194,7 +195,7 @@ class Scene(Document):
     """Left out: 1 ms, or less if the modes of a beam need it."""
     fidelity: Fidelity | None = None
     """Left out: every part as the scene describes it."""
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    seed: Seed = 0
     """Of all that is random."""
     gravity: tuple[Acceleration, Acceleration, Acceleration] = (0.0, 0.0, -9.81)
     ground: Ground | None = Ground()

@@ -7,18 +7,17 @@ from pydantic import Field
 from tarsus.model.geometry import ORIGIN, Box, Capsule, Cylinder, Geometry, Sphere
 from tarsus.model.section import Section
 from tarsus.model.sensors import PerAxis
-from tarsus.model.units import Angle, Length, Number
+from tarsus.model.units import Angle, Length, Number, Share
 
 Size = Annotated[Length, Field(gt=0, le=1e6)]
 Scale = PerAxis[Annotated[Number, Field(gt=0, le=1e6)]]
-_Share = Annotated[Number, Field(ge=0, le=1)]
 _Place = Annotated[Length, Field(ge=-1e9, le=1e9)]
 
 
 class Placed(Section):
     position: tuple[_Place, _Place, _Place] | tuple[_Place, _Place] = (0.0, 0.0)
     rpy: tuple[Angle, Angle, Angle] = ORIGIN
-    color: tuple[_Share, _Share, _Share] | None = None
+    color: tuple[Share, Share, Share] | None = None
     """Red, green and blue, from 0 to 1."""
 
     @property

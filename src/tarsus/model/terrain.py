@@ -16,7 +16,7 @@ from tarsus.model.reuse import reusable
 from tarsus.model.solids import BoxKeys, CapsuleKeys, CylinderKeys, Placed, Scale, Size, Solid, SphereKeys
 from tarsus.model.terrain_drop import Piece, onto_capsules
 from tarsus.model.terrain_meshes import Triangles, extruded, faceted, walled_grid
-from tarsus.model.units import NOT_NEGATIVE, Angle, Length, Number
+from tarsus.model.units import NOT_NEGATIVE, Angle, Length, Number, Seed
 
 if TYPE_CHECKING:
     from tarsus.model.scene import Scene
@@ -201,7 +201,7 @@ class Rough(_Meshed):
     """The distance between the points of its grid. Left out: an eighth of the wavelength."""
     border: Annotated[Length, NOT_NEGATIVE] = 0.0
     """The width of a rim in which the hills fade out. Left out: they end in a wall."""
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    seed: Seed = 0
 
     @model_validator(mode="after")
     def _has_a_fitting_grid(self) -> Self:

@@ -38,6 +38,7 @@ def unit_registry() -> Any:
     registry.define("Nm = newton * meter")
     registry.define("Nms = newton * meter * second")
     registry.define("Ns = newton * second")
+    registry.define("rev = revolution")
     registry.define("dps = degree / second")
     registry.define("rtHz = hertz ** 0.5")
     registry.define("root_second = second ** 0.5")
@@ -83,8 +84,17 @@ def _convert(number: float, unit: str, units: tuple[str, ...], example: str) -> 
         raise unknown from error
     for target in units:
         if quantity.is_compatible_with(target):
-            return float(quantity.to(target).magnitude)
+            return float(quantity.to(target).magnitude) * _per_turn(quantity, target)
     raise ValueError(f'"{unit}" does not convert to {" or ".join(units) or "a plain number"}. {example}')
+
+
+def _per_turn(quantity: Any, target: str) -> float:
+    """A hertz is a turn a second. The unit parser takes it for a radian a second."""
+    has_angle = "radian" in dict(quantity.to_root_units().unit_items())
+    if target == "Hz" and has_angle:
+        return 1 / math.tau
+    has_hertz = any(name.endswith("hertz") for name, _ in quantity.unit_items())
+    return math.tau if target == "rad/s" and has_hertz and not has_angle else 1.0
 
 
 def _spelled_out(unit: str, target: str) -> str:
@@ -132,6 +142,8 @@ POSITIVE = Field(gt=0)
 NOT_NEGATIVE = Field(ge=0)
 
 Number = Annotated[float, _in("")]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Time = Annotated[float, _in("s")]
 Frequency = Annotated[float, _in("Hz")]
 Length = Annotated[float, _in("m")]

@@ -7,14 +7,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from tarsus.model.beams.sections import NamedMaterial, Profile
 from tarsus.model.geometry import ORIGIN, Pose, Vector
 from tarsus.model.section import Section
-from tarsus.model.units import POSITIVE, Angle, Force, Length, Number, Torque
+from tarsus.model.units import POSITIVE, Angle, Force, Length, Number, Share, Torque
 
 MAX_JOINTS = 32  # in one leg
 MAX_POINTS = 30
 
 Point = tuple[Length, Length, Length]
 JointCount = Annotated[int, Field(ge=0, le=MAX_JOINTS)]
-Share = Annotated[Number, Field(ge=0, le=1)]
 
 
 class Fit(Section):
