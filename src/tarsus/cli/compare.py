@@ -8,6 +8,7 @@ import typer
 
 from tarsus.cli import options
 from tarsus.cli.console import print_json, print_notes, print_table, progress
+from tarsus.overwriting import refuse_to_overwrite
 
 
 def compare(
@@ -27,7 +28,7 @@ def compare(
     It gives their cost, and how far each is from the fullest.
     """
     loaded = options.load_scene(scene, settings, duration=duration, step=step, seed=seed)
-    options.refuse_to_overwrite(out, scene, *(setup.model.path for setup in loaded.robots.values()))
+    refuse_to_overwrite(out, scene, *(setup.model.path for setup in loaded.robots.values()))
 
     from tarsus.studies.comparison import Comparison
     from tarsus.view.comparison_page import write_comparison_page

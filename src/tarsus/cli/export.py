@@ -8,6 +8,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import print_json, progress
 from tarsus.errors import TarsusError
+from tarsus.overwriting import refuse_to_overwrite
 
 
 def _of_video(metavar: str, meaning: str) -> Any:
@@ -37,7 +38,7 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Write a recording in another format, or as a video."""
-    options.refuse_to_overwrite(out, run)
+    refuse_to_overwrite(out, run)
     film = {"size": size and _pixels(size), "rate": rate, "speed": speed, "viewpoint": viewpoint}
     film |= {"follow": follow, "start": start, "end": end, "forces": False if no_forces else None}
 

@@ -78,9 +78,3 @@ def result_folder(out: Path | None, study: str, ending: str = "result") -> Path:
 def warn_of_unused(why: str, **is_given: object) -> None:
     for name in filter(is_given.get, is_given):
         warnings.warn(f"--{name} has no effect: {why}.", TarsusWarning, stacklevel=2)
-
-
-def refuse_to_overwrite(output: Path, *inputs: str | Path) -> None:
-    for source in map(Path, inputs):
-        if output.exists() and source.exists() and output.samefile(source):
-            raise TarsusError("This file is an input, and would be lost. Write to another.", str(output))

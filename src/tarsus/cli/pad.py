@@ -9,6 +9,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import print_fields, print_json
 from tarsus.errors import TarsusError
+from tarsus.overwriting import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from tarsus.elasticity.trials import Trial
@@ -61,7 +62,7 @@ def pad(
         raise TarsusError(
             "A scene describes its pads itself. Change them with --set, or leave the scene out."
         )
-    options.refuse_to_overwrite(out, *filter(None, (scene, mesh)))
+    refuse_to_overwrite(out, *filter(None, (scene, mesh)))
     force = None if load is None else within("load", load, "N", 1e-9, 1e9)
     friction = None if mu is None else within("mu", mu, "", 0, 5)
     if scene is None:

@@ -8,6 +8,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_fields, print_json
 from tarsus.errors import TarsusError
+from tarsus.overwriting import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from tarsus.studies.against import Overlay
@@ -40,7 +41,7 @@ def report(
 
     mapping = parse_mapping(pairs or ())
     recording, page = Recording.load(run), out or run.with_suffix(".html")
-    options.refuse_to_overwrite(page, run, against or run)
+    refuse_to_overwrite(page, run, against or run)
     overlay = reported(recording, page, against, mapping, offset)
     if json:
         print_json({"page": str(page), "report": str(page)} | report_figures(recording, overlay))

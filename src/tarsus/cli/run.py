@@ -15,6 +15,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_fields, print_json, progress
 from tarsus.errors import TarsusError, suggest
+from tarsus.overwriting import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from tarsus.model import Scene
@@ -46,7 +47,7 @@ def run(
 ) -> None:
     """Simulate a scene and record it."""
     loaded = options.load_scene(scene, settings, fidelity=fidelity, duration=duration, step=step, seed=seed)
-    options.refuse_to_overwrite(out, scene, *(setup.model.path for setup in loaded.robots.values()))
+    refuse_to_overwrite(out, scene, *(setup.model.path for setup in loaded.robots.values()))
     if control_rate is not None and controller is None:
         cure = "Give one with --controller, or set a walk's rate in the scene."
         raise TarsusError(f"This is the rate of a Python controller. {cure}", "--control-rate")

@@ -8,6 +8,7 @@ import typer
 
 from tarsus.cli import options
 from tarsus.cli.console import print_fields, print_json, print_notes, print_table
+from tarsus.overwriting import refuse_to_overwrite
 
 
 def size(
@@ -27,7 +28,7 @@ def size(
     from tarsus.view.sizing_page import write_sizing_page
 
     recording, page = Recording.load(run), out or run.with_suffix(".size.html")
-    options.refuse_to_overwrite(page, run)
+    refuse_to_overwrite(page, run)
     sizing = study_sizes(recording)
     write_sizing_page(sizing, page)
     if json:

@@ -96,14 +96,8 @@ def compose(a: Mat3, b: Mat3) -> Mat3:
 
 
 @inline
-def turned_about_z(a: Mat3, angle: float) -> Mat3:
-    """a, times a rotation about z"""
-    return turned_by(a, cos_and_sin(angle))
-
-
-@inline
 def turned_by(a: Mat3, turn: tuple[float, float]) -> Mat3:
-    """The same, from the angle's cosine and sine."""
+    """a, times the rotation about z that has this cosine and sine"""
     cos, sin = turn
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = a
     return (

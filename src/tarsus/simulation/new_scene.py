@@ -17,6 +17,7 @@ from tarsus.model import Drive, Pad, Pose, RobotSetup, Scene, Servo, Walk
 from tarsus.model.geometry import as_vector
 from tarsus.model.scene import Ground
 from tarsus.model.section import Section
+from tarsus.overwriting import refuse_to_overwrite
 
 _HEAD = """\
 # Numbers are SI, unless a text gives their unit, such as "25 deg".
@@ -68,11 +69,8 @@ def new_scene(
         )
     if out is None:
         return _scene_text(scene, None)
-    path = Path(out)
-    if path.exists() and any(
-        Path(source).exists() and path.samefile(source) for source in (robot, models[0])
-    ):
-        raise TarsusError("This file is an input, and would be lost. Write to another.", str(path))
+    path = Path(out).expanduser()
+    refuse_to_overwrite(path, robot, models[0])
     if path.exists() and not force:
         raise TarsusError(
             "This file exists. Give another name with --out, or replace it with --force.", str(path)

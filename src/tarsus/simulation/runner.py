@@ -143,7 +143,7 @@ class Runner:
 
     @cached_property
     def _memory(self) -> list[memoryview]:
-        return list(map(_bytes_of, self.changing))
+        return list(map(bytes_of, self.changing))
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -182,8 +182,8 @@ class Runner:
 
 def fill(arrays: Sequence[Any], contents: Sequence[bytes]) -> None:
     for array, content in zip(arrays, contents, strict=True):
-        _bytes_of(array)[:] = content
+        bytes_of(array)[:] = content
 
 
-def _bytes_of(array: Any) -> memoryview:
+def bytes_of(array: Any) -> memoryview:
     return np.asarray(array).reshape(-1).view(np.uint8).data

@@ -13,6 +13,7 @@ from tarsus.formats import write_onsets
 from tarsus.formats.pushes.folder import SETUP_FILE, Logs, logs_in, read_setup
 from tarsus.friction.onsets import Onsets
 from tarsus.friction.pushes.extraction import Experiment, extract
+from tarsus.overwriting import refuse_to_overwrite
 from tarsus.studies.push_summary import summary
 
 Source = str | os.PathLike[str]
@@ -30,8 +31,7 @@ class Extraction:
 
     def save(self, path: Source) -> None:
         """Write the table of onsets as CSV."""
-        if os.path.exists(path) and any(map(Path(path).samefile, self.inputs)):  # noqa: PTH110
-            raise TarsusError("This file is an input, and would be lost. Write to another.", os.fspath(path))
+        refuse_to_overwrite(path, *self.inputs)
         write_onsets(self.onsets, path)
 
     def result(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from tarsus.formats import atomic_path
 from tarsus.formats.scene_copy import write_scene_copy
 from tarsus.formats.tables import as_text
 from tarsus.model.study import Study
+from tarsus.overwriting import refuse_to_overwrite
 from tarsus.studies import journal
 
 Result = Mapping[str, Any]
@@ -54,8 +55,7 @@ def make_folder_for(scene: Path, study: Study) -> None:
     except OSError as error:
         message = f"Cannot write into this folder: {str(error.strerror).lower()}. Choose another."
         raise TarsusError(message, str(folder)) from None
-    if scene.exists() and any(map(scene.samefile, (study.scene, study.source.file))):
-        raise TarsusError("This file is an input, and would be lost. Write to another folder.", str(scene))
+    refuse_to_overwrite(scene, study.scene, study.source.file)
 
 
 def shown(value: float | str, digits: int = 5) -> str:

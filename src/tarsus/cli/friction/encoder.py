@@ -9,6 +9,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_json, print_table
 from tarsus.cli.friction.shared import Scans, Seed, parse_scans
+from tarsus.overwriting import refuse_to_overwrite
 
 
 def encoder(
@@ -22,7 +23,7 @@ def encoder(
     from tarsus.studies.surface_encoding import train_encoder
 
     scans = parse_scans(scan or [])
-    options.refuse_to_overwrite(out, *(source["file"] for source in scans.values()))
+    refuse_to_overwrite(out, *(source["file"] for source in scans.values()))
     trained = train_encoder(scans, generated=generated, seed=seed)
     trained.save(out)
     if json:

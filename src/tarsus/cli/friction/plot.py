@@ -8,6 +8,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import print_json
 from tarsus.cli.friction.shared import check_page, parse_pair
+from tarsus.overwriting import refuse_to_overwrite
 
 
 def plot(
@@ -28,7 +29,7 @@ def plot(
     from tarsus.view.friction_page import plot_friction
 
     check_page(out)
-    options.refuse_to_overwrite(out, model)
+    refuse_to_overwrite(out, model)
     result = plot_friction(model, out, pairs=list(map(parse_pair, pair or ())), sliding=sliding)
     if json:
         print_json(result | {"page": str(out)})

@@ -10,6 +10,7 @@ from tarsus.cli import options
 from tarsus.cli.console import print_json, print_notes, print_table, progress
 from tarsus.cli.friction.shared import Scans, parse_scans
 from tarsus.errors import TarsusError
+from tarsus.overwriting import refuse_to_overwrite
 
 
 def train(
@@ -35,7 +36,7 @@ def train(
 
     scans = parse_scans(scan or [])
     files = [source["file"] for source in scans.values()]
-    options.refuse_to_overwrite(out, *tables or (), *files, *[encoder] if encoder else ())
+    refuse_to_overwrite(out, *tables or (), *files, *[encoder] if encoder else ())
     if extend:
         if tables or encoder or not scans:
             raise TarsusError("With --extend, give new scans alone. For new onsets, train on all the tables.")

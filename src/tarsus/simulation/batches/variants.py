@@ -17,7 +17,7 @@ from tarsus.formats import with_overrides
 from tarsus.model import Array, Scene, check_references
 from tarsus.model.reuse import Leftovers
 from tarsus.model.sight import imagers
-from tarsus.simulation.runner import Runner
+from tarsus.simulation.runner import Runner, bytes_of
 
 Parameters = Mapping[str, Any]
 
@@ -46,7 +46,7 @@ class Kinds:
         self._numbers = {id(rows): number for number, rows in enumerate(self.examples)}
         shared = (model, world.colliders, world.flags, world.geometry, steering.knots, steering.cubics)
         self.constant = self.numbers((*shared, tape.columns))
-        blank = tuple(rows for rows in work if rows.nbytes > _SMALL and not _bytes_of(rows).any())
+        blank = tuple(rows for rows in work if rows.nbytes > _SMALL and not np.any(bytes_of(rows)))
         self.scratch = self.numbers((*blank, world.candidates, world.scratch))
         # These have one size, and so one place, in all copies. A restart leaves the first two alone.
         front = self.numbers((steering.wishes, tickers, tape.head, tape.outputs, state.clock))
@@ -118,7 +118,7 @@ class Workshop:
         places = np.array([(0, len(rows)) for rows in tables], dtype=np.int64)
         constants = []
         for number in kinds.constant:
-            if not np.array_equal(_bytes_of(tables[number]), _bytes_of(kinds.examples[number])):
+            if not np.array_equal(bytes_of(tables[number]), bytes_of(kinds.examples[number])):
                 constants.append(tables[number])
                 places[number, 0] = tables[number].ctypes.data
         contents = [_padded(tables[number].tobytes()) for number in kinds.own]
@@ -147,10 +147,6 @@ class Workshop:
 
 def _padded(content: bytes) -> bytes:
     return content + bytes(-len(content) % 8)
-
-
-def _bytes_of(rows: Any) -> NDArray[np.uint8]:
-    return np.frombuffer(rows, np.uint8)
 
 
 def _has_random_ground(scene: Scene) -> bool:
