@@ -145,7 +145,8 @@ def _draw(curves: dict[tuple[str, str], Any], path: Path) -> None:
         style = {"color": ("#1f6feb", "#9a9a9a", "#d9730d")[number % 3]}
         trace = {"name": name, "showlegend": number < 3, "line": style, "mode": "lines+markers"}
         figure.add_scatter(x=costs, y=errors, row=1, col=titles.index(title) + 1, **trace)
-    figure.update_xaxes(type="log", dtick="D2", title="ms of computing per simulated second")
+    ticks = (0.3, 1, 3, 10, 30)
+    figure.update_xaxes(type="log", tickvals=ticks, title="ms of computing per simulated second")
     figure.update_yaxes(type="log", exponentformat="power")
     legend = {"orientation": "h", "y": -0.25, "x": 0.5, "xanchor": "center"}
     figure.update_layout(
@@ -156,4 +157,4 @@ def _draw(curves: dict[tuple[str, str], Any], path: Path) -> None:
         margin={"t": 40, "r": 20},
         yaxis_title="error",
     )
-    figure.write_html(path)
+    figure.write_html(path, config={"displayModeBar": False})
