@@ -1,15 +1,20 @@
 """The cache of compiled code, through an entry that compiles in a moment."""
 
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from types import ModuleType
 
 import pytest
 
+import tarsus
+from tarsus.engine import cache
 from tarsus.engine.interruption import interruptibly
 from tarsus.engine.jit import entry, kernel, prepared
 
@@ -44,6 +49,37 @@ def test_code_is_compiled_again_only_when_what_it_reaches_changes(run, monkeypat
     assert [run(), run()] == [(7.0, True), (7.0, False)]
     monkeypatch.setitem(globals(), "FACTOR", 3.0)
     assert run() == (10.0, True)
+
+
+def calls_through_a_module(x):
+    return LAWS.scaled(x) + LAWS.OFFSET
+
+
+LAWS = ModuleType("laws")
+
+
+def test_what_is_reached_through_a_module_counts_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("TARSUS_CACHE", str(tmp_path))
+
+    def run(factor, offset):
+        monkeypatch.setitem(globals(), "FACTOR", factor)
+        LAWS.scaled, LAWS.OFFSET = kernel(scaled), offset
+        return prepared(entry(calls_through_a_module), 1.0)(3.0)
+
+    assert [run(2.0, 1.0), run(3.0, 1.0), run(3.0, 5.0)] == [7.0, 10.0, 14.0]
+
+
+def test_every_kernel_is_part_of_some_entrys_key():
+    """One that is not would outlive an upgrade in the cache, or is unused."""
+    names = (found.name for found in pkgutil.walk_packages(tarsus.__path__, "tarsus."))
+    modules = [import_module(name) for name in names if name != "tarsus.__main__"]
+    kernels = [value for module in modules for value in vars(module).values() if hasattr(value, "py_func")]
+    seen = {}
+    for value in kernels:
+        if isinstance(value._cache, cache.EntryCache):
+            cache._described(value, seen)
+    assert len(seen) > 500
+    assert [value.py_func for value in kernels if id(value) not in seen] == []
 
 
 @pytest.mark.parametrize(

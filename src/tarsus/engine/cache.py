@@ -133,5 +133,13 @@ def _described_code(code: CodeType, function: Any, seen: dict[int, int]) -> Any:
         for constant in code.co_consts
         if constant is None or constant != function.__doc__
     ]
-    named = [_described(function.__globals__.get(name), seen) for name in code.co_names]
+    named = [_described(value, seen) for value in _named(code, function.__globals__)]
     return code.co_code, code.co_names, constants, named, function.__defaults__
+
+
+def _named(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
+    """The globals that some code may read, and what it may read from the modules among them."""
+    for name in code.co_names:
+        yield (value := scope.get(name))
+        if isinstance(value, ModuleType):
+            yield from map(vars(value).get, code.co_names)

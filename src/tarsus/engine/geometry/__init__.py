@@ -14,7 +14,7 @@ from tarsus.engine.geometry.nearest import (
 )
 from tarsus.engine.geometry.rays import cast_at_solid, cast_at_surface
 from tarsus.engine.geometry.solids import touch_solids
-from tarsus.engine.geometry.surfaces import surface_bounds, touch_surface
+from tarsus.engine.geometry.surfaces import touch_surface
 from tarsus.engine.geometry.tables import (
     MAX_SOLID_TOUCHES,
     MAX_SURFACE_TOUCHES,
@@ -41,7 +41,6 @@ __all__ = [
     "nearest_on_surface",
     "scratch",
     "solid_bounds",
-    "surface_bounds",
     "touch_solids",
     "touch_surface",
 ]

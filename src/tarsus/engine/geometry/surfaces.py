@@ -24,7 +24,6 @@ from tarsus.engine.geometry.tables import (
     CYLINDER,
     FINE,
     HULL,
-    Bounds,
     Convex,
     Geometry,
     Node,
@@ -40,12 +39,6 @@ from tarsus.engine.vectors import Vec3, add, add_scaled, cross, dot, each_times,
 _CROWD = 48  # touches, from which they are thinned on the way
 _SMOOTH = 0.35  # the spread of normals up to which a node is worth a closer look
 _LEVEL = 1e-3  # angle by which an edge or a face may miss a node's normals and still count as level
-
-
-@inline
-def surface_bounds(geometry: Geometry, surface: int) -> Bounds:
-    root = geometry.nodes[geometry.surfaces[surface].first_node + 1]
-    return root.low, root.high
 
 
 @kernel
