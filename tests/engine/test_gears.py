@@ -81,7 +81,7 @@ def test_rattling_in_the_backlash_neither_gains_nor_loses_energy(scale):
     stored, twist = energy(run, "kinetic", "elastic")[5:], np.abs(hinge(run, "twist")[5:])
     in_the_gap = stored[twist < 0.005]
     assert (np.diff(twist < 0.005) != 0).sum() > 200
-    assert in_the_gap == pytest.approx(in_the_gap[0], rel=0.01)
+    assert in_the_gap == pytest.approx(in_the_gap[0], rel=1e-3)
 
 
 def test_damping_takes_what_the_account_says():

@@ -11,7 +11,7 @@ from tarsus.engine.jit import inline
 from tarsus.engine.joints import implicit_share
 from tarsus.engine.vectors import Vec3, dot, each_times
 
-_TOLERANCE = 1e-4
+_TOLERANCE = 1e-6  # what the iteration leaves adds energy, and adds up over many blows of the teeth
 
 
 @inline
