@@ -13,7 +13,7 @@ import tarsus
 from benchmarks import g1
 from benchmarks.measure import Result, fastest
 from benchmarks.peer import DT
-from tarsus.simulation.batches.arguments import cores
+from tarsus.counts import core_count
 
 COPIES, STEPS = 1024, 200
 PELVIS = "robot/links/pelvis/position"
@@ -38,10 +38,11 @@ def _rollouts(scene: tarsus.model.Scene) -> Iterator[Result]:
         copies = tarsus.Batch(scene, COPIES, threads=threads)
         return lambda: copies.reset() or copies.run(commands=controls)[PELVIS]
 
-    runs = {threads: ours(threads) for threads in (1, 2, cores())}
+    cores = core_count()
+    runs = {threads: ours(threads) for threads in (1, 2, cores)}
     paths = runs[1]()
     rollout = g1.mujoco_run(g1.Case(), paths[0, 0, 2])
-    theirs = rollout.threaded(controls, cores())
+    theirs = rollout.threaded(controls, cores)
     apart = np.linalg.norm(paths[:, 1:] - theirs(), axis=-1).max()
     if not apart < 0.03:
         raise SystemExit(
@@ -50,9 +51,13 @@ def _rollouts(scene: tarsus.model.Scene) -> Iterator[Result]:
     scaling = [rollout.threaded(controls[: COPIES // 4], threads) for threads in (1, 2)]
     peer, one, two, *own = (COPIES * STEPS / seconds for seconds in fastest(theirs, *scaling, *runs.values()))
     rates = dict(zip(runs, own, strict=True))
-    detail = f"{rates[cores()]:,.0f} steps a second against {peer:,.0f}; paths within {1e3 * apart:.1f} mm"
+    detail = f"{rates[cores]:,.0f} steps a second against {peer:,.0f}; paths within {1e3 * apart:.1f} mm"
     yield Result(
-        f"1,024 G1s on {cores()} cores", rates[cores()] / peer, "× MuJoCo", at_least=2.5, detail=detail
+        f"1,024 G1s on {cores} cores",
+        rates[cores] / peer,
+        "× MuJoCo",
+        at_least=2.5,
+        detail=detail,
     )
     yield Result(
         "1,024 G1s, two cores over one",

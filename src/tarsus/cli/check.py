@@ -1,6 +1,5 @@
 """`tarsus check`"""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +8,7 @@ from tarsus.cli import options
 from tarsus.cli.check_log import check_log
 from tarsus.cli.console import counted, print_fields, print_json
 from tarsus.errors import TarsusError
+from tarsus.user_paths import user_path
 
 _ABOUT_SCENE = "A scene, URDF, xacro or MJCF file, a bundled example's name, or a measured log."
 
@@ -23,7 +23,7 @@ def check(
     """Say what a scene, a robot or a log holds, and what is suspect. Exits with 0 if it can be used."""
     from tarsus.formats.logs import is_log
 
-    if is_log(Path(scene)):
+    if is_log(user_path(scene)):
         options.warn_of_unused(f"{scene} is a log, not a scene", fidelity=fidelity, set=settings)
         check_log(scene, pairs or [], json)
         return

@@ -8,7 +8,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import print_json, progress
 from tarsus.errors import TarsusError
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite
 
 
 def _of_video(metavar: str, meaning: str) -> Any:

@@ -8,7 +8,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_fields, print_json
 from tarsus.errors import TarsusError
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from tarsus.studies.against import Overlay

@@ -15,7 +15,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_fields, print_json, progress
 from tarsus.errors import TarsusError, suggest
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite, user_path
 
 if TYPE_CHECKING:
     from tarsus.model import Scene
@@ -103,13 +103,14 @@ def _acknowledging_interrupts() -> Iterator[None]:
 def _identity(path: Path) -> int | None:
     """A finished recording takes the place of the older file, and so has another number."""
     try:
-        return path.expanduser().stat().st_ino
+        return user_path(path).stat().st_ino
     except (OSError, ValueError):
         return None
 
 
 def _require_recording_or_nothing(out: Path) -> None:
     """A slip such as `--out gait.csv` must not cost a table, a mesh or a controller."""
+    out = user_path(out)
     if out.suffix.lower() in (".h5", ".hdf5") or not os.path.isfile(out):  # noqa: PTH113 (Path's can raise)
         return
     import h5py
@@ -120,12 +121,12 @@ def _require_recording_or_nothing(out: Path) -> None:
 
 def _python_object(reference: str) -> Any:
     file, _, name = reference.rpartition(":")
-    if not Path(file).is_file():
+    if not (path := user_path(file)).is_file():
         message = "Give a Python file and a function in it, such as balance.py:control."
         raise TarsusError(f'There is no file "{file or name}". {message}', "--controller")
-    sys.path.insert(0, str(Path(file).resolve().parent))
+    sys.path.insert(0, str(path.resolve().parent))
     try:
-        defined = runpy.run_path(file)
+        defined = runpy.run_path(str(path))
     except SyntaxError as error:
         message = f"This is not valid Python: {error.msg}. Correct it, or give another file."
         raise TarsusError(message, f"{error.filename or file}:{error.lineno or 1}") from error

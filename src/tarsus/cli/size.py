@@ -8,7 +8,7 @@ import typer
 
 from tarsus.cli import options
 from tarsus.cli.console import print_fields, print_json, print_notes, print_table
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite
 
 
 def size(

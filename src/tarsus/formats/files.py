@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats.file_memory import remembered
+from tarsus.user_paths import user_path
 
 MEGABYTE = 1_000_000
 
@@ -22,6 +23,7 @@ _MARKS = (
 
 @remembered
 def read_bytes(path: Path, max_size: int) -> bytes:
+    path = user_path(path)
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -71,7 +73,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     Missing folders are made.
     """
-    target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
+    target = Path(os.path.realpath(user_path(path)))
     if os.path.lexists(target) and not target.is_file():
         raise TarsusError("This is a folder or a device. Give the path of a file to write.", os.fspath(path))
     temporary = target.with_name(f".{target.stem[:40]}-{os.urandom(6).hex()}{target.suffix}")

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, read_text
+from tarsus.user_paths import user_path
 
 _IN_PACKAGE = re.compile(r"(?:file://)?(?:(?:package|model):/+([^/]+)|\$\(find\s+([^\s)]+)\s*\))/*(.*)")
 _NEARBY = 4  # how many folders up to look for a renamed package, or for one beside this one
@@ -46,7 +47,7 @@ class Locator:
         package, rest = _split(reference)
         for folder in self.package(package) if package else [self.folder]:
             for spelling in dict.fromkeys([rest, unquote(rest)]):
-                yield folder / os.path.expanduser(spelling)  # noqa: PTH111 (Path's raises for an unknown user)
+                yield folder / user_path(spelling)
 
     def _package_folders(self, name: str) -> Iterator[Path]:
         yield from (folder for folder in self._above if name in (folder.name, _package_name(folder)))

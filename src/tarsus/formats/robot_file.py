@@ -14,6 +14,7 @@ from tarsus.formats.xacro_file import expand_xacro, uses_xacro
 from tarsus.formats.xml_tree import Element, parse_xml
 from tarsus.model import Pose, Robot
 from tarsus.model.repair import integrable_inertias
+from tarsus.user_paths import user_path
 
 MAX_SIZE = 20 * MEGABYTE
 
@@ -30,9 +31,9 @@ class RobotFile(NamedTuple):
 
 def read_robot(path: str | os.PathLike[str]) -> Robot:
     """The robot in a URDF, xacro or MJCF file. What is suspect in the file is in its `warnings`."""
-    if is_mjcf(Path(path)):
-        return MjcfFile(Path(path)).robot()
-    return read_urdf_file(Path(path)).robot
+    if is_mjcf(user_path(path)):
+        return MjcfFile(user_path(path)).robot()
+    return read_urdf_file(user_path(path)).robot
 
 
 @remembered

@@ -19,6 +19,7 @@ from tarsus.model.goals import Goal
 from tarsus.model.identification import IdentificationStudy
 from tarsus.model.section import KeyPath, Source
 from tarsus.model.study import Parameter, Study
+from tarsus.user_paths import user_path
 
 VERSION = 1
 MAX_PARAMETERS = 200
@@ -69,13 +70,13 @@ def scene_paths(study: Study) -> Iterator[tuple[str, KeyPath]]:
 
 
 def _find(source: str) -> Path:
-    if os.path.isfile(source):  # noqa: PTH113 (Path's raises for a name that is too long)
-        return Path(source)
+    if os.path.isfile(path := user_path(source)):  # noqa: PTH113 (Path's raises for a name that is too long)
+        return path
     if source in study_names():
         return STUDIES / f"{source}.yaml"
     if source.replace("-", "_").isidentifier() and not os.path.lexists(source):
         raise TarsusError(f"There is no such file or bundled study. {suggest(source, study_names())}", source)
-    return Path(source)
+    return path
 
 
 def _check_parameters(study: Study) -> None:

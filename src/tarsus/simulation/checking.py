@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from tarsus.errors import TarsusWarning
@@ -11,6 +10,7 @@ from tarsus.formats.logs import LogMapping, is_log, log_contents
 from tarsus.model import Fidelity, Scene
 from tarsus.simulation.inventory import inventory
 from tarsus.simulation.simulator import Simulator
+from tarsus.user_paths import user_path
 
 
 def check(
@@ -24,7 +24,7 @@ def check(
     `warnings` lists what is suspect, also in the files if this call loads them. The path of a measured
     log gives what that holds; `mapping` names its time column, if need be.
     """
-    if isinstance(scene, str | os.PathLike) and is_log(Path(scene)):
+    if isinstance(scene, str | os.PathLike) and is_log(user_path(scene)):
         return log_contents(scene, mapping)
     return checked(lambda: Simulator(scene, fidelity))
 

@@ -17,7 +17,7 @@ from tarsus.model import Drive, Pad, Pose, RobotSetup, Scene, Servo, Walk
 from tarsus.model.geometry import as_vector
 from tarsus.model.scene import Ground
 from tarsus.model.section import Section
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite, user_path
 
 _HEAD = """\
 # Numbers are SI, unless a text gives their unit, such as "25 deg".
@@ -69,7 +69,7 @@ def new_scene(
         )
     if out is None:
         return _scene_text(scene, None)
-    path = Path(out).expanduser()
+    path = user_path(out)
     refuse_to_overwrite(path, robot, models[0])
     if path.exists() and not force:
         raise TarsusError(

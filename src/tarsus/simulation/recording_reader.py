@@ -23,6 +23,7 @@ from tarsus.simulation.frames import Film
 from tarsus.simulation.frames_file import FRAMES, LABELS
 from tarsus.simulation.recording import EVERY_ROW, TIME
 from tarsus.simulation.recording_file import CHANNELS, FORMAT, SCENE, TABLES, UNITS, VALUES, VERSION
+from tarsus.user_paths import user_path
 
 _MOST_PACKED = 1100  # gzip shrinks nothing further
 _NOT_A_RECORDING = "This is not a Tarsus recording. `tarsus run SCENE --out run.h5` writes one."
@@ -57,7 +58,7 @@ class FileStore:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._where = os.fspath(path)
         with self._reading():
-            self._file = self._open(Path(path).expanduser())
+            self._file = self._open(user_path(path))
             self._size = self._file.id.get_filesize()
             self._check_version()
             self._checked: set[str] = set()

@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -19,6 +18,7 @@ from tarsus.simulation.frames_file import append_film, require_room_for
 from tarsus.simulation.recording import TIME, Channel
 from tarsus.simulation.recording_columns import GrowingDataset, OwnDatasets, SharedTables
 from tarsus.simulation.recording_file import CHANNEL_OVERHEAD, create_file, dataset_paths, require_room
+from tarsus.user_paths import user_path
 
 MAX_OWN_DATASETS = 2000  # closing more would keep Ctrl-C waiting
 
@@ -40,7 +40,7 @@ class RecordingWriter:
     ) -> None:
         self.stopped: str | None = None
         self._where = os.fspath(path)
-        self._target = Path(path).expanduser().resolve()
+        self._target = user_path(path).resolve()
         self._partial = self._target.parent / f"{self._target.name}.{secrets.token_hex(3)}.partial"
         self._channels = channels
         self._scene = scene

@@ -2,18 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model.units import to_si
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise TarsusError(f"{value} will not do. Give a whole number from {least} to {most}.", name)
-    return int(value)
 
 
 def in_si(name: str, value: object, unit: str) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tarsus.counts import whole_number
 from tarsus.errors import TarsusError, TarsusWarning, suggest
 from tarsus.formats.friction_file import read_friction_model, write_friction_model
 from tarsus.formats.onset_table import MAX_MU, read_onsets
@@ -18,7 +19,6 @@ from tarsus.friction.learnt.training import FEWEST_ONSETS, fit
 from tarsus.friction.learnt.validation import cross_validate, splits
 from tarsus.friction.onsets import Onsets
 from tarsus.model import Array
-from tarsus.studies.arguments import whole_number
 from tarsus.studies.friction_scans import Scans, with_scans
 from tarsus.studies.friction_summary import summary
 

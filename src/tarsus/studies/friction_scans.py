@@ -12,6 +12,7 @@ from tarsus.formats.scan_file import read_scan
 from tarsus.friction.learnt.materials import MAX_MATERIALS, Materials, Surface
 from tarsus.friction.surfaces import Encoder, Scan, bundled_encoder, histogram
 from tarsus.studies.arguments import file_and_options
+from tarsus.user_paths import user_path
 
 Scans = Mapping[str, Any] | str | PathLike[str]
 
@@ -40,7 +41,7 @@ def with_scans(known: Materials, scans: Scans, encoder: Any = None, taken: Conta
 def scans_in(folder: str | PathLike[str]) -> dict[str, Path]:
     """Each image, as the scan of the material that it is named after."""
     found: dict[str, Path] = {}
-    for path in sorted(Path(folder).glob("[!.]*")):
+    for path in sorted(user_path(folder).glob("[!.]*")):
         if path.suffix.lower() in _IMAGES and found.setdefault(path.stem, path) != path:
             raise TarsusError(f'There are two images of "{path.stem}". Keep one.', str(folder))
     if not found:

@@ -13,8 +13,8 @@ from tarsus.formats import write_onsets
 from tarsus.formats.pushes.folder import SETUP_FILE, Logs, logs_in, read_setup
 from tarsus.friction.onsets import Onsets
 from tarsus.friction.pushes.extraction import Experiment, extract
-from tarsus.overwriting import refuse_to_overwrite
 from tarsus.studies.push_summary import summary
+from tarsus.user_paths import refuse_to_overwrite, user_path
 
 Source = str | os.PathLike[str]
 
@@ -45,7 +45,8 @@ def extract_pushes(*sources: Source | Iterable[Source], **keys: Any) -> Extracti
     Each folder or experiment file is one experiment, and all other files together are one more.
     `keys` are those of `experiment.yaml`, and take the place of its own.
     """
-    paths = [Path(path) for one in sources for path in ([one] if isinstance(one, str | os.PathLike) else one)]
+    groups = ([one] if isinstance(one, str | os.PathLike) else one for one in sources)
+    paths = [user_path(path) for group in groups for path in group]
     return extraction_of(paths, {key: value for key, value in keys.items() if value is not None})
 
 

@@ -11,8 +11,8 @@ from tarsus.formats import atomic_path
 from tarsus.formats.scene_copy import write_scene_copy
 from tarsus.formats.tables import as_text
 from tarsus.model.study import Study
-from tarsus.overwriting import refuse_to_overwrite
 from tarsus.studies import journal
+from tarsus.user_paths import refuse_to_overwrite
 
 Result = Mapping[str, Any]
 

@@ -5,10 +5,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
+from tarsus.counts import core_count
 from tarsus.errors import TarsusError
 from tarsus.formats.extras import require_extra
 from tarsus.studies.journal import Journal, digest
-from tarsus.studies.workers import Failure, Workers, core_count
+from tarsus.studies.workers import Failure, Workers
 
 if TYPE_CHECKING:
     from tarsus.studies.cluster import Cluster

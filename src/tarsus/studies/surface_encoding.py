@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from tarsus.counts import whole_number
 from tarsus.errors import TarsusError
 from tarsus.formats.encoder_file import write_encoder
 from tarsus.friction import surfaces
 from tarsus.friction.surfaces import BINS, Encoder, Scan, bundled_encoder, histogram
 from tarsus.friction.surfaces.training import generated_histograms
 from tarsus.model import Array
-from tarsus.studies.arguments import whole_number
 from tarsus.studies.friction_scans import Scans, scan_from, scans_in
 
 _TILES = 4  # along each side of a scan

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tarsus.counts import whole_number
 from tarsus.errors import TarsusError
 from tarsus.formats.onset_table import write_onsets
 from tarsus.formats.pushes.writing import write_ati, write_experiment, write_optitrack
@@ -20,7 +21,8 @@ from tarsus.friction.rig.lab import BLOCK_RADIUS, FORCE_RATE, scan_of
 from tarsus.friction.surfaces import HeightMap
 from tarsus.model import Array
 from tarsus.studies import rig_plan
-from tarsus.studies.arguments import amount, whole_number
+from tarsus.studies.arguments import amount
+from tarsus.user_paths import user_path
 
 MAX_PUSHES = 50_000
 
@@ -76,13 +78,13 @@ class SyntheticPushes:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write `pushes/`, `scans/` and `rig.csv` into a folder that is new or empty."""
-        check_folder(folder)
+        check_folder(folder := user_path(folder))
         try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".", dir=folder) as draft:
                 self._write(Path(draft))
                 for part in list(Path(draft).iterdir()):
-                    part.rename(Path(folder) / part.name)
+                    part.rename(folder / part.name)
         except OSError as error:
             raise TarsusError(
                 f"Cannot write here: {error.strerror}. Choose another place.", str(folder)
@@ -99,7 +101,7 @@ class SyntheticPushes:
 
 def check_folder(folder: str | PathLike[str]) -> None:
     """Experiments that an earlier run left there would be taken for this one's."""
-    path = Path(folder)
+    path = user_path(folder)
     if path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))):
         raise TarsusError("This exists already. Give a new folder, or an empty one.", str(folder))
 

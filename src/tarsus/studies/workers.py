@@ -45,11 +45,6 @@ def edition() -> str:
     return f"{import_module('tarsus').__version__} ({mark.hexdigest()[:8]})"
 
 
-def core_count() -> int:
-    """Of those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workers(Generic[Job, Result]):
     """Processes start when they are first needed, and end with the `with` block."""
 

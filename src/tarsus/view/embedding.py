@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.formats import atomic_path
+from tarsus.user_paths import user_path
 from tarsus.view.markup import as_html, element
 
 _DOCTYPE = b"<!doctype html>"
@@ -53,9 +53,10 @@ def write_page(path: str | os.PathLike[str], text: str) -> None:
 
 def check_page_path(path: str | os.PathLike[str]) -> None:
     """A slip such as `--out robot.urdf` must not cost a robot, a scene or a log."""
-    if Path(path).suffix.lower() in (".html", ".htm") or not os.path.isfile(path):  # noqa: PTH113 (Path's can raise)
+    target = user_path(path)
+    if target.suffix.lower() in (".html", ".htm") or not os.path.isfile(target):  # noqa: PTH113 (Path's can raise)
         return
-    with suppress(OSError), Path(path).open("rb") as file:
+    with suppress(OSError), target.open("rb") as file:
         if file.read(len(_DOCTYPE)) not in (b"", _DOCTYPE):
             raise TarsusError(
                 "This file is not a page, and would be lost. Write to a .html file.", os.fspath(path)

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from tarsus.studies.identification import Identification, ResultFolder
+from tarsus.user_paths import user_path
 from tarsus.view.identification_page import write_identification_page
 from tarsus.view.study_outcome import StudyOutcome
 
@@ -38,7 +38,7 @@ def identified(
 ) -> StudyOutcome:
     changes = {f"identify.{key}": value for key, value in settings.items() if value is not None}
     identification = Identification(study, changes)
-    folder = None if out is None else ResultFolder(Path(out), identification.study)
+    folder = None if out is None else ResultFolder(user_path(out), identification.study)
     identification.run(workers, cluster, folder.journal if folder else None, progress)
     result = identification.result()
     if folder is None:

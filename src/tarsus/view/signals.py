@@ -6,6 +6,7 @@ import numpy as np
 
 from tarsus.model import Array, Imu
 from tarsus.simulation.recording import Recording
+from tarsus.studies.margins import torque_limit
 from tarsus.view.digest import Block, Signal
 from tarsus.view.subject import Subject, rotate
 
@@ -150,7 +151,5 @@ def rise(subject: Subject) -> Signal | None:
 
 def torque_limits(subject: Subject) -> dict[str, float]:
     """Of each joint that has a drive; infinite if there is none."""
-    return {
-        joint: (drive.servo and drive.servo.max_torque) or subject.model.joint[joint].max_torque
-        for joint, drive in subject.setup.joint_drives().items()
-    }
+    drives = subject.setup.joint_drives()
+    return {joint: torque_limit(subject.model.joint[joint], drive) for joint, drive in drives.items()}

@@ -1,12 +1,12 @@
 """A sweep from its study to its files, the page among them."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from tarsus.studies.runner import check_place
 from tarsus.studies.sweep_files import SweepFolder
 from tarsus.studies.sweeping import Progress, Sweeping, load_sweep
+from tarsus.user_paths import user_path
 from tarsus.view.study_outcome import StudyOutcome
 from tarsus.view.sweep_page import write_sweep_page
 
@@ -41,7 +41,7 @@ def swept(
 ) -> StudyOutcome:
     check_place(workers, cluster)
     sweeping = Sweeping(load_sweep(study, **settings))
-    folder = None if out is None else SweepFolder(Path(out), sweeping.study)
+    folder = None if out is None else SweepFolder(user_path(out), sweeping.study)
     result = sweeping.run(workers, progress, cluster, folder.journal if folder else None)
     if folder is None:
         return StudyOutcome(result)

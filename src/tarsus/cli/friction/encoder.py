@@ -9,7 +9,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_json, print_table
 from tarsus.cli.friction.shared import Scans, Seed, parse_scans
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite
 
 
 def encoder(

@@ -8,7 +8,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import print_json
 from tarsus.cli.friction.shared import check_page, parse_pair
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite
 
 
 def plot(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from tarsus.errors import TarsusError
+from tarsus.user_paths import user_path
 
 _ABOUT_SCAN = (
     "A material's scan, or a folder of scans named after their materials; repeatable. Options may follow the "
@@ -39,7 +40,7 @@ def parse_scans(texts: list[str]) -> dict[str, dict[str, Any]]:
         source, *settings = re.split(r",\s*(?=[\w-]+=[^/\\]*$)", text)
         chosen = {key.replace("-", "_"): value for key, value in (each.split("=", 1) for each in settings)}
         name, _, file = source.partition("=")
-        if Path(source).is_dir():
+        if user_path(source).is_dir():
             files = scans_in(source)
         else:
             files = {name.strip(): Path(file)} if file and name.strip() else {Path(source).stem: Path(source)}

@@ -10,7 +10,7 @@ from tarsus.cli import options
 from tarsus.cli.console import print_json, print_notes, print_table, progress
 from tarsus.cli.friction.shared import Scans, parse_scans
 from tarsus.errors import TarsusError
-from tarsus.overwriting import refuse_to_overwrite
+from tarsus.user_paths import refuse_to_overwrite
 
 
 def train(

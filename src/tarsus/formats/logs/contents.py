@@ -1,7 +1,6 @@
 """Lists what a log holds."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from tarsus.formats.logs.matching import Match, clock_names, match_columns
 from tarsus.formats.logs.opening import opened
 from tarsus.formats.logs.source import TIME, Source
 from tarsus.formats.logs.traces import Trace
+from tarsus.user_paths import user_path
 
 
 def log_contents(path: str | os.PathLike[str], mapping: LogMapping | None = None) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def log_contents(path: str | os.PathLike[str], mapping: LogMapping | None = None
     Of a `mapping`, only the columns that it gives as the time count.
     """
     entries = [entry for entry in entries_of(mapping) if entry.channel == TIME]
-    with opened(Path(path), clock_names(entries)) as source:
+    with opened(user_path(path), clock_names(entries)) as source:
         clocks = match_columns(source, (), entries).clocks
         source.load([clock.heading for clock in clocks.values()])
         listed: dict[str, Any] = {

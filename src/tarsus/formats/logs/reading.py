@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from tarsus.formats.logs.opening import opened
 from tarsus.formats.logs.source import Heading, Source
 from tarsus.formats.logs.traces import Log, Trace
 from tarsus.model import Array
+from tarsus.user_paths import user_path
 
 MAX_RUNS = 10_000
 
@@ -37,7 +37,7 @@ def read_log(
     With `strict`, time may never run backwards, and no two columns may give one name.
     """
     entries = entries_of(mapping)
-    with opened(Path(path), clock_names(entries)) as source:
+    with opened(user_path(path), clock_names(entries)) as source:
         matches = match_columns(source, wanted, entries)
         _refuse_missing(source, matches, wanted, required)
         labels = [only_heading(source, split, "split")] if split is not None else []

@@ -1,6 +1,5 @@
 """Checks of what a program hands to a batch."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,17 +13,6 @@ from tarsus.simulation.batches.variants import Parameters
 PerCopy = Mapping[str, Any] | Sequence[Parameters]
 
 MAX_COPIES = 2**20
-
-
-def whole_number(name: str, value: Any, most: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= most:
-        raise TarsusError(f"{value!r} does not fit here. Give a whole number from 1 to {most}.", name)
-    return int(value)
-
-
-def cores() -> int:
-    """That this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def chosen(copies: ArrayLike | slice | None, count: int) -> NDArray[np.int64]:

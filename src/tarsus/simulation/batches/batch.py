@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tarsus.control import steps_between
+from tarsus.counts import core_count, whole_number
 from tarsus.engine import RUNNING
 from tarsus.errors import TarsusError, TarsusWarning, suggest
 from tarsus.formats import load, with_overrides
@@ -56,10 +57,8 @@ class Batch:
         record_rate: float | None = None,
         threads: int | None = None,
     ) -> None:
-        n = checked.whole_number("n", n, checked.MAX_COPIES)
-        threads = (
-            checked.cores() if threads is None else checked.whole_number("threads", threads, _MAX_THREADS)
-        )
+        n = whole_number("n", n, 1, checked.MAX_COPIES)
+        threads = core_count() if threads is None else whole_number("threads", threads, 1, _MAX_THREADS)
         scene = with_settings(scene if isinstance(scene, Scene) else load(scene), fidelity, None, step)
         record = {"record.channels": checked.listed(channels), "record.rate": record_rate}
         scene = with_overrides(scene, {path: value for path, value in record.items() if value is not None})

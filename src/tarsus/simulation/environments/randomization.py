@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tarsus.counts import whole_number
 from tarsus.errors import TarsusError
-from tarsus.simulation.batches.arguments import MAX_COPIES, parameters_for, whole_number
+from tarsus.simulation.batches.arguments import MAX_COPIES, parameters_for
 from tarsus.simulation.batches.batch import Batch, compiled_with
 from tarsus.simulation.batches.variants import Variant
 
@@ -26,7 +27,7 @@ class Lottery:
             raise TarsusError("Give a mapping from dotted paths to (low, high) or to functions.", "randomize")
         self._batch, self._seed = batch, int(batch.seeds[0])
         self._spreads = {path: _as_function(path, spread) for path, spread in spreads.items()}
-        self._draws = None if draws is None else whole_number("draws", draws, MAX_COPIES)
+        self._draws = None if draws is None else whole_number("draws", draws, 1, MAX_COPIES)
         self._drawn: dict[int, Variant] = {}
         self._numbered(0)  # so that a bad path is refused at once
 

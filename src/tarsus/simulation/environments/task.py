@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tarsus.control import steps_between
+from tarsus.counts import whole_number
 from tarsus.errors import TarsusError
 from tarsus.formats import load
 from tarsus.model import Array, Fidelity, Scene
 from tarsus.model.placing import real_robots
 from tarsus.simulation.arguments import positive, robot_name
-from tarsus.simulation.batches.arguments import MAX_COPIES, whole_number
+from tarsus.simulation.batches.arguments import MAX_COPIES
 from tarsus.simulation.batches.batch import Batch, start_from
 from tarsus.simulation.environments.actions import Actions, Scale
 from tarsus.simulation.environments.defaults import Holding, Locomotion
@@ -49,7 +50,7 @@ class Task:
         threads: int | None = None,
     ) -> None:
         scene = scene if isinstance(scene, Scene) else load(scene)
-        count = whole_number("num_envs", count, MAX_COPIES)
+        count = whole_number("num_envs", count, 1, MAX_COPIES)
         self._robot = robot = robot_name(real_robots(scene), robot)
         rate, seeds = positive("control_rate", control_rate, "Hz"), [scene.seed] * count
         self.batch = batch = Batch(
