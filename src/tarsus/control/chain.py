@@ -80,6 +80,10 @@ class Chain:
         return q, np.linalg.norm(miss, axis=-1)
 
 
+def turn_freely(joints: Sequence[Joint]) -> bool:
+    return all(joint.type in ("revolute", "continuous") and joint.mimic is None for joint in joints)
+
+
 def rotations_about(axes: Array, angles: Array) -> Array:
     """(..., 3, 3) from unit axes (..., 3) and angles (...), which broadcast."""
     skew = np.cross(np.eye(3), axes[..., None, :])

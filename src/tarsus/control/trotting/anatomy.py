@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tarsus.control.chain import Chain
+from tarsus.control.chain import Chain, turn_freely
 from tarsus.control.equipment import refusal
 from tarsus.elasticity import equivalent_pad
 from tarsus.errors import TarsusError, suggest
@@ -74,8 +74,7 @@ def _limbs(robot: Robot, ends: Sequence[str]) -> list[list[Joint]]:
 
 
 def _is_leg(joints: Sequence[Joint]) -> bool:
-    turning = all(joint.type in ("revolute", "continuous") and joint.mimic is None for joint in joints)
-    return turning and len(joints) == LEG_JOINTS
+    return len(joints) == LEG_JOINTS and turn_freely(joints)
 
 
 def _named_limbs(robot: Robot, feet: Sequence[str]) -> list[list[Joint]]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tarsus.control.chain import Chain
+from tarsus.control.chain import Chain, turn_freely
 from tarsus.control.equipment import refusal
 from tarsus.control.walking.soles import Sole, find_sole
 from tarsus.elasticity import equivalent_pad
@@ -119,17 +119,13 @@ def _own_joints(robot: Robot, link: str, other: str) -> list[Joint]:
     return [joint for joint in robot.joints_to(link) if joint.type != "fixed" and joint.name not in shared]
 
 
-def _turns_freely(joints: Sequence[Joint]) -> bool:
-    return all(joint.type in ("revolute", "continuous") and joint.mimic is None for joint in joints)
-
-
 def _named_legs(robot: Robot, feet: tuple[str, str]) -> list[list[Joint]]:
     for foot in feet:
         if foot not in robot.link:
             raise TarsusError(f'The robot has no link "{foot}". {suggest(foot, robot.link)}')
     chains = [_own_joints(robot, *pair) for pair in (feet, feet[::-1])]
     for foot, joints in zip(feet, chains, strict=True):
-        if len(joints) != LEG_JOINTS or not _turns_freely(joints):
+        if len(joints) != LEG_JOINTS or not turn_freely(joints):
             raise TarsusError(
                 f'The leg that ends in "{foot}" has {len(joints)} joints, and walking needs six '
                 "revolute ones that mimic no other. Name the links that follow the ankles, left first."
@@ -147,7 +143,7 @@ def _lowest_legs(robot: Robot, poses: Mapping[str, Pose]) -> list[list[Joint]]:
         others = (link for link in lowest_first if len(_own_joints(robot, link, first)) >= LEG_JOINTS)
         second = next(others, first)
         chains = [_own_joints(robot, *pair)[:LEG_JOINTS] for pair in ((first, second), (second, first))]
-        if all(len(joints) == LEG_JOINTS and _turns_freely(joints) for joints in chains) and _stand_alone(
+        if all(len(joints) == LEG_JOINTS and turn_freely(joints) for joints in chains) and _stand_alone(
             robot, chains, height
         ):
             left = np.cross(up, (1.0, 0.0, 0.0))

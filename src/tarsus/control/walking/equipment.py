@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tarsus.control.equipment import check_world, imu_of, with_sensors, with_servos
+from tarsus.control.equipment import check_world, imu_of, rounded, with_sensors, with_servos
 from tarsus.control.walking.anatomy import Humanoid, Leg, find_humanoid, humanoid_in
 from tarsus.control.walking.arms import relaxed_arms
 from tarsus.control.walking.defaults import chosen_gait
@@ -63,8 +63,8 @@ def _with_footholds(scene: Scene, name: str, setup: RobotSetup, humanoid: Humano
 def suggest_pads(robot: Robot) -> dict[str, Pad]:
     """A pad under each corner of a humanoid's soles, with estimated stiffness and damping."""
     humanoid = find_humanoid(robot)
-    stiffness = float(f"{robot.mass * 9.81 / (4 * _PAD_SINK * humanoid.leg_length):.2g}")
-    damping = float(f"{_PAD_RELAXATION * stiffness:.2g}")
+    stiffness = rounded(robot.mass * 9.81 / (4 * _PAD_SINK * humanoid.leg_length))
+    damping = rounded(_PAD_RELAXATION * stiffness)
     pads = {}
     for side, leg in zip(("left", "right"), humanoid.legs, strict=True):
         for end, x in (("toe", leg.half_size[0]), ("heel", -leg.half_size[0])):

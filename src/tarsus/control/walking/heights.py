@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from tarsus.control.chain import rotations_about
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.control.walking.course import Course, on_tiptoe, rotations_of
-from tarsus.control.walking.posture import Posture, out_of_reach
+from tarsus.control.walking.posture import Posture, out_of_reach, pendulum_path
 from tarsus.model import Array
 
 _PHASES = np.linspace(0.0, 1.0, 9)  # of each swing, that are looked at
-_OFFSETS = np.linspace(-5, 5, 101)  # in time constants of the pendulum
 _PASSES = 8
 _KNEE_BEND = 0.55  # rad that the knees should stay away from straight
 _TIPTOES = (
@@ -87,7 +86,7 @@ class _Poses:
     """Both feet at some phases of every swing: arrays are (steps, phases, 2, ...), left foot first."""
 
     def __init__(self, posture: Posture, course: Course, frequency: float, step_time: float) -> None:
-        self._posture, self._prints = posture, course.prints
+        self._posture, self._prints, self._frequency = posture, course.prints, frequency
         steps = range(len(course.prints) - 2)
         positions, rotations = (
             np.zeros((len(steps), len(_PHASES), 2, 3)),
@@ -106,7 +105,7 @@ class _Poses:
         )
         spans[-1, 1] = step_time
         self._knots = np.cumsum([0.0, step_time, *spans.ravel()])
-        self._times = (self._knots[1:-1:2, None] + spans[:, :1] * _PHASES)[..., None] + _OFFSETS / frequency
+        self._times = self._knots[1:-1:2, None] + spans[:, :1] * _PHASES
 
     def feet(self, drops: Array) -> tuple[Array, Array]:
         """In the body's upright frame."""
@@ -118,14 +117,8 @@ class _Poses:
         return (self._positions - root[:, :, None]) @ heading, rotations
 
     def _pendulum(self, drops: Array) -> Array:
-        """The aims, averaged over past and future."""
         aims = self._prints[:, :3] - np.outer(drops, _UP)
-        path = np.vstack([aims[:2].mean(axis=0), aims[1:-1].repeat(2, axis=0), aims[-2:].mean(axis=0)])
-        weights = np.exp(-np.abs(_OFFSETS))
-        return (
-            np.stack([np.interp(self._times, self._knots, axis) @ weights for axis in path.T], axis=-1)
-            / weights.sum()
-        )
+        return pendulum_path(aims, self._knots, self._frequency, self._times)
 
 
 def _too_high(humanoid: Humanoid, posture: Posture, positions: Array, rotations: Array) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tarsus.control.chain import rotations_about
 from tarsus.control.walking.anatomy import LEG_JOINTS, Humanoid, Leg
@@ -18,6 +19,7 @@ EASY_BEND = 0.65  # rad that it had better stay away
 _LIMIT_MARGIN = 0.02  # rad that are left to the stabiliser
 _MOST_STRAIN = 0.8  # share of a knee's torque limit for carrying the weight
 _TOLERANCE = 1e-3
+_OFFSETS = np.linspace(-5, 5, 101)  # in time constants of the pendulum
 
 
 class Posture(NamedTuple):
@@ -137,11 +139,15 @@ def _pendulum(prints: Array, swing_time: float, frequency: float, time: float) -
     """Where the centre of mass is over a ZMP that goes straight from foot to foot. Time counts in steps."""
     lifts = np.arange(len(prints) - 2)
     knots = [-1.0, *np.column_stack([lifts, lifts + swing_time]).ravel(), len(lifts) + swing_time]
-    zmp = np.vstack([prints[:2].mean(axis=0), prints[1:-1].repeat(2, axis=0), prints[-2:].mean(axis=0)])
-    offsets = np.linspace(-5, 5, 101)
-    weights = np.exp(-np.abs(offsets))
-    path = [np.interp(time + offsets / frequency, knots, zmp[:, axis]) for axis in range(2)]
-    return np.array(path) @ weights / weights.sum()
+    return pendulum_path(prints[:, :2], knots, frequency, time)
+
+
+def pendulum_path(aims: Array, knots: ArrayLike, frequency: float, times: ArrayLike) -> Array:
+    """The footprints' aims, each held between two knots, averaged over past and future."""
+    path = np.vstack([aims[:2].mean(axis=0), aims[1:-1].repeat(2, axis=0), aims[-2:].mean(axis=0)])
+    around, weights = np.add.outer(times, _OFFSETS / frequency), np.exp(-np.abs(_OFFSETS))
+    axes = [np.interp(around, np.asarray(knots), axis) @ weights for axis in path.T]
+    return np.asarray(np.stack(axes, axis=-1) / weights.sum())
 
 
 def _bent(leg: Leg) -> Array:
