@@ -18,7 +18,6 @@ from tarsus.model import Array, Scene, matching
 from tarsus.model.identification import IdentificationStudy
 from tarsus.simulation.components import columns_of
 from tarsus.simulation.recording import Recording
-from tarsus.user_paths import user_path
 
 Command = tuple[str, str, str]  # robot, joint, quantity
 
@@ -162,7 +161,7 @@ def _files(study: IdentificationStudy) -> Iterator[tuple[int, Path, str]]:
     """Each file's entry, path and short name."""
     folder, entries = _folder(study), dict[Path, int]()
     for index, entry in enumerate(study.identify.logs):
-        given, key = str(user_path(entry.file)), ("identify", "logs", index)
+        given, key = os.path.expanduser(entry.file), ("identify", "logs", index)  # noqa: PTH111
         names = [given] if (folder / given).exists() else glob.glob(given, root_dir=folder)  # noqa: PTH207
         if not names:
             cure = f"Paths start at {folder}. {nearest_file(folder / given)}"
