@@ -31,9 +31,8 @@ class RobotFile(NamedTuple):
 
 def read_robot(path: str | os.PathLike[str]) -> Robot:
     """The robot in a URDF, xacro or MJCF file. What is suspect in the file is in its `warnings`."""
-    if is_mjcf(user_path(path)):
-        return MjcfFile(user_path(path)).robot()
-    return read_urdf_file(user_path(path)).robot
+    file = user_path(path)
+    return MjcfFile(file).robot() if is_mjcf(file) else read_urdf_file(file).robot
 
 
 @remembered

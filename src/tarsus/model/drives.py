@@ -26,6 +26,7 @@ from tarsus.model.datasheet_units import (
 from tarsus.model.efficiency_table import Efficiency, EfficiencyTableOrFile
 from tarsus.model.linkages import Linkage
 from tarsus.model.local_control import Loops, Mode, Servo
+from tarsus.model.robot import Joint
 from tarsus.model.section import Section
 from tarsus.model.units import (
     NOT_NEGATIVE,
@@ -171,3 +172,8 @@ class Drive(Section):
     @property
     def has_hardware(self) -> bool:
         return any((self.motor, self.gear, self.linkage))
+
+
+def torque_limit(joint: Joint, drive: Drive) -> float:
+    """Of a drive without a motor."""
+    return (drive.servo and drive.servo.max_torque) or joint.max_torque

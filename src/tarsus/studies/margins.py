@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tarsus.model import Drive, Joint
-from tarsus.model.drives import Gear, Motor
+from tarsus.model.drives import Gear, Motor, torque_limit
 from tarsus.studies.duty import Duty
 from tarsus.studies.heating import Heating
 
@@ -31,11 +31,6 @@ class Margin:
     @property
     def severity(self) -> tuple[int, float]:
         return VERDICTS.index(self.verdict), self.usage
-
-
-def torque_limit(joint: Joint, drive: Drive) -> float:
-    """Of a drive without a motor."""
-    return (drive.servo and drive.servo.max_torque) or joint.max_torque
 
 
 def output_slides(joint: Joint, drive: Drive) -> bool:

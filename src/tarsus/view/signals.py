@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tarsus.model import Array, Imu
+from tarsus.model.drives import torque_limit
 from tarsus.simulation.recording import Recording
-from tarsus.studies.margins import torque_limit
 from tarsus.view.digest import Block, Signal
 from tarsus.view.subject import Subject, rotate
 

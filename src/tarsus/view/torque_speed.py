@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tarsus.model import Array
-from tarsus.model.drives import Motor
+from tarsus.model.drives import Motor, torque_limit
 from tarsus.studies.heating import continuous_current
-from tarsus.studies.margins import output_slides, torque_limit
+from tarsus.studies.margins import output_slides
 from tarsus.studies.sizing import SizedDrive
 from tarsus.view.figures import AXIS, PALETTE, Figure, axis_title, base_layout, xy_arrays
 from tarsus.view.sizing_tables import RPM
