@@ -67,6 +67,7 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         "gravity": scene.gravity,
         "tolerance": _TOLERANCE,
         "max_sweeps": _MAX_SWEEPS,
+        "refine": True,
         "has_ground": scene.ground is not None,
         "ground_material": material_index(draft, scene.ground.material) if scene.ground else 0,
         "materials": len(draft.materials),

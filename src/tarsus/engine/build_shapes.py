@@ -74,7 +74,7 @@ def add_shapes(
         mount, part = skeleton.mounts[toucher.link], toucher.part
         if mount.body == skeleton.anchor or not (scene.ground or isinstance(part, Pad)):
             continue
-        material = (part.material if isinstance(part, Pad) else None) or materials[toucher.link]
+        material = part.material or materials[toucher.link]
         in_link, radius = toucher.points
         points, first_slot = mount.body_from_link.apply(in_link), len(draft.slots)
         if isinstance(part, Pad):

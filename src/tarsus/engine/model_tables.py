@@ -37,6 +37,7 @@ class Settings(Row):
     gravity: Vec3
     tolerance: float  # of a sweep's change in the impulses, relative to the impulses
     max_sweeps: int
+    refine: bool  # whether a step that does not converge is tried again
     materials: int  # how many there are
     ground_material: int
     has_ground: bool

@@ -24,6 +24,9 @@ class Clock(Row):
     sweeps: int  # the most that a step took since this was last cleared
     residual: float  # likewise
     unconverged: int  # steps
+    last_converged: bool  # these three are of the last step alone
+    last_iterations: int
+    last_residual: float
     meetings: int  # in the last step
 
 

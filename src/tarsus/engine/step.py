@@ -41,13 +41,16 @@ def step(model: Model, state: State, work: Work, world: World) -> None:
         _place(model, state, work, index)
     if world.search[0].address != 0:
         call(world.search[0].address, (model, state, work, world))
-    converged = True
+    converged, clock.last_iterations, clock.last_residual = True, 0, 0.0
     for index in range(len(model.trees)):
         if work.trees[index].island == index:
             island = work.islands[index]
             _open(model, state, work, island)
             converged &= _solve(model, state, work, island)
             _accept(model, state, work, island)
+    clock.sweeps = max(clock.sweeps, clock.last_iterations)
+    clock.residual = max(clock.residual, clock.last_residual)
+    clock.last_converged = converged
     clock.unconverged += 0 if converged else 1
 
 
@@ -101,7 +104,8 @@ def _solve(model: Model, state: State, work: Work, island: Island) -> bool:
         if outcome == REVISED:
             continue
         if bias_rounds == _BIAS_ROUNDS or not _improve_bias(model, state, work, island):
-            clock.sweeps, clock.residual = max(clock.sweeps, sweeps), max(clock.residual, residual)
+            clock.last_iterations = max(clock.last_iterations, sweeps)
+            clock.last_residual = max(clock.last_residual, residual)
             return outcome != GAVE_UP and residual <= settings.tolerance * max(island.precision, 1.0)
         bias_rounds += 1
 

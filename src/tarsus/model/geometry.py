@@ -154,6 +154,7 @@ class Shape:
     link_from_shape: Pose = Pose()
     color: tuple[float, float, float, float] | None = None  # RGBA from 0 to 1
     mask: tuple[int, int] = (1, 1)  # two shapes touch if the first bits of one meet the second of the other
+    material: str | None = None  # for friction; left out, it is its link's
 
     def corners(self) -> tuple[Array, float]:
         """Points in the link's frame and a radius: the shape is their convex hull, grown by that radius.

@@ -29,7 +29,7 @@ def robot_colliders(
         colliders.append(
             {"kind": SOLID, "form": builder.add_solid(in_body), "mask": shape.mask}
             | {"body": mount.body, "link": mount.link, "moves": mount.body != skeleton.anchor}
-            | {"material": material_index(draft, materials[link])}
+            | {"material": material_index(draft, shape.material or materials[link])}
             | {"grain": mount.body_from_link.rotate((1.0, 0.0, 0.0))}
             | _measures(in_body)
         )
