@@ -85,7 +85,7 @@ def test_a_text_with_an_mjcf_world_and_friction_laws_stays_readable(samples):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('{"version":1,"file"', '{"version":2,"file"', "Upgrade"),
+        ('{"version":1,"file"', '{"version":3,"file"', "Upgrade"),
         ('"links"', '"lynx"', "damaged"),
         ('"parent":"hip"', '"parent":"toe"', "damaged"),
         ('"kp":500.0', '"kp":-1', "damaged"),

@@ -1,6 +1,7 @@
 """Gives a robot's joints their losses, stops, drives, couplings, start state and channels."""
 
 import math
+from dataclasses import asdict
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from tarsus.engine.drives.build import active_gains, torque_limit
 from tarsus.engine.model_tables import FOLLOWER, SERVO
 from tarsus.engine.state_tables import FOLLOWING, MOVING, STUCK
 from tarsus.model import Drive, Joint, Pose, RobotSetup
+from tarsus.model.joint_laws import passive_laws, start_commands
 
-_LAWS = ("damping", "friction", "stiffness", "rest", "armature")
+_LAWS = ("damping", "friction", "stiffness", "rest", "armature", "stiffness_terms", "damping_terms")
 # The position's unit and width, the velocity's unit, and where in the position each axis writes.
 _PASSIVE_CHANNELS = {
     "planar": ("m, rad", 3, "m/s, rad/s", (0, 1, 2)),
@@ -29,7 +31,8 @@ def add_joints(
 
     The `geared` joints are moved by drives that have rows of their own.
     """
-    drives, losses = setup.joint_drives(), setup.per_joint(setup.joint_losses)
+    drives, laws = setup.joint_drives(), passive_laws(setup, with_hardware=not following)
+    commands = start_commands(setup)
     springs = setup.per_joint(setup.joint_springs)
     positions, velocities = setup.start_positions(), setup.per_joint(setup.joint_velocities)
     for joint_name, bodies in skeleton.joints.items():
@@ -39,16 +42,26 @@ def add_joints(
             continue
         body, state, drive = draft.bodies[bodies[0]], draft.body_states[bodies[0]], drives.get(joint_name)
         body |= {key: getattr(joint, key) for key in _LAWS}
-        for entries in (losses, springs):
-            body |= entries[joint_name].model_dump(exclude_none=True) if joint_name in entries else {}
+        body |= laws.get(joint_name, {})
+        body |= springs[joint_name].model_dump(exclude_none=True) if joint_name in springs else {}
+        if body["damping"] != joint.damping:  # a replaced damper takes its higher terms with it
+            body["damping_terms"] = (0.0, 0.0)
         if joint.mimic is None:
             body |= {"lower": joint.lower, "upper": joint.upper}
         if drive is not None and joint_name not in geared:
             body |= {"drive": FOLLOWER} if following else _drive_fields(joint, drive)
+            if body.get("time_constant"):
+                state["filtered_command"] = _filter_start(joint, body, commands[joint_name])
+        rare = (body.get("torque_center"), body.get("time_constant"), *body["stiffness_terms"])
+        body["has_rare_laws"] = any((*rare, *body["damping_terms"]))
         state |= dict.fromkeys(("q", "target", "next_target"), positions[joint_name])
         state["v"] = velocities.get(joint_name, 0.0)
         has_target = drive is not None and (following or drive.commanded_in == "position")
         _add_channels(draft, prefix, joint, body, has_target)
+    if setup.floats and (losses := setup.model.base_losses):
+        draft.bodies[skeleton.anchor]["carries_base"] = True
+        for body in draft.bodies[skeleton.anchor + 1 : skeleton.anchor + 7]:
+            body |= asdict(losses)
     add_joint_couplings(draft, setup.model, skeleton)
     for index in range(*skeleton.bodies):
         _choose_first_hold(draft.bodies[index], draft.body_states[index])
@@ -56,7 +69,21 @@ def add_joints(
 
 def _drive_fields(joint: Joint, drive: Drive) -> Entry:
     kp, kd = active_gains(drive)
-    return {"drive": SERVO, "kp": kp, "kd": kd, "max_torque": torque_limit(drive, joint)}
+    entry = {"drive": SERVO, "kp": kp, "kd": kd, "max_torque": torque_limit(drive, joint)}
+    if actuator := joint.actuator:
+        if actuator.torques and not (drive.servo and drive.servo.max_torque):
+            low, high = actuator.torques
+            entry |= {"torque_center": (low + high) / 2, "max_torque": (high - low) / 2}
+        entry["time_constant"] = actuator.time_constant
+    return entry
+
+
+def _filter_start(joint: Joint, body: Entry, commands: dict[str, float]) -> float:
+    """The torque that the filtered command stands for at the start."""
+    assert joint.actuator is not None
+    if joint.actuator.filter_start is not None:
+        commands = commands | {joint.actuator.commanded_in: joint.actuator.filter_start}
+    return float(body["kp"] * commands["position"] + body["kd"] * commands["velocity"] + commands["torque"])
 
 
 def _add_channels(draft: Draft, prefix: str, joint: Joint, body: Entry, has_target: bool) -> None:

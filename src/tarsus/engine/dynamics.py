@@ -44,9 +44,11 @@ class Dynamics:
         (given,) = scene.robots.values()
         bare, starts = _bare(given.weighed_model()), given.per_joint(given.joints)
         joints = {name: position for name, position in starts.items() if name in bare.joint}
-        setup = RobotSetup(
-            model=bare, position=given.position, rpy=given.rpy, joints=joints, base=base or given.base
-        )
+        losses = {
+            name: own for name, own in given.per_joint(given.joint_losses).items() if name in bare.joint
+        }
+        setup = RobotSetup(model=bare, position=given.position, rpy=given.rpy, base=base or given.base)
+        setup = setup.replace(joints=joints, joint_losses=losses)
         gravity = scene.gravity if gravity is None else tuple(_numbers("gravity", gravity, 3))
         compiled = compile_scene(Scene(robots={"robot": setup}, ground=None, gravity=gravity), repair=False)
         self._tables = model, state, _ = compiled.model, compiled.state, compiled.work
@@ -141,9 +143,11 @@ class Dynamics:
 
 
 def _bare(robot: Robot) -> Robot:
-    """Without tendons, which are no degrees of freedom."""
+    """Without tendons, which are no degrees of freedom, and without sensors and gravity compensation."""
     joints = tuple(joint for joint in robot.joints if not joint.tendon)
-    return replace(robot, links=(robot.root, *(robot.link[joint.child] for joint in joints)), joints=joints)
+    links = (robot.root, *(robot.link[joint.child] for joint in joints))
+    links = tuple(replace(link, gravity_compensation=0.0) for link in links)
+    return replace(robot, links=links, joints=joints, sensors=())
 
 
 def _scene_of(robot: str | os.PathLike[str] | Scene | RobotSetup | Robot) -> Scene:

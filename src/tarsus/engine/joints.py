@@ -11,6 +11,7 @@ import math
 from tarsus.engine.floating import base_of, kick_base
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import FOLLOWER, SERVO, Body, Model, Tree
+from tarsus.engine.rare_laws import accept_rare_laws, linearise_rare_laws
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, FOLLOWING, MOVING, STUCK, BodyState, State
 from tarsus.engine.vectors import Vec3
 from tarsus.engine.work_tables import BodyWork, Work
@@ -44,6 +45,8 @@ def linearise_joints(model: Model, state: State, work: Work, tree: Tree) -> None
         here.passive_inertia = implicit * body.damping + 0.25 * dt * dt * body.stiffness
         here.held_change = 0.0 if moving else _held_velocity(body, joint, dt) - joint.v
         here.shared_inertia = 0.0
+        if body.has_rare_laws:
+            linearise_rare_laws(body, joint, here, dt, kick)
 
 
 @inline
@@ -159,6 +162,8 @@ def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
             )
         elif joint.hold != MOVING:
             passive += here.reaction
+        if body.has_rare_laws:
+            passive += accept_rare_laws(body, joint, here, dt, kick)
         driven += drive * mean_velocity
         lost, later = lost - passive * mean_velocity, later - 0.25 * passive * here.change
         here.torque, here.releases = drive / kick, 0
@@ -173,6 +178,14 @@ def spring_deflection(model: Model, state: State, work: Work, index: int) -> flo
     """The one that gave the spring's torque: the mean over the two half steps, like the velocity."""
     ahead = 0.25 * model.settings[0].dt * work.bodies[index].change if state.clock[0].index > 0 else 0.0
     return state.bodies[index].q - model.bodies[index].rest + ahead
+
+
+@inline
+def spring_energy(model: Model, state: State, work: Work, index: int) -> float:
+    """The energy in one joint's spring: k x² / 2 + b x³ / 3 + c x⁴ / 4."""
+    body, x = model.bodies[index], spring_deflection(model, state, work, index)
+    b, c = body.stiffness_terms
+    return (0.5 * body.stiffness + x * (b / 3.0 + 0.25 * c * x)) * x**2
 
 
 @inline

@@ -29,7 +29,7 @@ PASSIVE, SERVO, FOLLOWER = range(3)
 # A PAD has a slot for each node, a FEM_PAD for each of its three legs.
 FEW_POINTS, HULL, CYLINDER, PAD, FEM_PAD = range(5)
 # Sensor.kind
-IMU, FORCE_TORQUE = range(2)
+IMU, FORCE_TORQUE, FROM_FILE = range(3)
 
 
 class Settings(Row):
@@ -98,6 +98,13 @@ class Body(Row):
     velocity_column: int
     torque_column: int
     target_column: int
+    frames: tuple[int, int]  # the rows of `Model.links` that are named frames on this body
+    carries_base: bool  # of an anchor: the next six bodies are a floating base, simulated as joints
+    has_rare_laws: bool  # True if any of the following is not zero
+    torque_center: float  # the servo's torque stays within `max_torque` of this
+    time_constant: float  # of a first-order filter on the servo's command
+    stiffness_terms: tuple[float, float]  # b, c in the spring's torque −(stiffness x + b x² + c x³)
+    damping_terms: tuple[float, float]  # b, c in the torque −(damping v + b v |v| + c v³)
 
 
 class Link(Row):
@@ -153,8 +160,22 @@ class Sensor(Row):
     body: int
     rotation: Mat3  # body_from_sensor
     position: Vec3
-    links: tuple[int, int]  # those beyond a force/torque sensor
+    links: tuple[int, int]  # those beyond a force/torque sensor, or whose contacts or masses are summed
     column: int
+    # The rest is of a FROM_FILE sensor, as in `FileSensor`.
+    address: int  # of `file_sensors.read_file_sensor`
+    quantity: int
+    tree: int
+    width: int
+    reference_body: int  # −1 for the world, as `body` may be
+    reference_rotation: Mat3  # body_from_reference
+    reference_position: Vec3
+    source_column: int  # of a joint's quantity
+    factor: float
+    zone: int
+    half_size: Vec3
+    other_links: tuple[int, int]  # the ground and the terrain count as link −1
+    cutoff: float
 
 
 @bundle

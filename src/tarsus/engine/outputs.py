@@ -95,9 +95,11 @@ def _write_contacts(model: Model, state: State, work: Work, groups: int, row: Ar
             contact = work.contacts[index]
             link_index, force, offset = contact.link, state.slots[contact.slot].force, contact.offset
             for _ in range(2 if contact.other_link >= 0 else 1):
-                link = model.links[link_index]
-                if link.group & groups:
-                    arm = sub(offset, offset_of(work.bodies[link.body], link.position))
-                    add_vector(row, link.column + 13, force)
-                    add_vector(row, link.column + 16, cross(arm, force))
+                first, end = model.bodies[model.links[link_index].body].frames
+                for place in range(first - 1, end):  # the link itself, and then the frames on its body
+                    link = model.links[link_index if place < first else place]
+                    if link.group & groups:
+                        arm = sub(offset, offset_of(work.bodies[link.body], link.position))
+                        add_vector(row, link.column + 13, force)
+                        add_vector(row, link.column + 16, cross(arm, force))
                 link_index, force, offset = contact.other_link, scale(force, -1.0), add(offset, patch.shift)

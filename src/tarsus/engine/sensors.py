@@ -1,7 +1,8 @@
 """Ideal sensors: the IMU and the six-axis force/torque sensor."""
 
+from tarsus.engine.calls import call
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import IMU, Link, Model, Sensor, Tree
+from tarsus.engine.model_tables import FROM_FILE, IMU, Link, Model, Sensor, Tree
 from tarsus.engine.patches import reaction
 from tarsus.engine.spatial import (
     ZERO_SIX,
@@ -26,10 +27,13 @@ from tarsus.model import Array
 def read_sensors(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork, row: Array) -> None:
     for index in range(tree.sensors[0], tree.sensors[1]):
         sensor = model.sensors[index]
+        if sensor.kind == FROM_FILE:
+            call(sensor.address, (model, state, work, index, row))
+            continue
         body = work.bodies[sensor.body]
         world_from_sensor, offset = compose(body.rotation, sensor.rotation), offset_of(body, sensor.position)
         if sensor.kind == IMU:
-            specific_force = point_acceleration(body, _acceleration(body, state.clock[0].kick), offset)
+            specific_force = point_acceleration(body, proper_acceleration(body, state.clock[0].kick), offset)
             put_vector(row, sensor.column, unrotate(world_from_sensor, specific_force))
             put_vector(row, sensor.column + 3, unrotate(world_from_sensor, body.present_velocity[0]))
             put_quaternion(row, sensor.column + 6, quaternion_from_matrix(world_from_sensor))
@@ -40,7 +44,7 @@ def read_sensors(model: Model, state: State, work: Work, tree: Tree, placed: Tre
 
 
 @inline
-def _acceleration(body: BodyWork, kick: float) -> Six:
+def proper_acceleration(body: BodyWork, kick: float) -> Six:
     """Spatial, less gravity."""
     return add_scaled6(body.bias_acceleration, body.velocity_change, 1.0 / kick)
 
@@ -88,5 +92,5 @@ def _inertial_wrench(link: Link, body: BodyWork, kick: float) -> Six:
         tensor_about_origin(body.rotation, link.tensor, link.mass, center),
     )
     momentum = rigid_times(link.mass, moment, tensor, body.velocity)
-    inertial = rigid_times(link.mass, moment, tensor, _acceleration(body, kick))
+    inertial = rigid_times(link.mass, moment, tensor, proper_acceleration(body, kick))
     return add6(inertial, cross_wrench(body.velocity, momentum))

@@ -58,6 +58,7 @@ class BodyState(Row):
     target_velocity: float
     next_target: float  # one step later, for a FOLLOWER
     feedforward: float
+    filtered_command: float  # kp target + kd target velocity + feed-forward, after `Body.time_constant`
 
 
 class Slot(Row):

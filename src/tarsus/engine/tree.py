@@ -69,6 +69,8 @@ def place_bodies(model: Model, state: State, work: Work, tree: Tree, placed: Tre
     (anchor, end), base = tree.bodies, base_of(tree)
     if tree.floats:
         place_base(state, work, tree, placed)
+    elif model.bodies[anchor].carries_base:
+        placed.origin = (state.bodies[anchor + 1].q, state.bodies[anchor + 2].q, state.bodies[anchor + 3].q)
     else:
         placed.origin = model.bodies[anchor].position
     if not tree.is_lone:

@@ -84,6 +84,15 @@ robots:
       "*_ankle_roll":
         linkage: {type: screw, partner: "*_pitch", lead: 6 mm, base: [-0.05, -0.04, -0.12], tip: [-0.075, -0.04, 0]}
 
+    # A gear's friction replaces the damping in biped.urdf. These are the joints' bearings, which add to it.
+    joint_losses:
+      "*": {damping: 0.2}
+      "neck_*": {damping: 0.02}
+      "*_ankle_*": {damping: 0.1}
+      "*_shoulder_*": {damping: 0.1}
+      "*_shoulder_yaw": {damping: 0.05}
+      "*_elbow": {damping: 0.05}
+
     # Four pads of cellular polyurethane under each foot. On one foot the robot sinks by 1.2 mm.
     # Types 4 and 5 simulate them by finite elements; types 1 to 3 as the spring-dampers of `tarsus pad biped`.
     pads:

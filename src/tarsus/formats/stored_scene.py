@@ -35,15 +35,19 @@ from tarsus.model import (
     Source,
     Sphere,
 )
-from tarsus.model.robot import Actuator, Equality
+from tarsus.model.file_sensors import FileSensor
+from tarsus.model.robot import Actuator, BaseLosses, Equality, Frame
 from tarsus.model.terrain import HeightFile, MeshFile
 
-VERSION = 1
+VERSION = 2
 
 Json = dict[str, Any]
 
 _SHAPES = {"box": Box, "sphere": Sphere, "cylinder": Cylinder, "capsule": Capsule, "mesh": Mesh}
 _SHAPE_NAMES = {kind: name for name, kind in _SHAPES.items()}
+_PARTS: dict[str, type] = {"mimic": Mimic, "actuator": Actuator} | dict.fromkeys(
+    ("parent_from_joint", "start_pose", "link_from_frame", "other_from_reference"), Pose
+)
 
 
 def scene_to_text(scene: Scene) -> str:
@@ -141,6 +145,10 @@ def _robot_json(robot: Robot) -> Json:
         "joints": [_part_json(joint) for joint in robot.joints],
         "exclusions": robot.exclusions,
         "equalities": [_part_json(equality) for equality in robot.equalities],
+        "lists_collisions": robot.lists_collisions,
+        "base_losses": _part_json(robot.base_losses),
+        "frames": [_part_json(frame) for frame in robot.frames],
+        "sensors": [_part_json(sensor) for sensor in robot.sensors],
     }
 
 
@@ -161,7 +169,8 @@ def _part_json(value: Any) -> Any:
 
 
 def _robot(data: Json) -> Robot:
-    links, joints = tuple(map(_link, data["links"])), tuple(map(_joint, data["joints"]))
+    links = tuple(map(_link, data["links"]))
+    joints = tuple(Joint(**_with_parts(joint)) for joint in data["joints"])
     placed = {links[0].name}
     for joint, link in zip(joints, links[1:], strict=True):
         if joint.parent not in placed or joint.child != link.name or link.name in placed:
@@ -169,13 +178,26 @@ def _robot(data: Json) -> Robot:
         placed.add(link.name)
     equalities = tuple(Equality(**_frozen(equality)) for equality in data.get("equalities", []))
     exclusions = _frozen(data.get("exclusions", []))
-    return Robot(data["name"], links, joints, data["path"], tuple(data["warnings"]), exclusions, equalities)
+    return Robot(
+        data["name"],
+        links,
+        joints,
+        data["path"],
+        tuple(data["warnings"]),
+        exclusions,
+        equalities,
+        lists_collisions=data.get("lists_collisions", False),
+        base_losses=BaseLosses(**data["base_losses"]) if data.get("base_losses") else None,
+        frames=tuple(Frame(**_with_parts(frame)) for frame in data.get("frames", [])),
+        sensors=tuple(FileSensor(**_with_parts(sensor)) for sensor in data.get("sensors", [])),
+    )
 
 
 def _link(data: Json) -> Link:
     collisions, visuals = (tuple(map(_shape, data[key])) for key in ("collisions", "visuals"))
     inertia = Inertia(**_frozen(data["inertia"]))
-    return Link(data["name"], inertia, collisions, visuals, data.get("is_helper", False))
+    optional = {key: data[key] for key in ("is_helper", "gravity_compensation") if key in data}
+    return Link(data["name"], inertia, collisions, visuals, **optional)
 
 
 def _shape(data: Json) -> Shape:
@@ -183,14 +205,14 @@ def _shape(data: Json) -> Shape:
     if "hull" in fields:
         fields["hull"] = _unpacked(data["geometry"]["hull"]).reshape(-1, 3)
     geometry = _SHAPES[fields.pop("type")](**fields)
-    optional = {key: _frozen(data[key]) for key in ("color", "mask") if key in data}
+    optional = {key: _frozen(data[key]) for key in ("color", "mask", "material") if key in data}
     return Shape(geometry, Pose(**_frozen(data["link_from_shape"])), **optional)
 
 
-def _joint(data: Json) -> Joint:
+def _with_parts(data: Json) -> Json:
+    """The fields of a joint, a frame or a sensor, with those that are descriptions themselves rebuilt."""
     fields = _frozen(data)
-    parts = {"parent_from_joint": Pose, "start_pose": Pose, "mimic": Mimic, "actuator": Actuator}
-    return Joint(**fields | {key: kind(**fields[key]) for key, kind in parts.items() if key in fields})
+    return fields | {key: kind(**fields[key]) for key, kind in _PARTS.items() if key in fields}
 
 
 def _table(data: Json) -> JointTable:

@@ -8,17 +8,20 @@ from tarsus.model.units import (
     NOT_NEGATIVE,
     Angle,
     JointDamping,
+    JointInertia,
     JointTorque,
     Length,
 )
 
 
 class JointLosses(Section):
-    """Replaces the values in the robot's file."""
+    """Replaces the values in the robot's file. What is given here acts in addition to a motor and a gear."""
 
     damping: Annotated[JointDamping, NOT_NEGATIVE] | None = None
     friction: Annotated[JointTorque, NOT_NEGATIVE] | None = None
     """Dry friction: the torque at which the joint breaks away."""
+    armature: Annotated[JointInertia, NOT_NEGATIVE] | None = None
+    """Inertia that moves with this joint alone, such as a rotor's times the square of its gear ratio."""
 
 
 class Mounted(Section):

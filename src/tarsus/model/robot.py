@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from tarsus.model.file_sensors import FileSensor
 from tarsus.model.geometry import ORIGIN, Matrix, Pose, Shape, Vector, as_matrix, as_vector
 from tarsus.model.reuse import Bulky, reusable
 
@@ -51,6 +52,25 @@ class Link:
     collisions: tuple[Shape, ...] = ()
     visuals: tuple[Shape, ...] = ()
     is_helper: bool = False  # no body of the file: it lies between one body's joints, or ends a tendon's
+    gravity_compensation: float = 0.0  # the share of its weight that an upward force at its centre carries
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A named frame that is fixed to a link, such as an MJCF site."""
+
+    name: str
+    link: str
+    link_from_frame: Pose = Pose()
+
+
+@dataclass(frozen=True)
+class BaseLosses:
+    """What a free joint applies along and about each of the world's axes, between a base and the world."""
+
+    damping: float = 0.0
+    friction: float = 0.0
+    armature: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -81,6 +101,10 @@ class Actuator:
     kp: float = 0.0
     kd: float = 0.0
     commands: tuple[float, float] | None = None  # the range of what it is commanded in
+    torques: tuple[float, float] | None = None  # the range of its torque, if that is not ±`Joint.max_torque`
+    start: float | None = None  # its command until a controller gives one; left out, it holds or is idle
+    time_constant: float = 0.0  # of a first-order filter on the command
+    filter_start: float | None = None  # that filter's output at the start; left out, the first command
 
     @property
     def commanded_in(self) -> str:
@@ -117,6 +141,11 @@ class Joint:
     tendon: tuple[tuple[str, float], ...] = ()  # it carries nothing, and its position is Σ factor × joint's
     start_pose: Pose | None = None  # joint_from_child of a ball or floating joint
     start_velocity: tuple[float, ...] = ()  # of such a joint, in its frame: any linear part, then angular
+    stiffness_terms: tuple[float, float] = (
+        0.0,
+        0.0,
+    )  # b, c in the spring's torque −(stiffness x + b x² + c x³)
+    damping_terms: tuple[float, float] = (0.0, 0.0)  # b, c in the torque −(damping v + b v |v| + c v³)
 
     @property
     def has_one_axis(self) -> bool:
@@ -141,6 +170,12 @@ class Robot(Bulky):
     warnings: tuple[str, ...] = ()  # what was suspect in that file, and what was done about it
     exclusions: tuple[tuple[str, str], ...] = ()  # pairs of links that pass through each other
     equalities: tuple[Equality, ...] = ()
+    # True if the file decides which of its shapes collide: exactly those that the masks allow and
+    # `exclusions` does not bar, unless they are on one rigid body.
+    lists_collisions: bool = False
+    base_losses: BaseLosses | None = None  # they act only while the base floats
+    frames: tuple[Frame, ...] = ()
+    sensors: tuple[FileSensor, ...] = ()
 
     @property
     def root(self) -> Link:

@@ -57,8 +57,14 @@ class MeshFile:
     triangles: Triangles
 
 
+_Bits = Annotated[int, Field(ge=0, lt=2**63)]
+
+
 class _Part(Placed):
     material: str = "floor"
+    mask: tuple[_Bits, _Bits] = (1, 1)
+    """MJCF's contype and conaffinity: it touches a shape if the first of either shares a bit with the
+    other's second."""
 
     @property
     def world_from_part(self) -> Pose:

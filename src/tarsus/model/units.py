@@ -165,6 +165,7 @@ JointSpeed = Annotated[float, _in("rad/s", "m/s")]
 JointTorque = Annotated[float, _in("N m", "N")]
 JointStiffness = Annotated[float, _in("N m/rad", "N/m")]
 JointDamping = Annotated[float, _in("N m s/rad", "N s/m")]
+JointInertia = Annotated[float, _in("kg m^2", "kg")]
 
 VoltageGain = Annotated[float, _in("V/rad")]
 Inductance = Annotated[float, _in("H")]

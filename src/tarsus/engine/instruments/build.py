@@ -90,6 +90,9 @@ class _Builder:
                 column = self._add_six_axes(sensor, draws, fields)
             for part, _, width in fields:
                 readings[f"sensors/{name}/{part}"], column = slice(column, column + width), column + width
+        for declared in setup.model.sensors:
+            reading = f"sensors/{declared.name}/value"
+            readings[reading] = self.truth[f"{robot}/{reading}"].place
         return readings
 
     def _add_encoders(self, encoder: Encoder, draws: Draws, encoders: dict[tuple[str, str], str]) -> Readings:
