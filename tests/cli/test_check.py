@@ -23,6 +23,19 @@ def test_the_sizes_follow_the_fidelity(command, fidelity, mechanical):
     assert result["warnings"] == []
 
 
+def test_it_lists_the_links_that_pass_through_each_other(command):
+    ball = scenes.shape("sphere", radius=0.1)
+    joints = scenes.joint("knee", "thigh", "shank", xyz=(0, 0, -1)), scenes.joint("ankle", "shank", "foot")
+    model = scenes.urdf(*(scenes.link(name, shapes=ball) for name in ("thigh", "shank", "foot")), *joints)
+    assert "off: its links pass through" in command("check", scenes.scene_file(scenes.robot(model))).out
+    scene = scenes.scene_file(scenes.robot(model, self_collision=True, no_collision=[["foot", "th*"]]))
+    text = " ".join(command("check", scene).out.split())
+    assert "joined by a joint: thigh and shank shank and foot" in text
+    assert "listed under no_collision: foot and thigh" in text
+    pairs = command("check", scene, "--json").json()["robots"]["robot"]["excluded_pairs"]
+    assert len(pairs) == 3 and pairs[2] == {"pair": ["foot", "thigh"], "reason": "listed under no_collision"}
+
+
 def test_suspect_links_are_named_with_what_was_done(command):
     unseen = scenes.element("visual", scenes.element("geometry", scenes.element("mesh", filename="gone.stl")))
     links = (

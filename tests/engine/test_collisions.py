@@ -6,7 +6,7 @@ import scenes
 from scenes import G
 
 import tarsus
-from tarsus import SimulationError, TarsusError, TarsusWarning
+from tarsus import SimulationError
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(no effect|not listed):tarsus.TarsusWarning")
 
@@ -173,25 +173,6 @@ def test_self_collision_stops_a_limb_at_the_trunk(base):
     assert depth() > 0.1
     assert depth(self_collision=True) == pytest.approx(0, abs=2e-4)
     assert depth(self_collision=True, no_collision=[["low*", "post"]]) > 0.1
-
-
-def test_shapes_of_a_robot_that_overlap_at_the_start_are_left_alone():
-    robot = folding_arm(base="fixed", self_collision=True, joints={"shoulder": 1.6})
-    recording = scenes.simulate(robot, 0.5)
-    assert not recording["robot/links/lower/contact_force"].any()
-
-
-def test_robots_collide_unless_they_are_listed_or_start_within_each_other():
-    def height(z, **keys):
-        robots = {"low": scenes.robot(scenes.box()), "high": scenes.robot(scenes.box(), position=[0, 0, z])}
-        return body(scenes.simulate(robots, 0.4, **keys), "high", "position")[-1, 2]
-
-    assert height(0.2) == pytest.approx(0.15, abs=2e-6)
-    assert height(0.2, no_collision=[["*", "*"]]) == pytest.approx(0.05)
-    with pytest.warns(TarsusWarning, match="pass through each other"):
-        assert height(0.1) == pytest.approx(0.05)
-    with pytest.raises(TarsusError, match='No robot or object matches "lwo"'):
-        height(0.2, no_collision=[["lwo", "high"]])
 
 
 HEAP = {

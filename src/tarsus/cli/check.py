@@ -54,6 +54,9 @@ def check(
     for name, robot in result["robots"].items():
         print(name if robot["model"] in (name, "") else f"{name} ({robot['model']})")
         print_fields(_fields(robot))
+    if "excluded_pairs" in result:
+        print("between robots and objects")
+        print_fields(_excluded(result["excluded_pairs"]))
     for warning in result["warnings"]:
         print(f"warning: {warning}")
     print("It can run.")
@@ -80,6 +83,7 @@ def _fields(robot: dict[str, Any]) -> list[tuple[str, str]]:
         ("joints", _tally(robot["joints"])),
         ("drives", _tally(robot["drives"])),
         ("contact", _tally(robot["contact"])),
+        *_self_collision(robot),
         ("friction", "; ".join(f"{pair}: {law}" for pair, law in robot["friction_laws"].items()) or "none"),
         ("sensors", ", ".join(robot["sensors"]) or "none"),
         ("controller", robot["controller"] or "none"),
@@ -89,6 +93,24 @@ def _fields(robot: dict[str, Any]) -> list[tuple[str, str]]:
         ),
         *(("note", note) for note in robot["notes"]),
     ]
+
+
+def _self_collision(robot: dict[str, Any]) -> list[tuple[str, str]]:
+    if robot["self_collision"]:
+        return [("self-collision", "on"), *_excluded(robot["excluded_pairs"])]
+    off = "off: its links pass through each other. `self_collision: true` turns it on."
+    return [("self-collision", off)] if robot["joints"].keys() - {"fixed"} else []
+
+
+def _excluded(entries: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """Each reason, with its pairs below it."""
+    pairs: dict[str, list[str]] = {}
+    for entry in entries:
+        pairs.setdefault(entry["reason"], []).append(" and ".join(entry["pair"]))
+    lines = []
+    for reason, names in pairs.items():
+        lines += [("no collision", f"{reason}:"), *(("", f"  {name}") for name in names)]
+    return lines
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -1,7 +1,7 @@
 """Whether the names in a scene refer to things that exist, and its parts fit together."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tarsus.model.cameras import Imager
 from tarsus.model.controllers import Trajectory, Walk
 from tarsus.model.friction import DEFAULT_MU
 from tarsus.model.linkage_geometry import transmissions
-from tarsus.model.placing import object_names
+from tarsus.model.placing import object_names, overlaid_robots
 from tarsus.model.resolution import drive_warnings
 from tarsus.model.robot import Joint
 from tarsus.model.scene import RobotSetup, Scene
@@ -32,7 +32,7 @@ def check_references(scene: Scene) -> list[str]:
         raise scene.source.error(("objects", reserved), message)
     for name in scene.robots:
         warnings += _RobotCheck(scene, name).run()
-    return [*warnings, *_friction_warnings(scene)]
+    return [*warnings, *islice(_overlay_warnings(scene), 1), *_friction_warnings(scene)]
 
 
 def _check_no_collision(scene: Scene) -> None:
@@ -42,6 +42,16 @@ def _check_no_collision(scene: Scene) -> None:
             if not matching(glob, names):
                 message = f'No robot or object matches "{glob}". {suggest(glob.strip("*"), names)}'
                 raise scene.source.error(("no_collision", row), message)
+
+
+def _overlay_warnings(scene: Scene) -> Iterator[str]:
+    for first, *others in overlaid_robots(scene):
+        for other in others:
+            ends = product(scene.no_collision, ((first, other), (other, first)))
+            if not any(matching(a, [one]) and matching(b, [two]) for (a, b), (one, two) in ends):
+                message = f'"{other}" starts at the position of "{first}", so they pass through each other.'
+                cure = "Move them apart, or list them under `no_collision`."
+                yield located(f"{message} {cure}", scene.source.where("robots", other, "position"))
 
 
 class _RobotCheck:

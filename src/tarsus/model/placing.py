@@ -41,6 +41,17 @@ def real_robots(scene: Scene) -> dict[str, RobotSetup]:
     return {name: setup for name, setup in scene.robots.items() if name not in objects}
 
 
+def overlaid_robots(scene: Scene) -> list[list[str]]:
+    """Groups of robots that the scene puts at one place, where contact could not part them: copies of one
+    model, or any that float. An MJCF file's loose bodies may share an origin and yet lie apart."""
+    groups: dict[object, list[str]] = {}
+    for name, setup in real_robots(scene).items():
+        is_loose = setup.floats and not setup.model.lists_collisions
+        kind = None if is_loose else (setup.model.path, tuple(setup.model.link), setup.rpy, setup.floats)
+        groups.setdefault((setup.position or (0.0, 0.0), kind), []).append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def with_objects(scene: Scene) -> Scene:
     """The scene with a robot for each object. Doing it twice changes nothing."""
     if not scene.objects:

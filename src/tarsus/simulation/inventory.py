@@ -7,6 +7,7 @@ from typing import Any
 from tarsus.elasticity import contact_model
 from tarsus.engine.build_shapes import touchers
 from tarsus.engine.fluids.build import wire_length
+from tarsus.engine.world.exclusions import excluded_robots, self_collision
 from tarsus.model import Drive, RobotSetup, Scene, Shape
 from tarsus.model.friction import FrictionPair
 from tarsus.model.placing import real_robots
@@ -18,7 +19,10 @@ _AXES = {"fixed": 0, "planar": 3, "ball": 3, "floating": 6}
 def inventory(scene: Scene) -> dict[str, Any]:
     """Ready for JSON."""
     robots = {name: _robot(scene, setup) for name, setup in real_robots(scene).items()}
-    found = {"duration": scene.duration, "step": scene.step, "fidelity": scene.fidelity, "robots": robots}
+    found: dict[str, Any] = {"duration": scene.duration, "step": scene.step, "fidelity": scene.fidelity}
+    found["robots"] = robots
+    if excluded := excluded_robots(scene):
+        found["excluded_pairs"] = _pairs(excluded)
     fluids = {"water": scene.water, "air": scene.air}
     return (
         found | world_inventory(scene) | {name: fluid.model_dump() for name, fluid in fluids.items() if fluid}
@@ -45,6 +49,8 @@ def _robot(scene: Scene, setup: RobotSetup) -> dict[str, Any]:
             "with a linkage": sum(drive.linkage is not None for drive in drives),
         },
         "contact": {"pad": len(pads)} | Counter(type(shape).__name__.lower() for shape in shapes),
+        "self_collision": setup.self_collision,
+        "excluded_pairs": _pairs(self_collision(setup).reasons) if setup.self_collision else [],
         "friction": {name: pair.span()[0] for name, pair in _friction(scene, setup).items()},
         "friction_laws": {name: pair.summary() for name, pair in _friction(scene, setup).items()},
         "sensors": list(setup.sensors),
@@ -56,6 +62,10 @@ def _robot(scene: Scene, setup: RobotSetup) -> dict[str, Any]:
         },
         "notes": list(_notes(scene, setup)),
     }
+
+
+def _pairs(reasons: dict[tuple[str, str], str]) -> list[dict[str, Any]]:
+    return [{"pair": list(pair), "reason": reason} for pair, reason in reasons.items()]
 
 
 def _simulated_drives(scene: Scene, setup: RobotSetup) -> list[Drive]:

@@ -1,4 +1,4 @@
-"""Looks at the start of a scene: what overlaps there by design must not be pushed apart."""
+"""Warns of shapes that start within each other, which contact will push apart."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,8 +16,7 @@ from tarsus.errors import located
 from tarsus.model import Pose, Scene
 from tarsus.model.placing import object_names
 
-_TOUCHING = 1e-6  # of the smaller shape's reach, as is the next
-_DEEP = 0.05
+_DEEP = 0.05  # of the smaller shape's reach
 
 Overlap = tuple[Any, Any, float]  # two colliders, and how deep one is in the other
 
@@ -25,23 +24,23 @@ Overlap = tuple[Any, Any, float]  # two colliders, and how deep one is in the ot
 def survey(
     scene: Scene, tables: tuple[Model, State, Work, World], skeletons: Mapping[str, Skeleton]
 ) -> list[str]:
-    """Bars the shapes of a robot that overlap, and robots that start within each other. Returns warnings.
-    The state and the work tables are spoilt."""
-    _, state, work, world = tables
+    """Returns warnings, at most one of each kind. The state and the work tables are spoilt."""
+    _, _, work, world = tables
     _place(work, world, skeletons)
     names = list(skeletons)
+    links = {mount.link: link for skeleton in skeletons.values() for link, mount in skeleton.mounts.items()}
     warnings: dict[str, str] = {}
-    for _ in range(len(world.flags) + 1):  # while the overlaps leave no room to find more
-        barred = world.flags.is_barred.sum()
-        for one, other, depth in _overlaps(tables):
-            reach = min(one.reach, other.reach)
-            if one.tree == other.tree:
-                world.flags.is_barred[one.own_pairs + other.place] |= depth > -_TOUCHING * reach
-            elif depth > _DEEP * reach:
-                key, message = _separate(scene, world, names, (one.tree, other.tree), depth)
-                warnings.setdefault(key, located(message, _where(scene, names[one.tree])))
-        if state.clock.status[0] == RUNNING or world.flags.is_barred.sum() == barred:
-            break
+    for one, other, depth in sorted(_overlaps(tables), key=lambda overlap: -overlap[2]):
+        name = names[one.tree]
+        if one.tree == other.tree:
+            pair = f'The links "{links[one.link]}" and "{links[other.link]}"'
+            cure = "Start in another pose, or list them under the robot's `no_collision`."
+            message = f"{pair} start {depth:.3g} m within each other, and are pushed apart. {cure}"
+            kind, where = "links", scene.source.where("robots", name, "joints")
+        else:
+            kind, message = _intrusion(scene, name, names[other.tree] if other.tree >= 0 else None, depth)
+            where = _where(scene, name)
+        warnings.setdefault(kind, located(message, where))
     return list(warnings.values())
 
 
@@ -66,26 +65,19 @@ def _overlaps(tables: tuple[Model, State, Work, World]) -> list[Overlap]:
     return [
         (world.colliders[first], world.colliders[second], -gaps[start:end].min())
         for first, second, (start, end) in pairs
-        if end > start and gaps[start:end].min() < _TOUCHING * world.colliders.reach[first]
+        if end > start and -gaps[start:end].min() > _DEEP * world.colliders.reach[[first, second]].min()
     ]
 
 
-def _separate(
-    scene: Scene, world: World, names: list[str], trees: tuple[int, int], depth: float
-) -> tuple[str, str]:
-    """Returns the kind of overlap, of which only the first is reported, and what to say."""
-    name, deep = names[trees[0]], f"{depth:.3g} m"
-    if trees[1] < 0:
-        return (
-            "terrain",
-            f'"{name}" starts {deep} within the terrain, and is pushed out of it. Raise or move it.',
-        )
-    other = names[trees[1]]
+def _intrusion(scene: Scene, name: str, other: str | None, depth: float) -> tuple[str, str]:
+    """The kind of overlap, and what to say. Without `other`, it is with the terrain."""
+    starts = f'"{name}" starts {depth:.3g} m within'
+    if other is None:
+        return "terrain", f"{starts} the terrain, and is pushed out of it. Raise or move it."
+    message = f'{starts} "{other}", and is pushed out of it. Move them apart'
     if {name, other} & set(object_names(scene)):
-        return "object", f'"{name}" starts {deep} within "{other}", and is pushed out of it. Move them apart.'
-    world.flags.is_barred[min(trees) * len(names) + max(trees)] = True
-    message = f'"{name}" starts within "{other}". Robots that start so pass through each other all the time.'
-    return "robot", f"{message} Move them apart, or list them under `no_collision`."
+        return "object", f"{message}."
+    return "robot", f"{message}, or list them under `no_collision`."
 
 
 def _where(scene: Scene, name: str) -> str:
