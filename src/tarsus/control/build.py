@@ -18,6 +18,7 @@ from tarsus.control.wiring import Wiring, Wish
 from tarsus.engine import Compiled, Table, table, table_of
 from tarsus.engine.noise import noise_key
 from tarsus.model import Array, RobotSetup, Scene, Trajectory, Trot, Walk
+from tarsus.model.joint_laws import start_commands
 
 Entry = dict[str, Any]
 
@@ -55,6 +56,7 @@ def connect(
     programs: list[Program] = []
     streams: list[Entry] = []
     setpoints: list[Entry] = []
+    wishes: list[Entry] = []
     for name, setup in scene.robots.items():
         controller = None if name in taken_over else setup.controller
         own = _setpoints(setup, compiled.skeletons[name].joints, controller)
@@ -72,11 +74,17 @@ def connect(
         if name in scripts:
             stream |= {"ticker": len(programs)}
             programs.append(program_for(scripts[name], compiled, name, wirings[name], scene.step))
-        buses.add(name, own, extrapolates=stream["kind"] != DIRECT)
+        first_wishes = list(start_commands(setup).values())
+        buses.add(name, own, first_wishes, extrapolates=stream["kind"] != DIRECT)
         streams.append(stream)
         setpoints += own
-    wishes = table_of(Wish, [{"position": setpoint["wished"][0]} for setpoint in setpoints])
-    tables = (table_of(Stream, streams), wishes, table_of(Setpoint, setpoints), *trajectories.tables())
+        wishes += first_wishes
+    tables = (
+        table_of(Stream, streams),
+        table_of(Wish, wishes),
+        table_of(Setpoint, setpoints),
+        *trajectories.tables(),
+    )
     return Control(Steering(*tables, *buses.tables()), programs, table(Ticker, len(programs)), wirings)
 
 
@@ -139,7 +147,7 @@ class _Buses:
         self._buses: list[Entry] = []
         self._orders: list[Entry] = []
 
-    def add(self, name: str, setpoints: list[Entry], extrapolates: bool) -> None:
+    def add(self, name: str, setpoints: list[Entry], wishes: list[Entry], extrapolates: bool) -> None:
         scene, bus = self._scene, self._scene.robots[name].bus
         if not has_bus(scene, name):
             return
@@ -157,7 +165,13 @@ class _Buses:
             | {"joints": len(setpoints), "frames": frames}
         )
         self._orders += [
-            {"body": joint["body"], "position": joint["wished"][0]} for joint in setpoints
+            {
+                "body": joint["body"],
+                "position": wish["position"],
+                "velocity": wish["velocity"],
+                "feedforward": wish["torque"],
+            }
+            for joint, wish in zip(setpoints, wishes, strict=True)
         ] * frames
 
     def tables(self) -> tuple[Table[Bus], Table[Order]]:

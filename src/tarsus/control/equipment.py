@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from tarsus.errors import TarsusError
 from tarsus.model import Drive, ForceTorque, Imu, Joint, RobotSetup, Scene, Servo
+from tarsus.model.joint_laws import passive_laws
 
 _FEWEST_TICKS = 40  # per footstep
 
@@ -45,13 +46,10 @@ def imu_of(setup: RobotSetup) -> str | None:
     return min(depths, key=depths.__getitem__, default=None)
 
 
-def losses_of(setup: RobotSetup) -> dict[str, dict[str, float]]:
-    """Each joint's damping and dry friction: the scene's, or else its file's."""
-    given = setup.per_joint(setup.joint_losses)
-    losses = {j.name: {"damping": j.damping, "friction": j.friction} for j in setup.model.drivable_joints}
-    for name in losses.keys() & given.keys():
-        losses[name] |= given[name].model_dump(include={"damping", "friction"}, exclude_none=True)
-    return losses
+def losses_of(scene: Scene, name: str) -> dict[str, dict[str, float]]:
+    """Each joint's own damping and dry friction, without its gear's."""
+    laws = passive_laws(scene.robots[name], with_hardware=scene.fidelity != "type1")
+    return {joint: {key: law[key] for key in ("damping", "friction")} for joint, law in laws.items()}
 
 
 def with_sensors(setup: RobotSetup, missing: Mapping[str, Imu | ForceTorque], suffix: str) -> RobotSetup:

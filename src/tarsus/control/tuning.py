@@ -8,6 +8,7 @@ import numpy as np
 from tarsus.control.equipment import rounded
 from tarsus.model import Array, Joint, Pose, RobotSetup, Scene, Servo
 from tarsus.model.drives import Gear, Motor
+from tarsus.model.joint_laws import passive_laws
 from tarsus.model.linkage_geometry import transmissions
 
 _GRAVITY = 9.81  # m/s²: gains belong to the hardware, whatever the scene's gravity
@@ -64,17 +65,18 @@ class _Masses:
 
 
 def _rotor_inertias(scene: Scene, name: str) -> dict[str, float]:
-    """As each joint feels them."""
-    drives, inertias = scene.robots[name].joint_drives(), {}
+    """As each joint feels them, with its armature."""
+    drives = scene.robots[name].joint_drives()
+    inertias = {joint: law["armature"] for joint, law in passive_laws(scene.robots[name]).items()}
     for joint, transmission in transmissions(scene, name).items():
         motor, gear = drives[joint].motor or Motor(), drives[joint].gear or Gear()
-        inertias[joint] = (transmission.scale * gear.ratio) ** 2 * (motor.inertia + gear.inertia)
+        inertias[joint] += (transmission.scale * gear.ratio) ** 2 * (motor.inertia + gear.inertia)
     return inertias
 
 
 def _tuned(servo: Servo, joint: Joint, masses: _Masses, stance: float, rotor: float) -> Servo:
     inertia, load = masses.carried_by(joint)
-    inertia += rotor + joint.armature
+    inertia += rotor
     kp = servo.kp
     if kp is None:
         slides = joint.type == "prismatic"

@@ -260,6 +260,8 @@ def _friction_warnings(scene: Scene) -> Iterator[str]:
     touching.update(loose.material for loose in scene.objects.values())
     used = {*scene.fixed_materials, *touching}
     used.update(name for setup in scene.robots.values() for name in setup.link_materials().values())
+    links = (link for setup in scene.robots.values() for link in setup.model.links)
+    used.update(shape.material for link in links for shape in link.collisions if shape.material)
     for index, pair in enumerate(scene.friction):
         for name in dict.fromkeys(pair.between):
             if name not in used:
@@ -276,7 +278,6 @@ def _friction_warnings(scene: Scene) -> Iterator[str]:
 def _touching_materials(setup: RobotSetup) -> set[str]:
     materials, robot, pads = setup.link_materials(), setup.model, [pad for _, pad in setup.link_pads()]
     padded = {robot.rigid_root(pad.link) for pad in pads}
-    bare = [
-        link.name for link in robot.links if link.collisions and robot.rigid_root(link.name) not in padded
-    ]
-    return {materials[name] for name in bare} | {pad.material or materials[pad.link] for pad in pads}
+    bare = [link for link in robot.links if robot.rigid_root(link.name) not in padded]
+    of_shapes = {shape.material or materials[link.name] for link in bare for shape in link.collisions}
+    return of_shapes | {pad.material or materials[pad.link] for pad in pads}

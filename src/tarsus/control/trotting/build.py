@@ -40,7 +40,7 @@ def build_trotting(scene: Scene, name: str, wiring: Wiring, tick: float) -> Trot
         | dict.fromkeys(("home", "foot", "anchor"), foot)
         for leg, radius, lag, q, foot in zip(legs, stance.radii, _LAGS, stance.q, stance.feet, strict=True)
     ]
-    joints = _joints(setup, legs, stance, wiring)
+    joints = _joints(scene, name, legs, stance, wiring)
     return Trotting(table_of(Trotter, [trotter]), table_of(Leg, rows), table_of(Joint, joints))
 
 
@@ -53,9 +53,9 @@ def _imu(setup: RobotSetup, wiring: Wiring) -> dict[str, Any]:
 
 
 def _joints(
-    setup: RobotSetup, legs: list[anatomy.Leg], stance: Stance, wiring: Wiring
+    scene: Scene, name: str, legs: list[anatomy.Leg], stance: Stance, wiring: Wiring
 ) -> list[dict[str, Any]]:
-    start, losses = setup.start_positions(), losses_of(setup)
+    start, losses = scene.robots[name].start_positions(), losses_of(scene, name)
     return [
         {
             "offset": leg.chain.offsets[part],

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.control.equipment import imu_of, refusal
+from tarsus.control.equipment import imu_of, losses_of, refusal
 from tarsus.control.walking.anatomy import Humanoid, humanoid_in
 from tarsus.control.walking.arms import arm_swing
 from tarsus.control.walking.course import Course, plan_course
@@ -53,7 +53,13 @@ def build_walking(scene: Scene, name: str, wiring: Wiring, period: float) -> Wal
     swing = {joint: rate for joint, rate in swing.items() if joint in servos}
     wiring = Wiring(wiring.readings, {joint: row for joint, row in wiring.joints.items() if joint in servos})
     figure = build_figure(
-        humanoid, setup, wiring, [each.link for each in force_sensors], posture.positions, swing
+        humanoid,
+        setup,
+        wiring,
+        [each.link for each in force_sensors],
+        posture.positions,
+        swing,
+        losses_of(scene, name),
     )
     walker = {
         "period": period,

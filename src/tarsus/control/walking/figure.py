@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.control.equipment import losses_of
 from tarsus.control.walking.anatomy import Humanoid
 from tarsus.control.walking.seating import Body, Seat, Seating
 from tarsus.control.wiring import Wiring
@@ -32,9 +31,10 @@ def build_figure(
     sensor_links: Collection[str],
     posture: Mapping[str, float],
     swing: Mapping[str, float],
+    losses: Mapping[str, dict[str, float]],
 ) -> Figure:
     """The legs start from `posture`. A force sensor's link is a body of its own, even on a fixed joint."""
-    robot, start, losses = humanoid.robot, setup.start_positions(), losses_of(setup)
+    robot, start = humanoid.robot, setup.start_positions()
     bodies, homes = _rigid_bodies(robot, start, _own_links(humanoid, sensor_links))
     for joint in robot.drivable_joints:
         if joint.child in bodies:
