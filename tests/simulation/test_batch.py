@@ -275,3 +275,20 @@ def test_bad_calls_are_named_and_change_nothing(use, message):
     with pytest.raises(tarsus.TarsusError, match=message):
         use(batch)
     assert batch.time == pytest.approx([0.002] * 3)
+
+
+@pytest.mark.parametrize("parameters", [None, {"gravity.2": np.linspace(-10, -9, 200)}])
+def test_a_batch_is_refused_if_it_would_not_fit_in_memory(monkeypatch, parameters):
+    """The estimate is within a factor of two of what the batch allocates."""
+    scene = scenes.load(scenes.robot(scenes.chain(3)))
+    tarsus.Batch(scene, 1)  # so that no import is counted
+    tracemalloc.start()
+    batch = tarsus.Batch(scene, 200, parameters=parameters)
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    monkeypatch.setattr("tarsus.simulation.batches.batch.free_memory", lambda: held / 2)
+    with pytest.raises(tarsus.TarsusError, match=r"200 copies .* GB of memory.* Use fewer copies"):
+        tarsus.Batch(scene, 200, parameters=parameters)
+    monkeypatch.setattr("tarsus.simulation.batches.batch.free_memory", lambda: 2 * held)
+    assert len(tarsus.Batch(scene, 200, parameters=parameters)) == len(batch)

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 import scenes
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
@@ -32,6 +33,28 @@ def test_gymnasiums_checker_has_nothing_to_say():
         warnings.simplefilter("error")
         check_env(tarsus.make_env(arm(), randomize=RANDOM))
         check_env(tarsus.make_env("biped", fidelity="type2"))
+
+
+def test_make_vec_truncates_as_gymnasiums_own_time_limit_does():
+    spec = EnvSpec("Arm-v0", tarsus.make_env, max_episode_steps=3, kwargs={"scene": arm()})
+    spec.vector_entry_point = tarsus.make_vector_env
+    endings = []
+    for mode in ("vector_entry_point", "sync"):
+        envs = gymnasium.make_vec(spec, 2, mode)
+        envs.reset(seed=0)
+        endings.append([envs.step(np.zeros((2, 2)))[3].tolist() for _ in range(8)])
+    assert endings[0] == endings[1] == [[step in (2, 6)] * 2 for step in range(8)]
+    with pytest.raises(tarsus.TarsusError, match="max_episode_steps"):
+        tarsus.make_vector_env(arm(), 2, max_episode_steps=0)
+
+
+def test_none_among_the_seeds_leaves_that_generator_as_it_is():
+    ours = tarsus.make_vector_env(arm(), 2, randomize=RANDOM)
+    theirs = SyncVectorEnv([lambda: tarsus.make_env(arm(), randomize=RANDOM)] * 2)
+    for seed in (5, [1, None], [None, 2], [None, None]):
+        assert np.array_equal(ours.reset(seed=seed)[0], theirs.reset(seed=seed)[0])
+    with pytest.raises(tarsus.TarsusError, match="seeds"):
+        ours.reset(seed=[None, -1])
 
 
 def test_an_episode_is_what_a_simulator_measures_under_those_commands():

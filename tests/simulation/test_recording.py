@@ -133,7 +133,7 @@ def test_a_truncated_file_is_refused(path, share):
 
 def test_a_newer_version_is_refused(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 3
+        file.attrs["version"] = 4
     with pytest.raises(TarsusError, match="newer Tarsus"):
         Recording.load(path)
 

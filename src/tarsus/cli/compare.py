@@ -45,7 +45,7 @@ def compare(
     write_comparison_page(comparison, out)  # last, so that a full disk loses no figures
     if not json:
         print(f"Wrote {out}. Open it in a browser.")
-    if any(figures["error"] for figures in result["types"].values()):
+    if not result["reference"] or any(figures["error"] for figures in result["types"].values()):
         raise typer.Exit(1)
 
 

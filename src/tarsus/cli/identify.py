@@ -32,6 +32,8 @@ def identify(
     with progress("identifying") as report:
         outcome = identified(study, folder, {"search": search, "seed": seed}, workers, cluster, report)
     conclude(outcome, json, _print_result)
+    if outcome.figures["unconverged_steps"]:
+        raise typer.Exit(1)
 
 
 def _print_result(result: Result) -> None:

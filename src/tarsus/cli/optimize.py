@@ -36,10 +36,9 @@ def optimize(
 
 
 def _print_result(result: Result) -> None:
-    from tarsus.view.optimization_tables import ENDINGS, design_rows, design_titles
+    from tarsus.view.optimization_tables import ENDINGS, counts, design_rows, design_titles
 
-    counts = ", ".join(f"{result[status]} {status}" for status in ("feasible", "infeasible", "failed"))
-    print(f"{effort(result, 'evaluation')} ({counts}); {ENDINGS[result['stopped']]}.")
+    print(f"{effort(result, 'evaluation')} ({counts(result)}); {ENDINGS[result['stopped']]}.")
     rows = [["", *design_titles(result), ""], *design_rows(result)]
     print_table(rows, left=(0, len(rows[0]) - 1))
     if result["stopped"] == "budget" and result["best"]:

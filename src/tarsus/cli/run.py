@@ -137,6 +137,7 @@ def _python_object(reference: str) -> Any:
 
 
 def _print_summary(result: dict[str, Any], scene: "Scene") -> None:
+    from tarsus.simulation.convergence import unconverged_text
     from tarsus.view.headlines import lines
     from tarsus.view.loose import extremes
     from tarsus.view.markup import amount
@@ -153,5 +154,5 @@ def _print_summary(result: dict[str, Any], scene: "Scene") -> None:
             (label, f"{name}, {amount(value, unit)}") for label, value, unit, name in extremes(objects)
         )
     if unconverged := result["solver"]["unconverged_steps"]:
-        print(f"The solver missed its tolerance in {counted(unconverged, 'step')}; the report shows when.")
+        print(unconverged_text(unconverged))
     print(f"Wrote {result['recording']}. Next: tarsus report {result['recording']}")

@@ -35,9 +35,9 @@ def sweep(
 
 
 def _print_result(result: Result) -> None:
-    from tarsus.view.sweep_tables import counts, design_caption, design_table, share_table
+    from tarsus.view.sweep_tables import design_caption, design_table, run_counts, share_table
 
-    print(f"{effort(result, 'run')} ({counts(result)}).")
+    print(f"{effort(result, 'run')} ({run_counts(result)}).")
     if result["designs"]:
         print(design_caption(result))
         rows = design_table(result)

@@ -36,8 +36,6 @@ from tarsus.engine.world.tables import World
 from tarsus.model import RobotSetup, Scene
 
 DEFAULT_STEP = 1e-3
-_TOLERANCE = 1e-4
-_MAX_SWEEPS = 200
 
 Tables = tuple[constant.Model, changing.State, scratch.Work, World]
 
@@ -65,9 +63,9 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
     settings = {
         "dt": scene.step,
         "gravity": scene.gravity,
-        "tolerance": _TOLERANCE,
-        "max_sweeps": _MAX_SWEEPS,
-        "refine": True,
+        "tolerance": scene.solver.tolerance,
+        "max_sweeps": scene.solver.max_iterations,
+        "refine": scene.solver.refine,
         "has_ground": scene.ground is not None,
         "ground_material": material_index(draft, scene.ground.material) if scene.ground else 0,
         "materials": len(draft.materials),

@@ -9,7 +9,7 @@ from copy import copy
 import numpy as np
 
 from tarsus.engine import channels
-from tarsus.engine.draft import Draft, Mount, inertia_fields, pose_fields
+from tarsus.engine.draft import Draft, Entry, Mount, inertia_fields, pose_fields
 from tarsus.engine.model_tables import ANCHOR, BALL, BALL_AXIS, HINGE, SLIDE
 from tarsus.model import Inertia, Joint, Pose, Robot, Vector, integrable_inertias
 from tarsus.model.reuse import reusable
@@ -26,32 +26,48 @@ _NO_CHANNELS = dict.fromkeys(("position_column", "velocity_column", "torque_colu
 
 
 class Skeleton:
-    """Adds one robot's bodies and links to a draft, and says where each of them went."""
+    """Adds one robot's bodies and links to an empty draft, and says where each of them goes in the scene's.
 
-    def __init__(self, draft: Draft, name: str, robot: Robot, inertias: Mapping[str, Inertia], floats: bool):
+    `firsts` are the indices that its first body and its first link have in the scene's tables.
+    """
+
+    def __init__(
+        self,
+        draft: Draft,
+        name: str,
+        robot: Robot,
+        inertias: Mapping[str, Inertia],
+        floats: bool,
+        firsts: tuple[int, int],
+    ):
         self._draft, self._name, self.inertias = draft, name, inertias
+        self.anchor, first_link = firsts
+        self._bodies: dict[int, Entry] = {}  # the draft's rows, by their indices in the scene
         self.mounts: dict[str, Mount] = {}
         self.start: dict[str, Pose] = {}  # `world_from_link`, once the robot is placed
         self.joints: dict[str, range] = {}  # the bodies of each joint that moves
-        first_link = len(draft.links)
 
-        self.anchor = body = self._add_body(ANCHOR, len(draft.bodies), Pose(), robot.root.name)
+        body = self._add_body(ANCHOR, self.anchor, Pose(), robot.root.name)
         if floats:
             body, _ = self._add_chain(_FREE, body, Pose(), robot.root.name)
         self.mounts[robot.root.name] = Mount(first_link, body, Pose())
         for joint in robot.joints:
             self._add_joint(joint, first_link + len(self.mounts))
-        self.bodies = (self.anchor, len(draft.bodies))
+        self.bodies = (self.anchor, self._next_body)
         self.links = (first_link, first_link + len(self.mounts))
         self._add_links(robot, inertias)
         self._mark_subtrees()
         self._sort_by_depth()
 
+    @property
+    def _next_body(self) -> int:
+        return self.anchor + len(self._bodies)
+
     def _add_joint(self, joint: Joint, link: int) -> None:
         above = self.mounts[joint.parent]
         body, pose = above.body, above.body_from_link @ joint.parent_from_joint
         if joint.type != "fixed":
-            first = len(self._draft.bodies)
+            first = self._next_body
             body, pose = self._add_chain(_stages(joint), body, pose, joint.child)
             self.joints[joint.name] = range(first, body + 1)
         self.mounts[joint.child] = Mount(link, body, pose)
@@ -64,18 +80,19 @@ class Skeleton:
             body = self._add_body(kind, body, body_from_joint @ joint_from_stage, link)
             body_from_joint = joint_from_stage.inverse()
             if kind == BALL:
-                bodies = self._draft.bodies
+                bodies = self._bodies
                 bodies[body]["carrier"] = bodies[body - 1]["carrier"] = bodies[body - 2]["carrier"]
         return body, body_from_joint
 
     def _add_body(self, kind: int, parent: int, parent_from_body: Pose, link: str) -> int:
-        draft = self._draft
+        draft, index = self._draft, self._next_body
         unlimited = {"lower": -math.inf, "upper": math.inf, "max_torque": math.inf}
         place = {"kind": kind, "parent": parent, "carrier": parent} | pose_fields(parent_from_body)
         draft.bodies.append(place | unlimited | _NO_CHANNELS)
         draft.body_states.append({"orientation": (1.0, 0.0, 0.0, 0.0)})
         draft.body_owners.append((self._name, link))
-        return len(draft.bodies) - 1
+        self._bodies[index] = draft.bodies[-1]
+        return index
 
     def _add_links(self, robot: Robot, inertias: Mapping[str, Inertia]) -> None:
         draft, parts = self._draft, defaultdict(list)
@@ -93,10 +110,10 @@ class Skeleton:
             place = {"body": mount.body, "column": column, "group": group} | pose_fields(mount.body_from_link)
             draft.links.append(place | inertia_fields(inertia))
         for body, inertias_in_body in parts.items():
-            draft.bodies[body] |= inertia_fields(Inertia.total(inertias_in_body))
+            self._bodies[body] |= inertia_fields(Inertia.total(inertias_in_body))
 
     def _mark_subtrees(self) -> None:
-        bodies, limbs = self._draft.bodies, itertools.count()
+        bodies, limbs = self._bodies, itertools.count()
         for index in reversed(range(*self.bodies)):
             body, parent = bodies[index], bodies[bodies[index]["parent"]]
             body.setdefault("subtree_end", index + 1)
@@ -105,8 +122,8 @@ class Skeleton:
             parent.setdefault("limb", body["limb"])
 
     def _sort_by_depth(self) -> None:
-        bodies, depths = self._draft.bodies, {self.anchor: 0}
-        for index in range(self.anchor + 1, len(bodies)):
+        bodies, depths = self._bodies, {self.anchor: 0}
+        for index in range(self.anchor + 1, self._next_body):
             depths[index] = depths[bodies[index]["parent"]] + 1
         for place, index in enumerate(sorted(depths, key=depths.__getitem__), self.anchor):
             bodies[place]["by_depth"] = index
@@ -117,8 +134,7 @@ def add_skeleton(draft: Draft, name: str, robot: Robot, floats: bool, repair: bo
     firsts = len(draft.bodies), len(draft.links), draft.layout.width
     skeleton, rows = _drafted(name, robot, floats, repair, draft.layout.recorded, firsts)
     for key in ("bodies", "body_states", "links"):
-        own = getattr(draft, key)
-        own += map(dict, getattr(rows, key)[len(own) :])
+        getattr(draft, key).extend(map(dict, getattr(rows, key)))
     draft.body_owners += rows.body_owners
     draft.layout.outputs += rows.layout.outputs
     draft.layout.width = rows.layout.width
@@ -129,14 +145,14 @@ def add_skeleton(draft: Draft, name: str, robot: Robot, floats: bool, repair: bo
 def _drafted(
     name: str, robot: Robot, floats: bool, repair: bool, recorded: Sequence[str], firsts: tuple[int, int, int]
 ) -> tuple[Skeleton, Draft]:
-    """In a draft of its own, behind as many bodies, links and columns as the real one has."""
+    """In a draft of its own. `firsts` are how many bodies, links and columns the scene's draft has so far."""
     bodies, links, width = firsts
-    draft = Draft(channels.Layout(recorded), False, bodies=[{}] * bodies, links=[{}] * links)
-    draft.body_states, draft.layout.width = [{}] * bodies, width
+    draft = Draft(channels.Layout(recorded), False)
+    draft.layout.width = width
     inertias = {link.name: link.inertia for link in robot.links}
     if repair:
         inertias, _ = integrable_inertias(robot, floats)
-    return Skeleton(draft, name, robot, inertias, floats), draft
+    return Skeleton(draft, name, robot, inertias, floats, (bodies, links)), draft
 
 
 @reusable

@@ -33,6 +33,7 @@ from tarsus.model.units import (
     JointPosition,
     JointSpeed,
     Length,
+    Number,
     Seed,
     Speed,
     Time,
@@ -68,6 +69,17 @@ class Record(Section):
     """Rows per second. Left out: every step."""
     channels: tuple[str, ...] = ("*",)
     """Globs of the channels to keep."""
+
+
+class Solver(Section):
+    """How closely each step's contacts, loops, limits and dry friction are solved."""
+
+    tolerance: Annotated[Number, Field(gt=0, lt=1)] = 1e-4
+    """The largest residual of a converged step, relative to its impulses."""
+    max_iterations: Annotated[int, Field(ge=1, le=1_000_000)] = 200
+    """The most iterations in one attempt at a step."""
+    refine: bool = True
+    """Whether a step that does not converge is solved again more carefully."""
 
 
 class RobotSetup(Section):
@@ -215,6 +227,7 @@ class Scene(Document):
     """Pairs of robots or objects that pass through each other. Names may be globs."""
     max_contacts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     """Room for points at which bodies touch each other or the terrain. Left out: 24 for each shape."""
+    solver: Solver = Solver()
     record: Record = Record()
 
     @model_validator(mode="before")

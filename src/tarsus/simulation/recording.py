@@ -16,6 +16,7 @@ from tarsus.model.sight import imagers
 from tarsus.simulation.frames import Film, Frames
 
 TIME = "time"
+UNCONVERGED_CHANNEL = "solver/unconverged"
 EVERY_ROW = slice(None)
 BLOCK_BYTES = 16 * 2**20
 
@@ -49,6 +50,7 @@ class Store(Protocol):
     rows: int
     names: Collection[str]
     stopped: str | None
+    unconverged_steps: int  # 0 also where it was not stored
 
     @property
     def units(self) -> dict[str, str]: ...
@@ -70,12 +72,14 @@ class MemoryStore:
         scene: Scene,
         stopped: str | None,
         films: dict[str, Film] | None = None,
+        unconverged_steps: int = 0,
     ):
         self.films = films or {}
         self.rows = len(arrays[TIME])
         self.names: Collection[str] = units
         self.units = units
         self.stopped = stopped
+        self.unconverged_steps = unconverged_steps
         self._arrays = arrays
         self._scene = scene
 
@@ -138,6 +142,17 @@ class Recording(Mapping[str, Array]):
         """Why the run ended early, if it did."""
         return self._store.stopped
 
+    @property
+    def unconverged_steps(self) -> int:
+        """How many steps of this run missed the solver's tolerance, whichever channels were recorded."""
+        store = self._store
+        if store.unconverged_steps or UNCONVERGED_CHANNEL not in self or store.rows == 0:
+            return store.unconverged_steps
+        # In a file before version 3, or of a run that was killed, only this running count tells.
+        first, last = (store.read(UNCONVERGED_CHANNEL, rows).max() for rows in (slice(1), slice(-1, None)))
+        count = last - first if store.read(TIME, slice(1))[0] > 0 else last
+        return int(count) if 0 < count < math.inf else 0
+
     def __getitem__(self, name: str) -> Array:
         if name not in self:
             hint = "Use recording.time." if name == TIME else suggest(str(name), self)
@@ -163,7 +178,8 @@ class Recording(Mapping[str, Array]):
         """An open file cannot travel to another process, so its numbers do."""
         arrays = {name: self._store.read(name) for name in (TIME, *self)}
         films = {name: film.part(0, film.count) for name, film in self._store.films.items()}
-        return Recording, (MemoryStore(arrays, dict(self.units), self.scene, self.stopped, films),)
+        store = MemoryStore(arrays, dict(self.units), self.scene, self.stopped, films, self.unconverged_steps)
+        return Recording, (store,)
 
     def _fetch(self, name: str) -> Array:
         """The last few channels are kept: indexing in a loop stays fast, and a pass over all stays small."""
@@ -183,10 +199,12 @@ def recording_from_table(
     scene: Scene,
     stopped: str | None = None,
     films: dict[str, Film] | None = None,
+    unconverged_steps: int = 0,
 ) -> Recording:
     """Channels as views of a table (n, columns) that has the time in its column 0."""
     arrays = {TIME: table[:, 0]} | {channel.name: channel.of(table) for channel in channels}
-    return Recording(MemoryStore(arrays, {c.name: c.unit for c in channels}, scene, stopped, films))
+    units = {channel.name: channel.unit for channel in channels}
+    return Recording(MemoryStore(arrays, units, scene, stopped, films, unconverged_steps))
 
 
 def row_bytes(store: Store, names: Iterable[str]) -> int:

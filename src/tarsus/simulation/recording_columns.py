@@ -9,7 +9,7 @@ from h5py import h5a, h5d, h5p, h5s, h5t
 
 from tarsus.model import Array
 from tarsus.simulation.recording import Channel
-from tarsus.simulation.recording_file import CHANNELS, TABLES, UNITS, VALUES, VERSION
+from tarsus.simulation.recording_file import CHANNELS, TABLES, UNITS, VALUES
 
 _TILE_ROWS = 64
 _CHUNK_CHANNELS = 256  # of a shared table, at the most
@@ -73,7 +73,7 @@ class SharedTables:
             )
             self._places |= {channel.name: place for place, channel in enumerate(members)}
         file.attrs.create(TABLES, [f"{TABLES}/{width}" for width in self._tables], dtype=_TEXT)
-        file.attrs["version"] = VERSION
+        file.attrs["version"] = 2
 
     def __len__(self) -> int:
         """The datasets that grow."""

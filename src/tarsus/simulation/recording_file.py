@@ -13,7 +13,11 @@ tables                    an attribute: the paths of these groups
 /tables/<width>/values    (channels, n, width)
 /tables/<width>/channels  their paths; `units` likewise
 
-`frames_file.py` adds what cameras and scanners saw.
+Version 3 has either layout, and one more attribute:
+
+unconverged_steps         how many steps missed the solver's tolerance; only if any did
+
+A file has the oldest version that has all it holds. `frames_file.py` adds what cameras and scanners saw.
 """
 
 import errno
@@ -31,10 +35,11 @@ from tarsus.model import Scene
 from tarsus.simulation.recording import BLOCK_BYTES, TIME, Store, row_bytes
 
 FORMAT = "tarsus recording"
-VERSION = 2
+VERSION = 3
 SCENE = "scene"
 CHANNELS = "channels"
 TABLES, VALUES, UNITS = "tables", "values", "units"
+UNCONVERGED = "unconverged_steps"
 CHANNEL_OVERHEAD = 8192  # bytes, at most, for a dataset's header and index
 _SPARE_BYTES = 2**20
 
@@ -77,10 +82,15 @@ def create_file(path: Path, scene: Scene, paths: list[str]) -> h5py.File:
     require_room(path, len(text.encode()) + CHANNEL_OVERHEAD * len(paths))
     file = h5py.File(path, "w", libver=("v108", "v110"), locking=False, rdcc_nbytes=0)
     file.attrs["format"] = FORMAT
-    file.attrs["version"] = 1  # the oldest that has all it holds
+    file.attrs["version"] = 1
     file[SCENE] = text
     file.create_dataset(CHANNELS, data=paths, dtype=h5py.string_dtype())
     return file
+
+
+def note_unconverged(file: h5py.File, count: int) -> None:
+    if count:
+        file.attrs[UNCONVERGED], file.attrs["version"] = count, 3
 
 
 def write_whole(store: Store, path: str | os.PathLike[str]) -> None:
@@ -95,6 +105,7 @@ def write_whole(store: Store, path: str | os.PathLike[str]) -> None:
         require_room(temporary, store.rows * row_bytes(store, store.units) + CHANNEL_OVERHEAD * len(paths))
         if store.stopped is not None:
             file.attrs["stopped"] = store.stopped
+        note_unconverged(file, store.unconverged_steps)
         _copy(store, TIME, file, TIME).attrs["unit"] = "s"
         for name, unit in store.units.items():
             _copy(store, name, file, paths[name]).attrs["unit"] = unit

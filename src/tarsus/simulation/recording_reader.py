@@ -22,7 +22,16 @@ from tarsus.simulation.frames import UNITS as FRAME_UNITS
 from tarsus.simulation.frames import Film
 from tarsus.simulation.frames_file import FRAMES, LABELS
 from tarsus.simulation.recording import EVERY_ROW, TIME
-from tarsus.simulation.recording_file import CHANNELS, FORMAT, SCENE, TABLES, UNITS, VALUES, VERSION
+from tarsus.simulation.recording_file import (
+    CHANNELS,
+    FORMAT,
+    SCENE,
+    TABLES,
+    UNCONVERGED,
+    UNITS,
+    VALUES,
+    VERSION,
+)
 from tarsus.user_paths import user_path
 
 _MOST_PACKED = 1100  # gzip shrinks nothing further
@@ -73,6 +82,7 @@ class FileStore:
                 self._check_links(self._paths[name])
             note = self._file.attrs.get("stopped")
             self.stopped = None if note is None else str(note)
+            self.unconverged_steps = max(int(self._file.attrs.get(UNCONVERGED, 0)), 0)
 
     @cached_property
     def units(self) -> dict[str, str]:
@@ -122,7 +132,7 @@ class FileStore:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        except (OSError, KeyError, ValueError, TypeError, OverflowError, RuntimeError) as error:
             raise self._damaged(str(error.args[-1]) if error.args else repr(error)) from error
 
     def _damaged(self, detail: str) -> TarsusError:

@@ -17,7 +17,13 @@ from tarsus.simulation.frames import Film
 from tarsus.simulation.frames_file import append_film, require_room_for
 from tarsus.simulation.recording import TIME, Channel
 from tarsus.simulation.recording_columns import GrowingDataset, OwnDatasets, SharedTables
-from tarsus.simulation.recording_file import CHANNEL_OVERHEAD, create_file, dataset_paths, require_room
+from tarsus.simulation.recording_file import (
+    CHANNEL_OVERHEAD,
+    create_file,
+    dataset_paths,
+    note_unconverged,
+    require_room,
+)
 from tarsus.user_paths import user_path
 
 MAX_OWN_DATASETS = 2000  # closing more would keep Ctrl-C waiting
@@ -39,6 +45,7 @@ class RecordingWriter:
         self, path: str | os.PathLike[str], channels: Sequence[Channel], scene: Scene, block_rows: int = 0
     ) -> None:
         self.stopped: str | None = None
+        self.unconverged_steps = 0
         self._where = os.fspath(path)
         self._target = user_path(path).resolve()
         self._partial = self._target.parent / f"{self._target.name}.{secrets.token_hex(3)}.partial"
@@ -127,6 +134,7 @@ class RecordingWriter:
         if self._is_ragged:
             self._time.resize(self.rows)
             self._columns.resize(self.rows)
+        note_unconverged(self._file, self.unconverged_steps)
         if note is None:
             del self._file.attrs["stopped"]
         else:

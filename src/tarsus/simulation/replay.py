@@ -9,10 +9,10 @@ from tarsus.model import Array, Scene
 from tarsus.simulation.runner import Runner
 
 
-def replay(scene: Scene, scripts: Mapping[str, Script], steps: int) -> dict[str, Array]:
-    """The recorded channels at every step, as (steps + 1, width). `scene` is complete and has no record rate.
+def replay(scene: Scene, scripts: Mapping[str, Script], steps: int) -> tuple[dict[str, Array], int]:
+    """The recorded channels at every step, as (steps + 1, width), and the count of unconverged steps.
 
-    A robot's script takes the place of its controller.
+    `scene` is complete and has no record rate. A robot's script takes the place of its controller.
     """
     runner = Runner(scene, scripts, 1, scripts)
     for program in runner.control.programs:
@@ -22,4 +22,5 @@ def replay(scene: Scene, scripts: Mapping[str, Script], steps: int) -> dict[str,
     block[0] = runner.present(int(runner.tape.head.groups[0]))[runner.tape.columns]
     runner.advance(steps, 0, block[1:])
     runner.require_running()
-    return {channel.name: block[:, channel.column :][:, : channel.width] for channel in runner.channels}
+    channels = {channel.name: block[:, channel.column :][:, : channel.width] for channel in runner.channels}
+    return channels, int(runner.unconverged.item())

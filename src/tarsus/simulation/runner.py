@@ -50,6 +50,7 @@ class Runner:
         )
         self._advance: Any = None
         self._index, self._status = compiled.state.clock.index, compiled.state.clock.status
+        self.unconverged = compiled.state.clock.unconverged  # a view of the count, which is quick to read
         self._rows, self._current = self.tape.head.rows, self.tape.head.current
         self.record_period = int(self.tape.head.period[0])
 

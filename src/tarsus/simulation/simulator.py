@@ -1,5 +1,6 @@
 """What a Python user holds to run a scene."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -27,6 +28,7 @@ from tarsus.simulation.arguments import (
     with_settings,
 )
 from tarsus.simulation.commands import Commands, Connector, Controller, JointValues, Readings
+from tarsus.simulation.convergence import SolverStatus, unconverged_text, warn_of_unconverged
 from tarsus.simulation.filming import Reel
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
 from tarsus.simulation.runner import NO_BLOCK, Runner
@@ -34,6 +36,8 @@ from tarsus.simulation.runner import NO_BLOCK, Runner
 MAX_BYTES_IN_MEMORY = 8 * 2**30
 _BURST = 0.05  # seconds in the compiled loop at a time, so that Ctrl-C and progress stay lively
 _QUIET = 16  # steps under a Python controller, between two reports of progress
+# It holds no time or count, so that Python's default filter shows it once in a loop over many episodes.
+_UNDER_STEP = "A step did not converge, so forces and motion may be wrong. solver_status counts such steps."
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,7 @@ class Simulator:
         self._ticks_at_once = max(1, _QUIET // self._control_period) if self._controllers else 1
         self._burst = 16
         self._pace: Callable[[], int] | None = None  # how many steps may follow; none end the run
+        self._reported: float = 0  # step() warns when more steps than this have not converged
         for warning in self._runner.compiled.warnings:
             warnings.warn(warning, TarsusWarning, stacklevel=2)
 
@@ -101,6 +106,16 @@ class Simulator:
     def time(self) -> float:
         return self._runner.index * self.dt
 
+    @property
+    def solver_status(self) -> SolverStatus[bool, int, float]:
+        """Whether the last step converged, its iterations and residual, and how many steps did not."""
+        clock = self._runner.compiled.state.clock
+        if clock.index[0] < 0:
+            self._runner.present(0)
+        fields = (clock.last_converged, clock.last_iterations, clock.last_residual, clock.unconverged)
+        converged, iterations, residual, unconverged = (field.item() for field in fields)
+        return SolverStatus(bool(converged), iterations, residual, unconverged)
+
     def run(
         self,
         seconds: float | None = None,
@@ -111,20 +126,33 @@ class Simulator:
         """Go on for some time (left out: the scene's duration). The first row is the present state.
 
         With `out`, the rows stream to that HDF5 file at constant memory, and an interrupted run keeps them.
-        `progress` is called now and then with the share that is done.
+        `progress` is called now and then with the share that is done. If any step does not converge, the
+        run warns once at its end, and the recording's `unconverged_steps` has the count.
         """
         steps = steps_in(self._scene.duration if seconds is None else seconds, self.dt)
-        return (
+        recording = (
             self._run_in_memory(steps, progress) if out is None else self._run_to_file(steps, out, progress)
         )
+        self._reported = self._runner.unconverged.item()
+        if recording.unconverged_steps:
+            warn_of_unconverged(self._scene, unconverged_text(recording.unconverged_steps))
+        return recording
 
     def step(self, count: int = 1) -> None:
-        """Take steps without recording them."""
-        is_plain = type(count) is int and 0 <= count < 2**31
-        end = self._runner.index + (count if is_plain else round(positive("count", count, "", or_zero=True)))
-        while self._runner.index < end:
+        """Take steps without recording them.
+
+        The first step that does not converge gives a warning. Later ones give none, until `run` or `restore`.
+        """
+        runner, is_plain = self._runner, type(count) is int and 0 <= count < 2**31
+        index = runner.index
+        end = index + (count if is_plain else round(positive("count", count, "", or_zero=True)))
+        while index < end:
             self._burst_towards(end, NO_BLOCK)
-            self._runner.require_running()
+            runner.require_running()
+            index = runner.index
+        if runner.unconverged.item() > self._reported:
+            self._reported = math.inf
+            warn_of_unconverged(self._scene, _UNDER_STEP)
 
     def read(self, channel: str) -> Any:
         """The present value of any channel that a recording can have."""
@@ -190,7 +218,7 @@ class Simulator:
                 "This is not a snapshot of this scene. Give what its simulator's snapshot() returned."
             )
         self._runner.load(snapshot._contents)
-        self._next_tick = snapshot._next_tick
+        self._next_tick, self._reported = snapshot._next_tick, self._runner.unconverged.item()
 
     def _connector(self, robot: str | None) -> Connector:
         if robot not in self._connectors:
@@ -256,9 +284,15 @@ class Simulator:
         runner = self._runner
         return self._rows_between(runner.index, runner.index + steps), len(runner.tape.columns)
 
+    def _count_unconverged(self) -> Callable[[], int]:
+        """A function that counts such steps from now on. At time 0 it includes the first half kick."""
+        count = self._runner.unconverged
+        before = count.item() if self._runner.index > 0 else 0
+        return lambda: int(count.item() - before)
+
     def _run_in_memory(self, steps: int, progress: Callable[[float], None] | None) -> Recording:
         rows, columns = self._shape(steps)
-        runner, reel = self._runner, Reel(self._scene)
+        runner, reel, unconverged = self._runner, Reel(self._scene), self._count_unconverged()
         size = 8 * rows * columns + runner.cameras.bytes_between(
             runner.index, runner.index + steps, runner.recorded
         )
@@ -271,10 +305,12 @@ class Simulator:
                 pass
         except SimulationError as error:
             error.recording = recording_from_table(
-                block[:filled], runner.channels, self._scene, str(error), reel.cut()
+                block[:filled], runner.channels, self._scene, str(error), reel.cut(), unconverged()
             )
             raise
-        return recording_from_table(block[:filled], runner.channels, self._scene, films=reel.cut())
+        return recording_from_table(
+            block[:filled], runner.channels, self._scene, None, reel.cut(), unconverged()
+        )
 
     def _run_to_file(
         self, steps: int, out: str | os.PathLike[str], progress: Callable[[float], None] | None
@@ -283,7 +319,7 @@ class Simulator:
 
         rows, columns = self._shape(steps)
         block, filled = np.empty((min(rows, max(2, BLOCK_BYTES // (8 * columns))), columns)), 0
-        reel, start = Reel(self._scene), self._runner.index
+        reel, start, unconverged = Reel(self._scene), self._runner.index, self._count_unconverged()
         with (
             RecordingWriter(out, self._runner.channels, self._scene, len(block)) as writer,
             ThreadPoolExecutor(1) as pool,
@@ -304,6 +340,7 @@ class Simulator:
                     filled = self._rows_between(start, self._runner.index) - writer.rows
                 raise
             finally:
+                writer.unconverged_steps = unconverged()
                 writing.result()
                 writer.append(block[:filled])
                 writer.append_films(reel.cut())

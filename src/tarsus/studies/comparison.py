@@ -6,6 +6,7 @@ The types advance in turn, a stretch at a time. So memory stays bounded, and all
 import math
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, islice
@@ -19,6 +20,7 @@ from tarsus.formats import load
 from tarsus.model import Array, Fidelity, Scene, check_references
 from tarsus.model.placing import real_robots
 from tarsus.model.scene import Record
+from tarsus.simulation.convergence import UnconvergedWarning, unconverged_text, warn_of_unconverged
 from tarsus.simulation.inventory import inventory
 from tarsus.simulation.simulator import Simulator
 from tarsus.studies.duty import Tally
@@ -61,6 +63,7 @@ class Trial:
     simulator: Simulator | None = None
     error: TarsusError | None = None
     seconds: float = 0.0  # of the processor
+    unconverged_steps: int = 0
     traces: dict[Key, Trace] = field(default_factory=dict)
 
 
@@ -108,28 +111,42 @@ class Comparison:
         """The types that have not failed, the fullest last."""
         return [kind for kind in self.types if self.trials[kind].error is None]
 
+    @property
+    def sound(self) -> list[Fidelity]:
+        """Those of the finishers whose steps all converged. The last is the reference for the differences."""
+        return [kind for kind in self.finishers if not self.trials[kind].unconverged_steps]
+
     def result(self) -> dict[str, Any]:
         gravity = math.hypot(*self.scene.gravity)
         twins = {kind: twin for kind in self.finishers if (twin := self._twin(kind))}
         return {
             "duration": self.scene.duration,
             "step": self.scene.step,
-            "reference": next(reversed(self.finishers), None),
+            "reference": next(reversed(self.sound), None),
             "weights": {name: gauge.setup.model.mass * gravity for name, gauge in self.gauges.items()},
             "types": {kind: self._figures(kind) | {"same_as": twins.get(kind)} for kind in self.types},
             "notes": [
-                f"{kind} is the same as {twin}: {_why_same(twin, kind)}." for kind, twin in twins.items()
+                *self.doubts(),
+                *(f"{kind} is the same as {twin}: {_why_same(twin, kind)}." for kind, twin in twins.items()),
             ],
         }
+
+    def doubts(self) -> Iterator[str]:
+        """A note for each type that had steps which did not converge."""
+        for kind in self.finishers:
+            if count := self.trials[kind].unconverged_steps:
+                yield f"{kind} is left out of the differences. {unconverged_text(count)}"
 
     def _advance(self, trial: Trial, steps: int, length: int) -> tuple[Array, dict[Key, Array]]:
         assert trial.simulator
         began = time.process_time()
         try:
-            recording: Any = trial.simulator.run(steps * trial.simulator.dt)
+            with warnings.catch_warnings(action="ignore", category=UnconvergedWarning):  # see doubts
+                recording: Any = trial.simulator.run(steps * trial.simulator.dt)
         except SimulationError as error:
             trial.error, recording = error, error.recording
         trial.seconds += time.process_time() - began
+        trial.unconverged_steps = trial.simulator.solver_status.unconverged_steps
         if recording is None or len(recording.time) < 2:
             return np.empty(0), {}
         rows = {name: values[1:] for name, values in recording.items()}  # the first ended the last turn
@@ -151,7 +168,12 @@ class Comparison:
             for robot, sizes in self._sizes(kind).items()
         }
         cost = None if trial.error else trial.seconds / simulated
-        return {"error": trial.error and str(trial.error), "cost": cost, "robots": robots}
+        return {
+            "error": trial.error and str(trial.error),
+            "unconverged_steps": trial.unconverged_steps,
+            "cost": cost,
+            "robots": robots,
+        }
 
     def _sizes(self, kind: Fidelity) -> dict[str, dict[str, int]]:
         simulator = self.trials[kind].simulator
@@ -159,8 +181,8 @@ class Comparison:
         return {name: robot["degrees_of_freedom"] for name, robot in robots.items()}
 
     def _differences(self, kind: Fidelity, robot: str) -> Iterator[tuple[str, dict[str, float]]]:
-        if kind in self.finishers[:-1]:
-            for (owner, quantity), (tally, _) in self.gaps[kind, self.finishers[-1]].items():
+        if kind in self.sound[:-1]:
+            for (owner, quantity), (tally, _) in self.gaps[kind, self.sound[-1]].items():
                 if owner == robot:
                     yield quantity, {"rms": tally.rms, "peak": tally.peak}
 
@@ -182,8 +204,12 @@ def compare(
     """Run a scene in some types (left out: all five), and return what `tarsus compare --json` prints.
 
     A type that fails has an `error`, and the others go on. `progress` is called with the share that is done.
+    A type whose steps did not all converge gives a warning, has no differences, and is not the reference.
     """
-    return Comparison(scene if isinstance(scene, Scene) else load(scene), types).run(progress).result()
+    comparison = Comparison(scene if isinstance(scene, Scene) else load(scene), types).run(progress)
+    if doubts := " ".join(comparison.doubts()):
+        warn_of_unconverged(comparison.scene, doubts)
+    return comparison.result()
 
 
 def _chosen(types: Iterable[str] | str | None) -> list[Fidelity]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats.scene_template import SceneTemplate
 from tarsus.model import Array
+from tarsus.simulation.convergence import UnconvergedWarning
 from tarsus.simulation.simulator import Simulator
 from tarsus.studies.measures import Meter
 from tarsus.studies.runner import Failure, Journal, one_line
@@ -25,12 +26,28 @@ class Outcome:
     curves: dict[str, Array] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     failure: str | None = None
+    unconverged_steps: int = 0
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the run came to its end, and every step converged."""
+        return not (self.failure or self.unconverged_steps)
+
+    def described(self) -> dict[str, Any]:
+        """Its part of a candidate's row in a study's result."""
+        return {
+            "measures": self.measures,
+            "unconverged_steps": self.unconverged_steps,
+            "failure": self.failure,
+            "warnings": list(self.warnings),
+        }
 
     @classmethod
     def of(cls, result: Readings | Failure) -> Self:
         if isinstance(result, Failure):
             return cls(failure=result.reason)
-        return cls(result["measures"], result["curves"], tuple(result["warnings"]))
+        unconverged = result.get("unconverged_steps", 0)  # older journals do not have it
+        return cls(result["measures"], result["curves"], tuple(result["warnings"]), None, unconverged)
 
 
 @dataclass(frozen=True)
@@ -45,6 +62,7 @@ class Evaluator:
         with warnings.catch_warnings(record=True) as caught, self.template.files.sealed():
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", TarsusWarning)
+            warnings.simplefilter("ignore", UnconvergedWarning)
             scene = self.template.vary(overrides)
             channels = tuple(name for meter in self.meters.values() for name in meter.channels)
             recording = Simulator(scene.replace(record=scene.record.replace(channels=channels))).run()
@@ -56,6 +74,7 @@ class Evaluator:
             "measures": {name: value for name, (value, _) in readings.items()},
             "curves": {name: curve for name, (_, curve) in readings.items() if self.keeps_curves},
             "warnings": list(dict.fromkeys(one_line(str(warning.message)) for warning in caught)),
+            "unconverged_steps": recording.unconverged_steps,
         }
 
     def journal(self, path: Path | None) -> Journal | None:

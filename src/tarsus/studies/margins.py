@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from tarsus.model import Drive, Joint
 from tarsus.model.drives import Gear, Motor, torque_limit
 from tarsus.studies.duty import Duty
 from tarsus.studies.heating import Heating
 
-Verdict = Literal["unrated", "ok", "tight", "short duty", "saturated", "exceeded"]
-VERDICTS: tuple[Verdict, ...] = ("unrated", "ok", "tight", "short duty", "saturated", "exceeded")
+Verdict = Literal["unrated", "ok", "tight", "short duty", "saturated", "exceeded", "unconverged"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 FAILING = VERDICTS[3:]
 
 TIGHT = 0.8  # of a limit

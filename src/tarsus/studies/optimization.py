@@ -9,10 +9,11 @@ from typing import Any
 
 from tarsus.errors import TarsusError
 from tarsus.model.study import Study
+from tarsus.simulation.convergence import unconverged_text
 from tarsus.studies.evaluation import Outcome, Overrides, Readings, Values
 from tarsus.studies.preparation import prepare, read_variant, refuse_choices
 from tarsus.studies.ranking import STATUSES, Judge
-from tarsus.studies.result_files import ResultFolder
+from tarsus.studies.result_files import ResultFolder, unconverged_notes
 from tarsus.studies.runner import Runner, one_line
 from tarsus.studies.search import Search, clear_of_bounds
 
@@ -29,14 +30,14 @@ class Candidate:
     generation: int
     values: Values
     outcome: Outcome
-    violation: float  # by how much it misses the limits, as shares of them; infinite if it failed
+    shortfall: tuple[int, float]  # see Judge.shortfall
     cost: float  # the objective, negated if it is maximised
     status: str
 
     @property
-    def standing(self) -> tuple[float, float, int]:
-        """Sorts the feasible by their cost, then the infeasible by their violation, then the failed."""
-        return self.violation, self.cost, self.number
+    def standing(self) -> tuple[int, float, float, int]:
+        """Sorts by status, then the feasible by their cost and the others by their violation."""
+        return *self.shortfall, self.cost, self.number
 
 
 class Optimization:
@@ -141,15 +142,15 @@ class Optimization:
         return {name: parameter.at(share) for (name, parameter), share in zip(parameters, point, strict=True)}
 
     def _judged(self, number: int, generation: int, values: Values, outcome: Outcome) -> Candidate:
-        violation, cost = self.judge.violation(outcome), self.judge.cost(outcome)
-        return Candidate(number, generation, values, outcome, violation, cost, self.judge.status(outcome))
+        shortfall, cost = self.judge.shortfall(outcome), self.judge.cost(outcome)
+        return Candidate(number, generation, values, outcome, shortfall, cost, self.judge.status(outcome))
 
     def _add(self, number: int, generation: int, values: Values, outcome: Outcome) -> None:
         candidate = self._judged(number, generation, values, outcome)
         self.candidates.append(replace(candidate, outcome=replace(outcome, curves={})))
         if number == 0:
             self.start = candidate
-        if not outcome.failure and (self.best is None or candidate.standing < self.best.standing):
+        if outcome.is_sound and (self.best is None or candidate.standing < self.best.standing):
             self.best = candidate
 
     def result(self) -> dict[str, Any]:
@@ -184,13 +185,18 @@ class Optimization:
         notes = ["Interrupted: this is the best so far."] * (
             self.stopped == "interrupted" and bool(self.best)
         )
+        missed = unconverged_notes(self.table(), "candidates")
+        if self.best is None and missed:
+            return missed
         if self.best is None:
             failures = [f"The first failed so: {first.outcome.failure}" for first in self.candidates[:1]]
             return [" ".join(["No candidate ran to its end.", *failures])]
-        if self.best.violation:
+        if self.best.status == "infeasible":
             notes.append("No candidate met the constraints. The best is the one that came nearest.")
         notes += [f"In the best design: {warning}" for warning in self.best.outcome.warnings]
-        return notes + list(self._doubts(self.best))
+        if self.start and self.start.outcome.unconverged_steps:
+            missed.append(f"In the start design: {unconverged_text(self.start.outcome.unconverged_steps)}")
+        return notes + missed + list(self._doubts(self.best))
 
     def _doubts(self, best: Candidate) -> Iterator[str]:
         """What the confirmation does not bear out."""
@@ -199,7 +205,9 @@ class Optimization:
         start, again = self.confirmed["start"], self.confirmed["best"]
         if again.outcome.failure:
             yield f"Not confirmed: the best design failed. {again.outcome.failure}"
-        elif again.violation and not best.violation:
+        elif again.outcome.unconverged_steps:
+            yield f"Not confirmed: {unconverged_text(again.outcome.unconverged_steps)}"
+        elif again.status == "infeasible" and best.status == "feasible":
             yield "Not confirmed: the best design breaks a constraint."
         elif again.standing > start.standing:
             yield "Not confirmed: the start design does better."
@@ -213,7 +221,5 @@ def _described(candidate: Candidate) -> dict[str, Any]:
         "generation": candidate.generation,
         "status": candidate.status,
         "parameters": candidate.values,
-        "measures": candidate.outcome.measures,
-        "failure": candidate.outcome.failure,
-        "warnings": list(candidate.outcome.warnings),
+        **candidate.outcome.described(),
     }

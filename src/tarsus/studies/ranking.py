@@ -10,7 +10,7 @@ from tarsus.model.units import to_si
 from tarsus.studies.evaluation import Outcome
 from tarsus.studies.measures import Meter
 
-STATUSES = ("feasible", "infeasible", "failed")
+STATUSES = ("feasible", "infeasible", "unconverged", "failed")  # from the best to the worst
 
 Limits = tuple[float | None, float | None]  # the least and the most, in the measure's unit
 
@@ -39,7 +39,13 @@ class Judge:
         return outcome.measures.get(self.goal.objective, 0.0) * (-1 if self.goal.maximize else 1)
 
     def status(self, outcome: Outcome) -> str:
-        return "failed" if outcome.failure else "infeasible" if self.violation(outcome) else "feasible"
+        if not outcome.is_sound:
+            return "failed" if outcome.failure else "unconverged"
+        return "infeasible" if self.violation(outcome) else "feasible"
+
+    def shortfall(self, outcome: Outcome) -> tuple[int, float]:
+        """A key that sorts by status and then by violation. The best comes first, and the feasible tie."""
+        return STATUSES.index(self.status(outcome)), self.violation(outcome)
 
     def constraints(self) -> dict[str, dict[str, float | None]]:
         return {name: {"at_least": least, "at_most": most} for name, (least, most) in self.limits.items()}

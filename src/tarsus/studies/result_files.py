@@ -11,6 +11,7 @@ from tarsus.formats import atomic_path
 from tarsus.formats.scene_copy import write_scene_copy
 from tarsus.formats.tables import as_text
 from tarsus.model.study import Study
+from tarsus.simulation.convergence import unconverged_text
 from tarsus.studies import journal
 from tarsus.user_paths import refuse_to_overwrite
 
@@ -67,7 +68,20 @@ def titled(name: str, unit: str) -> str:
 
 
 def remarks_on(candidate: Mapping[str, Any]) -> str:
-    return str(candidate["failure"] or " ".join(candidate["warnings"]))
+    missed = [unconverged_text(count)] if (count := candidate["unconverged_steps"]) else []
+    return str(candidate["failure"] or " ".join([*missed, *candidate["warnings"]]))
+
+
+def unconverged_notes(candidates: Sequence[Mapping[str, Any]], noun: str) -> list[str]:
+    """One note if any candidate had steps that did not converge, and else none."""
+    missed = [candidate for candidate in candidates if candidate["unconverged_steps"]]
+    if not missed:
+        return []
+    return [
+        f"{len(missed)} of {len(candidates)} {noun} had steps that did not converge, so none of them counts "
+        f"as feasible or best. The first is number {missed[0]['number']}. Shorten the scene's step, or check "
+        "its `solver` settings."
+    ]
 
 
 def _write_csv(path: Path, result: Result, leading: Sequence[str]) -> None:

@@ -52,13 +52,16 @@ class Factor:
 
 
 class Runs:
-    """A sweep's table as arrays. The measures of a failed run are NaN."""
+    """A sweep's table as arrays. The measures of a run that failed or did not converge are NaN."""
 
     def __init__(self, result: Result) -> None:
         rows = result["candidates"]
         self.factors = {name: Factor.of(result, name) for name in result["parameters"]}
+        sound: list[dict[str, float]] = [
+            {} if row["status"] == "unconverged" else row["measures"] for row in rows
+        ]
         self.measures = {
-            name: np.array([row["measures"].get(name, math.nan) for row in rows], float)
+            name: np.array([measures.get(name, math.nan) for measures in sound], float)
             for name in result["units"]
             if name not in self.factors
         }

@@ -8,6 +8,7 @@ from tarsus.errors import TarsusError
 from tarsus.model import Drive, Joint, resolve_drives
 from tarsus.model.linkage_geometry import transmissions
 from tarsus.model.placing import real_robots
+from tarsus.simulation.convergence import unconverged_cure, unconverged_text, warn_of_unconverged
 from tarsus.simulation.recording import TIME, Recording, read_rows, row_count
 from tarsus.studies.duty import Duty, read_duty
 from tarsus.studies.energy import energy_account
@@ -34,9 +35,13 @@ class Sizing:
 def size(recording: Recording) -> dict[str, Any]:
     """Each drive's duty, margins and verdict, and each robot's energy, as `tarsus size --json` prints them.
 
-    Figures are in SI units and °C. One whose channels were not recorded is None.
+    Figures are in SI units and °C. One whose channels were not recorded is None. If steps of the run did not
+    converge, it warns, and the verdict of every rated drive is "unconverged".
     """
-    return study_sizes(recording).result
+    result = study_sizes(recording).result
+    if count := result["unconverged_steps"]:
+        warn_of_unconverged(recording.scene, unconverged_text(count))
+    return result
 
 
 def study_sizes(recording: Recording) -> Sizing:
@@ -51,6 +56,7 @@ def study_sizes(recording: Recording) -> Sizing:
         "duration": duration,
         "fidelity": recording.scene.fidelity,
         "stopped": recording.stopped,
+        "unconverged_steps": recording.unconverged_steps,
         "robots": {robot: _robot(recording, robot, sized, duration) for robot, sized in drives.items()},
         "notes": list(_notes(recording, drives, duration)),
     }
@@ -87,21 +93,23 @@ def _robot(
     described = {name: sized.drive for name, sized in drives.items()}
     rated = [name for name, sized in drives.items() if sized.margins]
     worst = max(rated, key=lambda name: drives[name].margins[0].severity, default=None)
+    is_sound = not recording.unconverged_steps
+    figures = {name: _drive(sized, duration, is_sound) for name, sized in drives.items()}
     return {
-        "verdict": drives[worst].margins[0].verdict if worst else "unrated",
+        "verdict": figures[worst]["verdict"] if worst else "unrated",
         "worst_drive": worst,
-        "drives": {name: _drive(sized, duration) for name, sized in drives.items()},
+        "drives": figures,
         "energy": energy_account(recording, robot, [sized.duty for sized in drives.values()], duration),
         "catalogue": catalogue_parts(described),
         "friction_fits": friction_fits(described),
     }
 
 
-def _drive(sized: SizedDrive, duration: float) -> dict[str, Any]:
+def _drive(sized: SizedDrive, duration: float, is_sound: bool) -> dict[str, Any]:
     figure, worst = sized.duty.figure, next(iter(sized.margins), None)
     supply = figure("supply", "mean")
     return {
-        "verdict": worst.verdict if worst else "unrated",
+        "verdict": "unrated" if worst is None else worst.verdict if is_sound else "unconverged",
         "binding_limit": worst and worst.name,
         "usage": worst and worst.usage,
         "saturation": figure("saturation", "mean"),
@@ -142,6 +150,8 @@ def _motor(sized: SizedDrive) -> dict[str, Any]:
 
 def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], duration: float) -> Iterator[str]:
     scene, every = recording.scene, [sized for robot in drives.values() for sized in robot.values()]
+    if count := recording.unconverged_steps:
+        yield f"{unconverged_text(count)} So no drive has a verdict. {unconverged_cure(scene)}"
     if scene.fidelity == "type1":
         yield "In type1 the joints follow their targets exactly: these are their needs, without any hardware."
     elif any(sized.drive.motor is None for sized in every):

@@ -19,6 +19,7 @@ from tarsus.model.study import Parameter, Study
 from tarsus.studies.evaluation import Outcome, Overrides, Values
 from tarsus.studies.preparation import Prepared, prepare
 from tarsus.studies.ranking import STATUSES, Judge
+from tarsus.studies.result_files import unconverged_notes
 from tarsus.studies.runner import Runner
 from tarsus.studies.sampling import designs_of, grid_levels
 from tarsus.studies.sensitivity import Runs
@@ -105,9 +106,7 @@ class Sweeping:
             **({"seed": self._seed + repeat} if self._settings.repeats > 1 else {}),
             "status": self._judge.status(outcome),
             "parameters": self._designs[design],
-            "measures": outcome.measures,
-            "failure": outcome.failure,
-            "warnings": list(outcome.warnings),
+            **outcome.described(),
         }
 
     def _about(self, parameter: Parameter) -> dict[str, Any]:
@@ -126,15 +125,15 @@ class Sweeping:
         for design, group in groupby(self._outcomes.items(), lambda item: item[0] // repeats):
             if len(outcomes := [outcome for _, outcome in group]) < repeats:
                 continue
-            worst = max(outcomes, key=judge.violation)
+            worst = max(outcomes, key=judge.shortfall)
             means = {name: statistics.fmean(o.measures[name] for o in outcomes) for name in worst.measures}
-            standing = (judge.violation(worst), judge.cost(replace(worst, measures=means)), design)
+            standing = (judge.shortfall(worst), judge.cost(replace(worst, measures=means)), design)
             about = {"design": design, "status": judge.status(worst), "parameters": self._designs[design]}
             ranked.append((standing, about | {"measures": means}))
         return [design for _, design in sorted(ranked, key=lambda entry: entry[0])]
 
     def _best(self, designs: list[dict[str, Any]]) -> dict[str, Any] | None:
-        if not (self._settings.objective and designs) or designs[0]["status"] == "failed":
+        if not (self._settings.objective and designs) or designs[0]["status"] in ("unconverged", "failed"):
             return None
         return designs[0] | {"overrides": self.study.overrides(designs[0]["parameters"])}
 
@@ -175,6 +174,7 @@ def _notes(result: dict[str, Any]) -> Iterator[str]:
         first = next(row for row in rows if row["failure"])
         share = "All runs" if failed == len(rows) else f"{failed} of {len(rows)} runs"
         yield f"{share} failed. The first is number {first['number']}: {first['failure']}"
+    yield from unconverged_notes(rows, "runs")
     if result["best"] and result["best"]["status"] != "feasible":
         yield "No design met the constraints. The best is the one that came nearest."
     if warned := [row for row in rows if row["warnings"]]:

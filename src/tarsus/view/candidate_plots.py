@@ -10,7 +10,14 @@ import numpy as np
 from tarsus.studies.optimization import Candidate, Optimization
 from tarsus.view.figures import AXIS, FAINT, INK, PALETTE, Figure, axis_title, base_layout, xy_arrays
 
-COLORS = {"feasible": PALETTE[0], "infeasible": FAINT, "failed": PALETTE[5], "start": INK, "best": PALETTE[1]}
+COLORS = {
+    "feasible": PALETTE[0],
+    "infeasible": FAINT,
+    "unconverged": PALETTE[3],
+    "failed": PALETTE[5],
+    "start": INK,
+    "best": PALETTE[1],
+}
 _MAX_POINTS = 3000  # of one colour
 
 
@@ -40,7 +47,7 @@ def scatter(
     """Failed candidates have no measures, and are marked along the foot."""
     groups = {
         status: [candidate for candidate in optimization.candidates if candidate.status == status]
-        for status in ("infeasible", "feasible", "failed")
+        for status in ("unconverged", "infeasible", "feasible", "failed")
     }
     failed = groups.pop("failed")
     for label, design in (("start", optimization.start), ("best", optimization.best)):

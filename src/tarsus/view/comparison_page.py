@@ -56,6 +56,8 @@ def _tile(kind: str, result: Result) -> Element:
     figures = result["types"][kind]
     if figures["error"]:
         return tile(kind, "failed", is_bad=True)
+    if count := figures["unconverged_steps"]:
+        return tile(kind, str(count), "", "unconverged steps", is_bad=True)
     speed = number(1 / figures["cost"] if figures["cost"] else None)
     notes = [
         figures["same_as"] and f"the same as {figures['same_as']}",
@@ -105,7 +107,7 @@ def _curve_cards(page: StudyPage, comparison: Comparison, result: Result, robot:
         gaps = [
             Curve(labels[kind], Series.of(*comparison.gaps[kind, reference][key][1].curves), colors[kind])
             for kind in labels
-            if kind in comparison.finishers and kind != drawn[reference]
+            if kind in comparison.sound and kind != drawn[reference]
         ]
         panels += [Panel("difference", unit, gaps, scale, height=90)] if gaps else []
         caption = _CAPTIONS[quantity].format(" and ".join(names[part] for part in parts))

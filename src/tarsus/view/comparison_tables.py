@@ -31,6 +31,8 @@ def comparison_rows(result: Result, robot: str) -> list[list[str]]:
     costs = [figures["cost"] for figures in types]
     rows.append(["cost [s per simulated s]", *("failed" if cost is None else number(cost) for cost in costs)])
     rows.append(["times real time", *(number(1 / cost if cost else None) for cost in costs)])
+    if any(counts := [figures["unconverged_steps"] for figures in types]):
+        rows.append(["unconverged steps", *map(str, counts)])
     for quantity, (title, unit, scale) in QUANTITIES.items():
         gaps = [(figures.get("differences") or {}).get(quantity) for figures in robots]
         for key, label in (("rms", "RMS"), ("peak", "peak")) if any(gaps) else ():

@@ -63,6 +63,8 @@ def _tiles(result: Result) -> Iterator[Element]:
         yield tile("identifiable", str(sum(verdicts)), note=f"of {len(verdicts)}", is_bad=not all(verdicts))
     note = f"{ENDINGS[result['stopped']]}, {result['failed']} failed"
     yield tile("evaluations", str(result["evaluations"]), note=note)
+    if count := result["unconverged_steps"]:
+        yield tile("unconverged steps", str(count), note="in the fitted scene's replays", is_bad=True)
     yield tile("wall time", number(result["wall_time"]), "s")
 
 
@@ -152,7 +154,7 @@ def _error_cards(result: Result) -> Iterator[Element]:
     worst = sorted(worst, key=lambda row: row["after"] is not None)[:_ROWS]
     rows = [
         [
-            row["run"],
+            row["run"] + " (unconverged)" * (row["unconverged_steps"] > 0),
             _short(row["channel"]),
             PARTS[row["part"]],
             *errors(row, result["channels"][row["channel"]]["unit"]),

@@ -10,11 +10,12 @@ import numpy as np
 
 from tarsus.model.study import Measure
 from tarsus.studies.optimization import Optimization
+from tarsus.studies.ranking import STATUSES
 from tarsus.view.candidate_plots import COLORS, Axis, best_so_far, scatter
 from tarsus.view.digest import Series
 from tarsus.view.figures import Curve, Panel, over_time
 from tarsus.view.markup import element, number, table
-from tarsus.view.optimization_tables import ENDINGS, Result, design_rows, design_titles
+from tarsus.view.optimization_tables import ENDINGS, Result, counts, design_rows, design_titles
 from tarsus.view.study_page import ZOOMING, StudyPage, alert, card, failures_card, notes_card, tile
 
 _PLOTTED = 24  # parameters, and measures
@@ -61,8 +62,8 @@ def _tiles(result: Result) -> Iterator[Element]:
         value, note = number(design["measures"].get(name)), design["status"]
         yield tile(f"{design_titles(result)[-1]}: {name}", value, unit, note, is_bad=note != "feasible")
     yield tile("evaluations", str(result["evaluations"]), note=ENDINGS[result["stopped"]])
-    others = f"{result['infeasible']} infeasible, {result['failed']} failed"
-    yield tile("feasible", str(result["feasible"]), note=others)
+    others = counts(result, STATUSES[1:])
+    yield tile("feasible", str(result["feasible"]), note=others, is_bad=result["unconverged"] > 0)
     yield tile("wall time", number(result["wall_time"]), "s", f"seed {result['seed']}")
 
 
@@ -87,7 +88,9 @@ def _convergence_card(page: StudyPage, optimization: Optimization) -> Element:
     figure = scatter(optimization, order, objective, height=230)
     figure["data"].insert(0, best_so_far(optimization, objective))
     caption = "Every candidate that ran. The line is the best feasible one so far."
-    return card("Convergence", caption, page.plot(figure), keys=COLORS)
+    statuses = {candidate.status for candidate in optimization.candidates}
+    keys = {key: color for key, color in COLORS.items() if key != "unconverged" or key in statuses}
+    return card("Convergence", caption, page.plot(figure), keys=keys)
 
 
 def _parameter_cards(page: StudyPage, optimization: Optimization) -> Iterator[Element]:

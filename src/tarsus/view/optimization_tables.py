@@ -1,13 +1,19 @@
 """An optimisation's result as rows of text, for its page and for the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tarsus.studies.ranking import STATUSES
 from tarsus.studies.result_files import shown, titled
 
 Result = Mapping[str, Any]
 
 ENDINGS = {"budget": "the budget is spent", "converged": "converged", "interrupted": "interrupted"}
+
+
+def counts(result: Result, statuses: Iterable[str] = STATUSES) -> str:
+    """Such as "9 feasible, 2 infeasible, 0 failed". Unconverged runs are named only if there are any."""
+    return ", ".join(f"{result[name]} {name}" for name in statuses if result[name] or name != "unconverged")
 
 
 def design_titles(result: Result) -> list[str]:

@@ -39,7 +39,7 @@ from tarsus.view.loose import object_figures
 from tarsus.view.markup import amount, as_html, element, first_few, mass
 from tarsus.view.overlay_cards import overlay_cards
 from tarsus.view.sole_pressure import pressure_cards
-from tarsus.view.study_page import Page, alert, card
+from tarsus.view.study_page import Page, alert, card, unconverged_alert
 from tarsus.view.subject import Subject, loose_objects, subjects
 from tarsus.view.summary import Findings, examine, headlines, solver_headlines, summarize, time_span
 from tarsus.view.world_cards import object_cards
@@ -113,13 +113,15 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     if len(robots) > 1:
         everyone = comparison({robot.name: headlines(findings[robot]) for robot in robots})
         common.append(Card("All robots", "Their headline figures side by side.", table=everyone))
-    headline_tiles = [tiles(findings[robot], end - start, solver_headlines(health)) for robot in detailed]
+    solver = solver_headlines(recording, health)
+    headline_tiles = [tiles(findings[robot], end - start, solver) for robot in detailed]
     if not detailed:
         ends = {subject.name: object_figures(subject) for subject in objects}
-        headline_tiles = [object_tiles(ends, solver_headlines(health))]
+        headline_tiles = [object_tiles(ends, solver)]
     body = Template(asset("report.html")).substitute(
         stopped=as_html(
-            None if recording.stopped is None else alert("This run ended early.", recording.stopped)
+            None if recording.stopped is None else alert("This run ended early.", recording.stopped),
+            unconverged_alert(recording.unconverged_steps),
         ),
         tiles=as_html(*_per_robot(headline_tiles)),
         cards=as_html(measured, *_per_robot(sections), _cards(common, page), _warnings(robots, wardrobe)),

@@ -9,7 +9,7 @@ from tarsus.studies.sizing import SizedDrive, Sizing
 from tarsus.view import sizing_tables as words
 from tarsus.view.markup import Child, amount, element, number, scaled, table
 from tarsus.view.sizing_tables import Result, Sheet
-from tarsus.view.study_page import StudyPage, alert, bar, card, legend, notes_card, tile
+from tarsus.view.study_page import StudyPage, alert, bar, card, legend, notes_card, tile, unconverged_alert
 from tarsus.view.summary import time_span
 from tarsus.view.torque_speed import KEYS, torque_speed_figures
 
@@ -28,6 +28,7 @@ def write_sizing_page(sizing: Sizing, path: str | PathLike[str]) -> None:
     result = sizing.result
     page = StudyPage(sizing.recording.scene, time_span(sizing.recording))
     parts = [alert("This run ended early.", result["stopped"]) if result["stopped"] else None]
+    parts.append(unconverged_alert(result["unconverged_steps"]))
     for index, name in enumerate(sizing.drives):
         if sizing.drives[name]:
             parts += _robot(page, sizing, name, f"drive-{index}")

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from tarsus import __version__
 from tarsus.model import Scene
+from tarsus.simulation.convergence import unconverged_text
 from tarsus.view.embedding import document, write_page
 from tarsus.view.figures import Figure
 from tarsus.view.markup import Child, amount, as_html, element, first_few
@@ -90,6 +91,10 @@ def tile(label: str, value: str, unit: str = "", note: str = "", is_bad: bool = 
 
 def alert(heading: str, text: str) -> Element:
     return element("p", element("b", f"{heading} "), text, css="stopped", role="alert")
+
+
+def unconverged_alert(count: int) -> Element | None:
+    return alert("Do not rely on these figures.", unconverged_text(count)) if count else None
 
 
 def notes_card(title: str, entries: Iterable[Element | str]) -> Element | None:

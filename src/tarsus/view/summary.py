@@ -46,7 +46,7 @@ def summarize(recording: Recording) -> dict[str, Any]:
         "stopped": recording.stopped,
         "robots": {subject.name: headlines(examine(subject)) for subject in subjects(recording)},
         **({"objects": objects} if objects else {}),
-        "solver": solver_headlines(digest(recording, signals.solver_health(recording))),
+        "solver": solver_headlines(recording, digest(recording, signals.solver_health(recording))),
     }
 
 
@@ -103,12 +103,12 @@ def _energy_changes(subject: Subject) -> dict[str, float | None] | None:
     return dict(zip(balance.labels, map(_finite, last.tolist()), strict=True))
 
 
-def solver_headlines(health: dict[str, Series]) -> dict[str, Any]:
-    sweeps, unconverged = _peak(health, "sweeps"), _peak(health, "unconverged")
+def solver_headlines(recording: Recording, health: dict[str, Series]) -> dict[str, Any]:
+    sweeps, unconverged = _peak(health, "sweeps"), recording.unconverged_steps
     return {
         "max_sweeps": None if sweeps is None else round(sweeps),
         "max_residual": _peak(health, "residual"),
-        "unconverged_steps": None if unconverged is None else round(unconverged),
+        "unconverged_steps": unconverged if unconverged or "unconverged" in health else None,
     }
 
 

@@ -14,7 +14,7 @@ from tarsus.view.markup import element, number, table
 from tarsus.view.optimization_tables import role
 from tarsus.view.study_page import ZOOMING, Page, alert, bar, card, failures_card, notes_card, tile
 from tarsus.view.sweep_plots import COLORS, main_effects, pair_map, trade_off
-from tarsus.view.sweep_tables import Result, counts, design_caption, design_table, share_table
+from tarsus.view.sweep_tables import Result, design_caption, design_table, run_counts, share_table
 
 _METHODS = {
     "grid": "a grid",
@@ -69,8 +69,10 @@ class _SweepPage(Page):
             value = number(best["measures"][name])
             yield tile(f"{name}, best design", value, result["units"][name], status, status != "feasible")
         is_whole = result["stopped"] == "finished"
-        note = counts(result) if is_whole else f"of {result['planned']}; interrupted"
-        yield tile("runs", str(result["evaluations"]), note=note, is_bad=not is_whole)
+        note = run_counts(result) if is_whole else f"of {result['planned']}; interrupted"
+        yield tile(
+            "runs", str(result["evaluations"]), note=note, is_bad=not is_whole or result["unconverged"] > 0
+        )
         resumed = f"{result['resumed']} runs from the journal" * bool(result["resumed"])
         yield tile("wall time", number(result["wall_time"]), "s", resumed)
 
@@ -80,7 +82,8 @@ class _SweepPage(Page):
             for name, shares in share_table(self._result)
         ]
         caption = "The share of each measure's variance that each parameter explains on its own."
-        caption += " Failed runs are left out, which can bias the shares." * bool(self._result["failed"])
+        if self._result["failed"] or self._result["unconverged"]:
+            caption += " Runs that failed or did not converge are left out, which can bias the shares."
         return (
             card("What matters", caption, table(["", *self._result["sensitivity"]], rows)) if rows else None
         )

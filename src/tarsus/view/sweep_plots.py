@@ -82,7 +82,7 @@ def trade_off(
     layout["shapes"] = [_limit(axis, limit) for axis, own in zip("xy", limits, strict=True) for limit in own]
     traces = []
     if all(senses):
-        ended = points[runs.statuses != "failed"]
+        ended = points[~np.isnan(points).any(axis=1)]
         line = {"color": COLORS["best trade-offs"], "width": 1.4}
         traces.append(
             xy_arrays(*ended[best_trade_offs(ended * senses)].T) | {"line": line, "hoverinfo": "skip"}

@@ -3,18 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tarsus.studies.ranking import STATUSES
 from tarsus.studies.result_files import shown, titled
+from tarsus.view.optimization_tables import counts
 
 Result = Mapping[str, Any]
 
 _LISTED = 20  # designs
 
 
-def counts(result: Result) -> str:
-    if not result["constraints"]:
-        return f"{result['failed']} failed"
-    return ", ".join(f"{result[status]} {status}" for status in STATUSES)
+def run_counts(result: Result) -> str:
+    return counts(result) if result["constraints"] else counts(result, ("unconverged", "failed"))
 
 
 def design_caption(result: Result) -> str:

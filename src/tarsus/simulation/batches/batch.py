@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tarsus.control import steps_between
-from tarsus.counts import core_count, whole_number
+from tarsus.counts import core_count, free_memory, whole_number
 from tarsus.engine import RUNNING
 from tarsus.errors import TarsusError, TarsusWarning, suggest
 from tarsus.formats import load, with_overrides
@@ -23,6 +23,7 @@ from tarsus.simulation.batches.recordings import Recordings
 from tarsus.simulation.batches.snapshots import BatchSnapshot, broadcast, restore, take_snapshot
 from tarsus.simulation.batches.variants import Parameters, Variant, Workshop
 from tarsus.simulation.commands import Readings
+from tarsus.simulation.convergence import SolverStatus, unconverged_text, warn_of_unconverged
 from tarsus.simulation.recording import UnknownChannelError
 from tarsus.simulation.runner import Runner
 from tarsus.simulation.simulator import MAX_BYTES_IN_MEMORY, Snapshot
@@ -30,6 +31,11 @@ from tarsus.simulation.simulator import MAX_BYTES_IN_MEMORY, Snapshot
 Copies = ArrayLike | slice | None
 
 _MAX_THREADS = 1024
+# It names no copy, so that Python's default filter shows it once in a loop over many episodes.
+_UNDER_STEP = (
+    "A step of some copies did not converge, so their forces and motion may be wrong. "
+    "solver_status counts such steps."
+)
 
 
 class Batch:
@@ -74,9 +80,16 @@ class Batch:
         self._workshop = Workshop(scene, taken_over, rate, each[0], counted[0])
         self._template = self._workshop.template
         self._period = steps_between(rate, self.dt)
-        self._fleet = Fleet(self._workshop, n, threads)
-        self._desk = Desk(self._template, self._fleet, taken_over)
-        self._start(np.arange(n), each, counted)
+        self._reported = np.zeros(n)  # step() warns when more of a copy's steps have not converged
+        size, free = self._workshop.bytes_per_copy(each, counted), free_memory()
+        if n * size > free:
+            raise _too_large(n, size, f"{1e-9 * free:.3g} GB is free, which holds {int(free // size):,}")
+        try:
+            self._fleet = Fleet(self._workshop, n, threads)
+            self._desk = Desk(self._template, self._fleet, taken_over)
+            self._start(np.arange(n), each, counted)
+        except MemoryError:  # a limit on the process, such as that of ulimit
+            raise _too_large(n, size, "the system refused that") from None
 
     def __reduce__(self) -> NoReturn:
         raise TarsusError(
@@ -109,6 +122,18 @@ class Batch:
         """Why, for each of them."""
         stopped = np.flatnonzero(self.failed).tolist()
         return {copy: str(self._template.failure(self._fleet.tables(copy)[0])) for copy in stopped}
+
+    @property
+    def solver_status(self) -> SolverStatus[NDArray[np.bool_], Indices, Array]:
+        """As `Simulator.solver_status`, with arrays (n,). The count starts again when a copy is reset."""
+        self._fleet.settle()
+        clocks = self._fleet.clocks
+        return SolverStatus(
+            clocks["last_converged"].astype(bool),
+            clocks["last_iterations"].copy(),
+            clocks["last_residual"].copy(),
+            clocks["unconverged"].copy(),
+        )
 
     def scene(self, copy: int = 0) -> Scene:
         """With that copy's parameters and seed, and all that it left out filled in."""
@@ -143,14 +168,22 @@ class Batch:
             except TarsusError as error:
                 raise TarsusError(error.message, f"copy {copy}: {error.where}".removesuffix(": ")) from None
         self._fleet.place(copies, variants, seeds)
+        self._reported[copies] = 0
 
     def command(self, commands: Orders, robot: str | None = None) -> None:
         """Set targets or torques (n, joints), which hold from the next step on. One row is for all copies."""
         self._desk.send(*self._desk.now(commands, robot))
 
     def step(self, count: int = 1) -> None:
-        """Take steps without recording them."""
+        """Take steps without recording them.
+
+        The first step that does not converge gives a warning. Later ones give none, until `run`, `reset` or
+        `restore`.
+        """
         self._fleet.advance(round(positive("count", count, "", or_zero=True)))
+        if np.count_nonzero(self._fleet.unconverged > self._reported):
+            self._reported[:] = np.inf
+            warn_of_unconverged(self._template.scene, _UNDER_STEP)
 
     def run(
         self,
@@ -170,6 +203,7 @@ class Batch:
         if commands is not None and steps > 0:
             self._desk.send(sequence[0][:, 0], sequence[1])
         fleet.settle()
+        before = np.where((fleet.index > 0) | had_failed, fleet.unconverged, 0)  # the first half kick counts
         first_rows, fleet.rows[:] = fleet.outputs[:, self._template.tape.columns], ~self.failed
         with fleet.filming() as reels:
             fleet.advance(steps, sequence, self._period, blocks, progress)
@@ -178,6 +212,12 @@ class Batch:
         if new := [copy for copy in failures if not had_failed[copy]]:
             message = f"{len(new)} of {len(self)} copies stopped. Copy {new[0]}: {failures[new[0]]}"
             warnings.warn(message, TarsusWarning, stacklevel=2)
+        unconverged, self._reported[:] = fleet.unconverged - before, fleet.unconverged
+        if unconverged.any():
+            worst = int(unconverged.argmax())
+            share = f"{np.count_nonzero(unconverged)} of {len(self)} copies had unconverged steps"
+            finding = f"{share}. Copy {worst}: {unconverged_text(unconverged[worst])}"
+            warn_of_unconverged(fleet.variants[worst].scene, finding)
         scenes = [
             (variant.scene, int(seed))
             for variant, seed in zip(fleet.variants, self._fleet.seeds, strict=True)
@@ -189,6 +229,7 @@ class Batch:
             scenes,
             failures,
             [reel.cut() for reel in reels],
+            unconverged,
         )
 
     def _steps(self, seconds: float | None, commanded: int | None) -> int:
@@ -240,6 +281,12 @@ class Batch:
             broadcast(snapshot, self._template, self._fleet, indices)
         else:
             restore(snapshot, self._fleet, indices)
+        self._reported[indices] = self._fleet.unconverged[indices]
+
+
+def _too_large(count: int, size: int, limit: str) -> TarsusError:
+    message = f"{count:,} copies of this scene need {1e-9 * count * size:.3g} GB of memory, and {limit}."
+    return TarsusError(f"{message} Use fewer copies. Where bodies collide, a lower max_contacts helps too.")
 
 
 def compiled_with(batch: Batch, parameters: Parameters) -> Variant:
@@ -260,6 +307,11 @@ def present_outputs(batch: Batch) -> Array:
     """(n, columns), which the next step overwrites."""
     batch._fleet.settle()
     return batch._fleet.outputs
+
+
+def unconverged_counts(batch: Batch) -> Indices:
+    """(n,): `solver_status.unconverged_steps`, without starting the copies that have not started."""
+    return np.array(batch._fleet.unconverged)
 
 
 def template_of(batch: Batch) -> Runner:

@@ -58,6 +58,7 @@ class Fleet:
             template = self._template.arguments
             clocks, heads = (self._across(rows)[:, 0] for rows in (template.state.clock, template.tape.head))
             self.index, self.status, self.rows = clocks["index"], clocks["status"], heads["rows"]
+            self.clocks, self.unconverged = clocks, clocks["unconverged"]
             self.outputs = self._across(template.tape.outputs)
 
     def _offset(self, example: Any) -> int:

@@ -15,7 +15,8 @@ from tarsus.simulation.recording import Channel, Recording, UnknownChannelError,
 class Recordings:
     """`recordings[7]` is that copy's `Recording`, and `recordings[channel]` an array (copies, rows, ...).
 
-    In such an array, the rows that a copy did not reach are NaN. `failures` says why it stopped.
+    In such an array, the rows that a copy did not reach are NaN. `failures` says why it stopped, and
+    `unconverged_steps` (copies,) how many of its steps missed the solver's tolerance.
     """
 
     def __init__(
@@ -26,6 +27,7 @@ class Recordings:
         scenes: Sequence[tuple[Scene, int]],
         failures: dict[int, str],
         films: Sequence[dict[str, Film]],
+        unconverged_steps: NDArray[np.int64],
     ) -> None:
         for copy in np.flatnonzero(rows < blocks.shape[1]):
             blocks[copy, rows[copy] :] = np.nan
@@ -33,6 +35,7 @@ class Recordings:
         self._blocks, self._rows, self._scenes = blocks, rows, scenes
         self._channels = {channel.name: channel for channel in channels}
         self.failures, self._films = failures, films
+        self.unconverged_steps = unconverged_steps
 
     @property
     def time(self) -> Array:
@@ -59,9 +62,8 @@ class Recordings:
             (scene, seed), rows = self._scenes[copy], self._blocks[copy, : self._rows[copy]]
             channels = list(self._channels.values())
             films = self._films[copy] if self._films else None
-            return recording_from_table(
-                rows, channels, scene.replace(seed=seed), self.failures.get(copy), films
-            )
+            stopped, unconverged = self.failures.get(copy), int(self.unconverged_steps[copy])
+            return recording_from_table(rows, channels, scene.replace(seed=seed), stopped, films, unconverged)
         if key not in self._channels:
             raise UnknownChannelError(f'There is no channel "{key}". {suggest(key, self._channels)}')
         return self._channels[key].of(self._blocks)

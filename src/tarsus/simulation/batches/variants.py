@@ -1,7 +1,8 @@
 """The scene compiled with one copy's values, and boiled down to what that copy cannot share."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,6 +86,14 @@ class Workshop:
         runner = self._runner(parameters, seed)
         self._require_alike(runner)
         return self._packed(runner, parameters)
+
+    def bytes_per_copy(self, each: Sequence[Parameters], seeds: Sequence[int]) -> int:
+        """An estimate for a batch with these parameters and seeds. The last copy stands for the others."""
+        first, last = self.first, self.first
+        with suppress(TarsusError):  # it is raised again when that copy is built, with the copy's index
+            last = self.variant(each[-1], seeds[-1], first)
+        own = 0 if last is first else sum(rows.nbytes for rows in (last.start, last.places, *last.constants))
+        return max(first.start.nbytes, last.start.nbytes) + 2 * first.places.nbytes + own
 
     def _runner(self, parameters: Parameters, seed: int) -> Runner:
         scene = with_overrides(self._scene, parameters).replace(seed=seed)

@@ -19,8 +19,8 @@ __all__ = ["make_env", "make_vector_env"]
 def make_env(scene: Scene | str | os.PathLike[str], **keys: Any) -> "SceneEnv":
     """A `gymnasium.Env` of a scene, or of the file or bundled example of that name.
 
-    The keys are `fidelity`, `step`, `robot`, `control_rate`, `time_limit`, `observations`, `action_scale`,
-    `reward`, `terminated`, `randomize` and `draws`.
+    The keys are `fidelity`, `step`, `robot`, `control_rate`, `time_limit`, `max_episode_steps`,
+    `observations`, `action_scale`, `reward`, `terminated`, `randomize` and `draws`.
     """
     require_extra("gymnasium", "gym", "An environment")
     from tarsus.simulation.environments.interfaces import SceneEnv

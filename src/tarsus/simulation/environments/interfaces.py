@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.simulation.batches.arguments import chosen, seeds_for
-from tarsus.simulation.batches.batch import Batch
+from tarsus.simulation.batches.batch import Batch, unconverged_counts
 from tarsus.simulation.environments.observations import LARGEST
 from tarsus.simulation.environments.task import Task
 
@@ -78,7 +78,9 @@ class SceneEnv(_OnTask, gymnasium.Env[Observation, ArrayLike], EzPickle):
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, Info]:
         task = self._task
         reward, terminated, truncated = task.step(task.actions.checked(action, (len(self.joint_names),)))
-        info = {"failure": self.batch.failures[0]} if self.batch.failed[0] else {}
+        info: Info = {"failure": self.batch.failures[0]} if self.batch.failed[0] else {}
+        if count := int(unconverged_counts(self.batch)[0]):
+            info["unconverged_steps"] = count
         return task.observations.present()[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
 
 
@@ -109,15 +111,19 @@ class SceneVectorEnv(_OnTask, VectorEnv[Observation, ArrayLike, Any], EzPickle):
         return list(self._task.parameters)
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
-        """Copy i gets `seed + i`, and then goes as a single environment with that seed would."""
+        """Copy i gets `seed + i`, and then goes as a single environment with that seed would.
+
+        In a list of seeds, None leaves that copy's generator as it is.
+        """
         copies = chosen((options or {}).get("reset_mask"), self.num_envs)
         if seed is not None:
-            seeds = seeds_for(seed, self.num_envs)
+            seeds = _optional_seeds(seed, self.num_envs)
             super().reset(seed=seeds[0])
             for copy in copies:
-                self._generators[copy] = seeding.np_random(seeds[copy])[0]
+                if seeds[copy] is not None:
+                    self._generators[copy] = seeding.np_random(seeds[copy])[0]
         self._reset(copies)
         return self._task.observations.present(), {}
 
@@ -136,6 +142,8 @@ class SceneVectorEnv(_OnTask, VectorEnv[Observation, ArrayLike, Any], EzPickle):
         self._ended = outcome.terminated | outcome.truncated
         self._reset(over)
         info = self._keyed("failure", self.batch.failures)
+        if (counts := unconverged_counts(self.batch)).any():
+            info |= {"unconverged_steps": counts, "_unconverged_steps": counts > 0}
         if self._mode == AutoresetMode.SAME_STEP and self._ended.any():
             last, ended = task.observations.present(), np.flatnonzero(self._ended)
             info = self._keyed("final_obs", dict(zip(ended.tolist(), last[ended], strict=True))) | {
@@ -151,3 +159,10 @@ class SceneVectorEnv(_OnTask, VectorEnv[Observation, ArrayLike, Any], EzPickle):
         for copy, value in values.items():
             objects[copy], mask[copy] = value, True
         return {key: objects, f"_{key}": mask} if values else {}
+
+
+def _optional_seeds(seed: Any, count: int) -> Sequence[int | None]:
+    if not isinstance(seed, list | tuple | np.ndarray) or getattr(seed, "ndim", 1) == 0:
+        return seeds_for(seed, count)
+    checked = seeds_for([0 if given is None else given for given in seed], count)
+    return [None if given is None else number for given, number in zip(seed, checked, strict=True)]

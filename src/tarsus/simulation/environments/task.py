@@ -1,6 +1,7 @@
 """Episodes in the copies of a batch: what is observed, commanded and rewarded, and when they end."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ class Task:
         robot: str | None = None,
         control_rate: float = 50.0,
         time_limit: float | None = None,
+        max_episode_steps: int | None = None,
         observations: Sequence[str] | None = None,
         action_scale: Scale | None = None,
         reward: Callable[[Batch, Array], ArrayLike] | None = None,
@@ -68,6 +70,8 @@ class Task:
         self._period = steps_between(rate, batch.dt)
         self.dt = self._period * batch.dt
         limit = positive("time_limit", scene.duration if time_limit is None else time_limit, "s")
+        if max_episode_steps is not None:  # as under Gymnasium's TimeLimit, the earlier of the two holds
+            limit = min(limit, self.dt * whole_number("max_episode_steps", max_episode_steps, 1, sys.maxsize))
         self._last_time = limit - batch.dt / 2
         self.actions = Actions(scene, robot, action_scale)
         self.observations = Observations(batch, robot, observations)

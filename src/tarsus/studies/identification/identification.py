@@ -4,6 +4,7 @@ import math
 import os
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 from itertools import compress
@@ -19,6 +20,7 @@ from tarsus.formats.study_file import load_study
 from tarsus.model import Array, check_references
 from tarsus.model.identification import IdentificationStudy
 from tarsus.model.units import to_si
+from tarsus.simulation.convergence import unconverged_cure, unconverged_text
 from tarsus.studies.identification import scores
 from tarsus.studies.identification.fitting import Fit
 from tarsus.studies.identification.replays import Replays, Request
@@ -71,6 +73,7 @@ class Identification:
         self.uncertainty: Uncertainty | None = None
         self._poor: list[str] = []  # channels
         self.misses: dict[str, list[scores.Miss]] = {}
+        self._unconverged: Counter[str] = Counter()  # steps of the fitted scene's replays, by run
 
     def run(
         self,
@@ -89,7 +92,7 @@ class Identification:
             try:
                 fit.run(self.settings)
                 self.uncertainty = self._assessed(fit)
-                self.misses = self._misses(runner)
+                self._score(runner)
                 self._poor = list(compress(self.job.channels, fit.is_poor()))
                 self.stopped = "converged" if fit.has_converged else "budget"
             except KeyboardInterrupt:
@@ -100,6 +103,7 @@ class Identification:
         """Ready for JSON."""
         fit, names = self.fit, list(self.unknowns.units)
         rows, parameters = list(scores.scores(self.job, self.misses)), self._parameters()
+        rows = [row | {"unconverged_steps": self._unconverged[row["run"]]} for row in rows]
         groups = (
             [[names[at] for at in group] for group in self.uncertainty.confounded] if self.uncertainty else []
         )
@@ -112,6 +116,7 @@ class Identification:
             "resumed": self.resumed,
             "failed": fit.failures.total(),
             "failures": dict(fit.failures.most_common(10)),
+            "unconverged_steps": self._unconverged.total(),
             "wall_time": self.seconds,
             "parameters": parameters,
             "confounded": groups,
@@ -133,12 +138,13 @@ class Identification:
     def _values(self, point: Array) -> Array:
         return np.array(list(self.unknowns.values(point).values()))
 
-    def _misses(self, runner: Runner[Request, Any]) -> dict[str, list[scores.Miss]]:
+    def _score(self, runner: Runner[Request, Any]) -> None:
         points = {"before": self.start, "after": self.fit.point}
         found = dict(
             runner.afresh([{"task": "errors", "point": point.tolist()} for point in points.values()])
         )
-        return {stage: scores.misses(self.job, found[at]) for at, stage in enumerate(points)}
+        self._unconverged = scores.unconverged_steps(self.job, found[1])
+        self.misses = {stage: scores.misses(self.job, found[at]) for at, stage in enumerate(points)}
 
     def _parameters(self) -> dict[str, dict[str, Any]]:
         doubt, point = self.uncertainty, self.fit.point
@@ -158,6 +164,9 @@ class Identification:
     def _notes(self, parameters: dict[str, Any], groups: list[list[str]], rows: list[Any]) -> Iterator[str]:
         if self.stopped == "interrupted":
             yield "Interrupted: these are the best values so far. Run the study again to go on."
+        for run, _ in self._unconverged.most_common(1):
+            finding = f"{unconverged_text(self._unconverged.total())} Most are in the replay of {run}."
+            yield f"These estimates are not sound. {finding} {unconverged_cure(self.scene)}"
         if self.stopped == "budget" and self.settings.iterations:
             yield 'The fit had not converged. Raise "iterations".'
         if self._poor:

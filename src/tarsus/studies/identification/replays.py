@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,13 @@ KNEE = 2.0  # standard deviations, beyond which a residual counts less than its 
 FINER = 3  # parts of a step that show its error. An odd number keeps the instants at which commands change.
 
 Request = Mapping[str, Any]  # "task" and "point"; for a cost "noise", and for residuals perhaps "parts"
+
+
+class Difference(NamedTuple):
+    """The replay of one window, set against its log."""
+
+    signals: list[Array]  # simulated less measured
+    unconverged_steps: int
 
 
 def softened(residuals: Array) -> Array:
@@ -82,10 +89,10 @@ class Replays:
     def _signals(self) -> Iterator[tuple[Window, Signal]]:
         return ((window, signal) for window in self.fitted for signal in window.signals)
 
-    def _errors(self, point: Array) -> list[list[Array] | str]:
+    def _errors(self, point: Array) -> list[Difference | str]:
         """For each window, the simulated less the measured signals, or why it failed."""
         scenes, offsets = self._scenes(point, self.windows), self.unknowns.offsets(point)
-        found: list[list[Array] | str] = []
+        found: list[Difference | str] = []
         for window in self.windows:
             try:
                 found.append(self._difference(scenes[self.runs[window.run].entry], window, offsets))
@@ -97,7 +104,7 @@ class Replays:
         scenes, offsets = self._scenes(point, self.fitted), self.unknowns.offsets(point)
         for window in self.fitted:
             scene = scenes[self.runs[window.run].entry]
-            yield from map(np.ravel, self._difference(scene, window, offsets, parts))
+            yield from map(np.ravel, self._difference(scene, window, offsets, parts).signals)
 
     def _scenes(self, point: Array, windows: list[Window]) -> dict[int, Scene]:
         """The complete scene of each entry of the logs."""
@@ -110,7 +117,7 @@ class Replays:
 
     def _difference(
         self, scene: Scene, window: Window, offsets: Mapping[str, float], parts: int = 1
-    ) -> list[Array]:
+    ) -> Difference:
         """Simulated less measured, with each step cut into `parts`."""
         assert scene.step is not None
         run, dt = self.runs[window.run], scene.step
@@ -126,13 +133,14 @@ class Replays:
         robots = {name: _for_script(scene.robots[name], dt, parts) for name in scripts}
         scene = scene.replace(robots=scene.robots | robots, step=dt / parts)
         try:
-            channels = replay(scene, scripts, steps * parts)
+            channels, unconverged = replay(scene, scripts, steps * parts)
         except SimulationError as error:
             raise SimulationError(f"In {run.name}: {error.message}", error.where) from None
-        return [
+        signals = [
             less(channels[signal.channel], (signal.time - window.start) / dt * parts, signal, offsets)
             for signal in window.signals
         ]
+        return Difference(signals, unconverged)
 
 
 def _width(signal: Signal) -> int:

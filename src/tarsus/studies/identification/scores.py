@@ -1,5 +1,6 @@
 """How far a scene's replays are from the logs, on what was fitted and on what was held out."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.model import Array
-from tarsus.studies.identification.replays import Replays
+from tarsus.studies.identification.replays import Difference, Replays
 from tarsus.studies.identification.runs import Signal
 from tarsus.studies.runner import Failure
 
@@ -23,15 +24,23 @@ class Miss:
     error: Array
 
 
-def misses(job: Replays, errors: list[list[Array] | str] | Failure) -> list[Miss]:
+def misses(job: Replays, errors: list[Difference | str] | Failure) -> list[Miss]:
     """From the job's task "errors"."""
     found = []
     errors = [errors.reason] * len(job.windows) if isinstance(errors, Failure) else errors
     for window, parts in zip(job.windows, errors, strict=True):
         for at, signal in enumerate(window.signals):
-            error = np.nan * signal.values if isinstance(parts, str) else parts[at]
+            error = np.nan * signal.values if isinstance(parts, str) else parts.signals[at]
             found.append(Miss(window.run, signal, error))
     return found
+
+
+def unconverged_steps(job: Replays, errors: list[Difference | str] | Failure) -> Counter[str]:
+    """From the job's task "errors": the count in each run, by the run's name."""
+    counts: Counter[str] = Counter()
+    for window, found in zip(job.windows, [] if isinstance(errors, Failure) else errors, strict=False):
+        counts[job.runs[window.run].name] += 0 if isinstance(found, str) else found.unconverged_steps
+    return +counts
 
 
 def scores(job: Replays, stages: dict[str, list[Miss]]) -> Iterator[dict[str, Any]]:
