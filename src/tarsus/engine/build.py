@@ -9,8 +9,9 @@ from tarsus.engine import model_tables as constant
 from tarsus.engine import state_tables as changing
 from tarsus.engine import work_tables as scratch
 from tarsus.engine.allocation import model_tables, state_tables, work_tables
-from tarsus.engine.build_attachments import add_pushes, add_sensors
+from tarsus.engine.build_attachments import add_gravity_compensation, add_pushes, add_sensors
 from tarsus.engine.build_beams import add_beams
+from tarsus.engine.build_file_sensors import link_file_sensors
 from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_joints import add_joints
 from tarsus.engine.build_pads import with_simulated_pads
@@ -76,6 +77,7 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         trial = (model, state_tables(draft, room), work_tables(draft, model, room), world)
         draft.warnings += _start_search(scene, trial, skeletons)
     state, work = state_tables(draft, room), work_tables(draft, model, room)
+    link_file_sensors(model, state, work)
     instruments, readings = build_instruments(scene, draft.layout)
     return Compiled(
         model,
@@ -118,13 +120,15 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     ports = _add_ports(draft, setup, skeleton, draft.couplings[starts["couplings"] :])
     first_part, fluid_column = len(draft.parts), add_parts(draft, scene, name, skeleton)
     add_pushes(draft, setup, skeleton, inertias)
+    add_gravity_compensation(draft, scene, name, skeleton)
     add_sensors(draft, name, setup, skeleton)
     add_beams(draft, scene, name, skeleton)
 
     warn_of_overlap(draft, scene, name, skeleton, parts, size)
     warn_of_coarse_step(draft, scene, name, size)
     mass = sum(inertia.mass for inertia in inertias.values()) or 1e-300
-    is_free = setup.floats and fluid_column < 0
+    floats_freely = setup.floats and robot.base_losses is None  # else the base is simulated as six joints
+    is_free = floats_freely and fluid_column < 0
     can_fly = is_free and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
     is_lone = is_free and not ports["tie_ports"] and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
     draft.trees.append(
@@ -133,7 +137,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
         | {"bodies": skeleton.bodies, "links": skeleton.links, "extent": size, "mass": mass}
         | {"recorded": _recorded_ends(draft, skeleton)}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
-        | {"floats": setup.floats, "can_fly": can_fly, "is_lone": is_lone}
+        | {"floats": floats_freely, "can_fly": can_fly, "is_lone": is_lone}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})

@@ -102,7 +102,7 @@ class RobotSetup(Section):
     materials: dict[str, str] = Field(default_factory=dict)
     """Links that are of another material."""
     self_collision: bool = False
-    """Whether its links collide with each other, but for neighbours and shapes that overlap at the start."""
+    """Whether its links collide with each other. `tarsus check` lists the pairs that are left out."""
     no_collision: tuple[tuple[str, str], ...] = ()
     """Pairs of its links that pass through each other even so."""
     joints: dict[str, JointPosition] = Field(default_factory=dict)
@@ -199,6 +199,8 @@ class Scene(Document):
     """An MJCF file. Its robots, ground, terrain and options stand where the other keys give none."""
     keyframe: str | None = None
     """The start of all robots from MJCF files that have keyframes."""
+    leave_out: tuple[str, ...] = ()
+    """What an MJCF file may hold although Tarsus does not simulate it, such as `muscle`. Globs work."""
     extends: str | None = None
     """A scene file or a bundled example, of which this file changes some keys. Loading merges the two."""
     duration: Annotated[Time, POSITIVE] | None = None

@@ -27,7 +27,8 @@ class Observations:
                 for part in ("position", "velocity")
                 for joint in readings.joint_names
             ]
-            names += matching("sensors/*", sampled)
+            # An MJCF file's own sensors are often true poses or contacts, which no robot could measure.
+            names += [name for name in matching("sensors/*", sampled) if not name.endswith("/value")]
         else:
             names = _selected(listed(patterns), list(readings), known)
         self.places: dict[str, slice] = {}
