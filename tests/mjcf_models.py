@@ -45,7 +45,7 @@ def body_name(model, body):
 def dynamics_errors(path, states=3):
     """The largest differences from MuJoCo at seeded states: in the mass matrix and in the bias, each over its
     largest entry, and in the links' positions [m] and rotation matrices."""
-    scene, model = load(path), mujoco.MjModel.from_xml_path(str(path))
+    scene, model = load(path, {"leave_out": ["*"]}), mujoco.MjModel.from_xml_path(str(path))
     robots = [(setup.model, tarsus.Dynamics(setup, gravity=scene.gravity)) for setup in scene.robots.values()]
     assert sum(dynamics.nv for _, dynamics in robots) == model.nv
     data, random, errors = mujoco.MjData(model), np.random.default_rng(0), np.zeros(3)

@@ -73,6 +73,12 @@ PASSIVE = {
         + '<site site="hook"/><site site="tip"/></spatial></tendon>',
         5e-4,
     ),
+    "rod": (
+        arm('ref="5"', 'ref="-5"')
+        + '<tendon><spatial range="0.760525 0.760527">'
+        + '<site site="hook"/><site site="tip"/></spatial></tendon>',
+        1e-4,
+    ),
     "connect": (TWO_FREE + equality(HUNG + '<connect body1="hand" body2="upper" anchor="0 -.02 0"/>'), 1e-5),
     "weld": (TWO_FREE + equality(HUNG + '<weld body1="upper" body2="hand" anchor=".1 0 0"/>'), 1e-5),
     "thrown": (

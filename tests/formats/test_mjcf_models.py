@@ -164,7 +164,8 @@ def test_primitives_are_fitted_to_a_mesh_as_in_mujoco(bent_meshes):
 @needs_models
 def test_spring_dampers_of_the_dog_are_mujocos():
     path = MODELS["dm_control/dog"]
-    robot, model = load(path).robots["robot"].model, mujoco.MjModel.from_xml_path(str(path))
+    scene = load(path, {"leave_out": ["*"]})
+    robot, model = scene.robots["robot"].model, mujoco.MjModel.from_xml_path(str(path))
     for joint in (joint for joint in robot.joints if joint.has_one_axis and not joint.tendon):
         theirs = model.joint(joint.name)
         assert (joint.stiffness, joint.damping) == pytest.approx(
@@ -178,7 +179,7 @@ def test_spring_dampers_of_the_dog_are_mujocos():
     "name", ["gymnasium/hopper", "dm_control/quadruped", "dm_control/manipulator", "mjlab/yam"]
 )
 def test_installed_model_runs_the_same_after_being_stored(name):
-    scene = load(MODELS[name])
+    scene = load(MODELS[name], {"leave_out": ["condim"]})
     stored = scene_from_text(scene_to_text(scene))
     assert stored.robots["robot"].model == scene.robots["robot"].model
     first, second = (tarsus.Simulator(one).run(0.2)["robot/center_of_mass"] for one in (scene, stored))

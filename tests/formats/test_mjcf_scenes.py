@@ -167,11 +167,9 @@ def test_includes_nest_and_keep_their_own_lines(tmp_path):
     (tmp_path / "parts/a.xml").write_text(
         '<mujocoinclude><body><include file="b.xml"/></body></mujocoinclude>'
     )
-    (tmp_path / "parts/b.xml").write_text(
-        '<mujoco>\n<joint name="j"/>\n<geom size="1" fluidshape="ellipsoid"/></mujoco>'
-    )
+    (tmp_path / "parts/b.xml").write_text('<mujoco>\n<joint name="j"/>\n<geom size="1" solmix="2"/></mujoco>')
     robot = read_robot(tmp_path / "main.xml")
-    assert "j" in robot.joint and "<geom fluidshape> (b.xml:3)" in robot.warnings[0]
+    assert "j" in robot.joint and "<geom solmix> (b.xml:3)" in robot.warnings[0]
     (tmp_path / "parts/b.xml").write_text('<mujoco><include file="main.xml"/></mujoco>')
     with pytest.raises(tarsus.TarsusError, match=r"cycle: main\.xml → a\.xml → b\.xml → main\.xml"):
         read_robot(tmp_path / "main.xml")
@@ -191,23 +189,35 @@ def test_anything_added_anywhere_is_reported_with_its_line(world):
             assert any(f"{name} (world.xml:{number})" in text for text in read_robot(world).warnings), changed
 
 
-def test_check_lists_what_is_not_supported(tmp_path):
-    (
-        tmp_path / "m.xml"
-    ).write_text("""<mujoco><default><general dyntype="filter"/><geom margin=".1"/></default>
-        <worldbody><light/><body><joint name="j" type="ball"/><geom size="1"/><site name="s"/>
-        <body><joint name="k"/><geom size="1"/></body></body></worldbody>
-        <actuator><motor name="spin" joint="j"/><general joint="k"/><muscle joint="k"/></actuator>
-        <sensor><touch site="s"/></sensor></mujoco>""")
+NOT_SIMULATED = {  # by the name for `leave_out`: a section of the file
+    "muscle": '<actuator><muscle joint="knee" lengthrange="0 1"/></actuator>',
+    "transmission": '<actuator><motor site="imu" gear="0 0 1"/></actuator>',
+    "intvelocity": '<actuator><intvelocity joint="roll" actrange="-1 1"/></actuator>',
+    "delay": '<actuator><motor joint="roll" delay=".01" nsample="5"/></actuator>',
+    "viscosity": '<option viscosity=".1"/>',
+    "flexcomp": '<worldbody><flexcomp name="cloth" count="2 2 1" dim="2"/></worldbody>',
+    "surfacevel": '<worldbody><geom size=".1" surfacevel="1 0 0 0 0 0"/></worldbody>',
+}
+
+
+@pytest.mark.parametrize("kind", NOT_SIMULATED)
+def test_what_changes_the_motion_and_is_not_simulated_is_refused_unless_left_out(world, kind):
+    world.write_text(WORLD.replace("</mujoco>", f"{NOT_SIMULATED[kind]}</mujoco>"))
+    with pytest.raises(tarsus.TarsusError, match=rf"(?s){kind}: .*world\.xml:22.*leave_out: \[{kind}\]"):
+        load(world)
+    with pytest.raises(tarsus.TarsusError, match=rf"leave_out: \[other, {kind}\]"):
+        load(world, {"leave_out": ["other"]})
+    (warning,) = load(world, {"leave_out": [kind]}).robots["robot"].model.warnings[:1]
+    assert f"left out: {kind}" in warning and "world.xml:22" in warning
+
+
+def test_check_lists_what_does_not_change_the_motion(tmp_path):
+    (tmp_path / "m.xml").write_text("""<mujoco><default><geom solref=".1 1"/></default>
+        <worldbody><light/><body><joint type="ball"/><geom size="1"/><site name="s"/></body></worldbody>
+        <sensor><magnetometer site="s"/></sensor></mujoco>""")
     said = "\n".join(tarsus.check(tmp_path / "m.xml")["warnings"])
-    for part in (
-        "<general dyntype> (m.xml:1)",
-        "<geom margin> (m.xml:1)",
-        "<light> (m.xml:2)",
-        "spin (m.xml:4)",
-    ):
+    for part in ("<geom solref> (m.xml:1)", "<light> (m.xml:2)", "<magnetometer> (m.xml:3)"):
         assert part in said
-    assert "<muscle> (m.xml:4)" in said and "<touch> (m.xml:5)" in said
 
 
 @pytest.mark.parametrize(
@@ -226,7 +236,6 @@ def test_check_lists_what_is_not_supported(tmp_path):
         ('euler="0 0 90"', 'euler="0 0 90" quat="1 0 0 0"', "Keep one"),
         ('motor joint="knee"', 'motor joint="kne"', 'Did you mean "knee"'),
         ('.1 .2 .3"/></key', '.1 .2 .3 .4"/></key', "do not fit the joints"),
-        ('.1 .2 .3"/></key', '.1"/></key', "do not fit the joints"),
         ('timestep=".004"', 'timestep="0"', "not positive"),
         ("<contact>", '<include file="gone.xml"/><contact>', 'no file "gone.xml"'),
         ('nrow="2"', 'nrow="3"', "is not 9 numbers"),

@@ -6,7 +6,7 @@ import numpy as np
 
 from tarsus.engine import channels
 from tarsus.engine.build_tree import Skeleton
-from tarsus.engine.coupling_tables import ALONG, ANGLE, LIMIT, SPRING
+from tarsus.engine.coupling_tables import ALONG, ANGLE, EQUATION, LIMIT, SPRING
 from tarsus.engine.draft import Draft, Entry, Mount
 from tarsus.model import Pose, RobotSetup
 from tarsus.model.ties import Closure, Spring, Tie
@@ -27,7 +27,11 @@ def add_ties(
             else:
                 rows, fields = [_spring(draft, tie, mounts, other_from_link)], channels.SPRING
             rows[0]["column"] = draft.layout.add(f"{name}/{group}/{tie_name}", fields, channels.TOTALS)
-            if isinstance(tie, Spring) and tie.max_length:
+            if isinstance(tie, Spring) and tie.type == "rod":
+                rows.append(
+                    rows[0] | {"kind": EQUATION, "release": math.inf, "stiffness": 0.0, "damping": 0.0}
+                )
+            elif isinstance(tie, Spring) and tie.max_length:
                 rows.append(
                     rows[0] | {"kind": LIMIT, "rest": tie.max_length, "is_tendon": False, "damping": 0.0}
                 )

@@ -5,7 +5,7 @@ from tarsus.engine.spatial import Six
 from tarsus.engine.vectors import Vec3
 
 # Coupling.kind. Two points stay together ALONG a world axis, or two directions stay at a right ANGLE.
-# An EQUATION keeps a sum of terms at `rest`. A LIMIT keeps such a sum, or two points' distance, below it.
+# An EQUATION keeps a sum of terms, or two points' distance, at `rest`. A LIMIT keeps either below it.
 EQUATION, ALONG, ANGLE, SPRING, LIMIT = range(5)
 TERM_SIZE = 5
 

@@ -155,7 +155,7 @@ def _scene_of(robot: str | os.PathLike[str] | Scene | RobotSetup | Robot) -> Sce
         robot = RobotSetup(model=robot)
     if isinstance(robot, RobotSetup):
         return Scene(robots={"robot": robot})
-    scene = robot if isinstance(robot, Scene) else load(robot)
+    scene = robot if isinstance(robot, Scene) else load(robot, {"leave_out": ["*"]})  # no force is simulated
     main = scene.robots.get("robot")
     if main and main.model.path == str(Path(scene.source.file).absolute()):  # a robot's file may hold a world
         return scene.replace(robots={"robot": main})

@@ -151,8 +151,7 @@ def _read_contacts(state: State, work: Work, sensor: Sensor, row: Array) -> None
     """Sums over the contacts that carry load between `links` and `other_links`."""
     (first, end), (other_first, other_end) = sensor.links, sensor.other_links
     count, pressing, total = 0.0, 0.0, ZERO
-    patch_index = work.islands[work.trees[sensor.tree].island].first_patch
-    while patch_index >= 0:
+    for patch_index in range(work.counts[0].patches):
         patch = work.patches[patch_index]
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[index]
@@ -170,7 +169,6 @@ def _read_contacts(state: State, work: Work, sensor: Sensor, row: Array) -> None
                     work, sensor, offset, scale(contact.normal, -side)
                 ):
                     pressing += normal_force
-        patch_index = patch.next
     row[sensor.column] = pressing if sensor.quantity == TOUCH else count
     if sensor.quantity >= CONTACT_FORCE:
         put_vector(row, sensor.column + sensor.width - 3, total)

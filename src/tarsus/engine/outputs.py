@@ -41,7 +41,7 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
         _write_joints(model, state, work, tree, past, row)
         write_drives(model, state, work, tree, past, row)
         if groups & SENSORS:
-            read_sensors(model, state, work, tree, placed, row)
+            read_sensors(model, state, work, tree, row)
         if groups & POSES:
             _write_links(model, work, (tree.links[0], links), placed, groups, row)
         if groups & TOTALS:

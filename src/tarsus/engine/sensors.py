@@ -18,13 +18,13 @@ from tarsus.engine.spatial import (
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of, point_acceleration, push_wrench
 from tarsus.engine.vectors import compose, quaternion_from_matrix, scale, unrotate
-from tarsus.engine.work_tables import BodyWork, TreeWork, Work
+from tarsus.engine.work_tables import BodyWork, Work
 from tarsus.engine.writing import put_quaternion, put_vector
 from tarsus.model import Array
 
 
 @kernel
-def read_sensors(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork, row: Array) -> None:
+def read_sensors(model: Model, state: State, work: Work, tree: Tree, row: Array) -> None:
     for index in range(tree.sensors[0], tree.sensors[1]):
         sensor = model.sensors[index]
         if sensor.kind == FROM_FILE:
@@ -38,7 +38,7 @@ def read_sensors(model: Model, state: State, work: Work, tree: Tree, placed: Tre
             put_vector(row, sensor.column + 3, unrotate(world_from_sensor, body.present_velocity[0]))
             put_quaternion(row, sensor.column + 6, quaternion_from_matrix(world_from_sensor))
         else:
-            wrench = _passed_on(model, state, work, tree, placed, sensor)
+            wrench = _passed_on(model, state, work, tree, sensor)
             put_vector(row, sensor.column, unrotate(world_from_sensor, wrench[1]))
             put_vector(row, sensor.column + 3, unrotate(world_from_sensor, moment_about(wrench, offset)))
 
@@ -50,15 +50,14 @@ def proper_acceleration(body: BodyWork, kick: float) -> Six:
 
 
 @inline
-def _passed_on(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork, sensor: Sensor) -> Six:
+def _passed_on(model: Model, state: State, work: Work, tree: Tree, sensor: Sensor) -> Six:
     """All that acts on the links beyond the sensor, less what their own motion and weight take."""
     first, end = sensor.links
     clock, wrench = state.clock[0], ZERO_SIX
     for index in range(first, end):
         link = model.links[index]
         wrench = add_scaled6(wrench, _inertial_wrench(link, work.bodies[link.body], clock.kick), -1.0)
-    patch_index = work.islands[placed.island].first_patch
-    while patch_index >= 0:
+    for patch_index in range(work.counts[0].patches):  # what stands on a fixed link is in another island
         patch = work.patches[patch_index]
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[index]
@@ -68,7 +67,6 @@ def _passed_on(model: Model, state: State, work: Work, tree: Tree, placed: TreeW
                 wrench = add6(
                     wrench, reaction(wrench_at(state.slots[contact.slot].force, contact.offset), patch.shift)
                 )
-        patch_index = patch.next
     for index in range(tree.parts[0], tree.parts[1]):
         if first <= model.parts[index].link < end:
             wrench = add6(wrench, state.parts[index].wrench)

@@ -4,7 +4,16 @@ A rigid coupling is an equation between the positions after the step, so it cann
 the trapezoid rule, as a gear's does.
 """
 
-from tarsus.engine.coupling_tables import ALONG, ANGLE, LIMIT, SPRING, Coupling, CouplingState, CouplingWork
+from tarsus.engine.coupling_tables import (
+    ALONG,
+    ANGLE,
+    EQUATION,
+    LIMIT,
+    SPRING,
+    Coupling,
+    CouplingState,
+    CouplingWork,
+)
 from tarsus.engine.coupling_terms import sum_terms
 from tarsus.engine.couplings import is_stretched
 from tarsus.engine.jit import inline, kernel
@@ -178,7 +187,7 @@ def write_ties(model: Model, state: State, work: Work, tree: Tree, row: Array) -
         if coupling.kind == SPRING:
             row[coupling.column], row[coupling.column + 1] = here.error, -state.couplings[index].force
             elastic += here.elastic_energy
-        elif coupling.kind == LIMIT and coupling.terms == 0:  # of the spring in the row before
+        elif coupling.kind in (LIMIT, EQUATION) and coupling.terms == 0:  # of the spring in the row before
             row[coupling.column + 1] -= state.couplings[index].force
         elif coupling.rows > 0:
             torque = ZERO

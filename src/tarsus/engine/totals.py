@@ -6,7 +6,7 @@ from tarsus.engine.fem_pads import write_fem_pad
 from tarsus.engine.floating import base_of
 from tarsus.engine.fluids.stages import write_fluids
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.joints import armature_energy, spring_deflection
+from tarsus.engine.joints import armature_energy, spring_energy
 from tarsus.engine.model_tables import FEM_PAD, PAD, Model, Tree
 from tarsus.engine.pads import node_force, stored_energy
 from tarsus.engine.spatial import ZERO_SIX, add6, dot6, moment_about, rigid_times
@@ -117,6 +117,6 @@ def _in_springs(model: Model, state: State, work: Work, tree: Tree) -> float:
     """The energy in the joints' springs."""
     energy = 0.0
     for index in range(base_of(tree) + 1, tree.bodies[1]):
-        if model.bodies[index].stiffness > 0.0:
-            energy += 0.5 * model.bodies[index].stiffness * spring_deflection(model, state, work, index) ** 2
+        if model.bodies[index].stiffness > 0.0 or model.bodies[index].has_rare_laws:
+            energy += spring_energy(model, state, work, index)
     return energy

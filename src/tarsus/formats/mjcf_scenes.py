@@ -1,13 +1,14 @@
 """Lays what MJCF files hold under the keys that a scene gives itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tarsus.errors import located, suggest
 from tarsus.formats.file_memory import remembered
 from tarsus.formats.mjcf import MjcfFile
-from tarsus.model import Source
+from tarsus.model import Robot, Source, matching
 from tarsus.model.section import KeyPath
 
 Keys = dict[str, Any]
@@ -27,6 +28,7 @@ class MjcfScenes:
     def add_world(self, path: Path, data: Keys) -> None:
         """All of a file. A robot of the scene that has a model of its own replaces the file's."""
         file = self._file(path)
+        file.check_supported(self._leave_out(data))
         given = data.setdefault("robots", {})
         if not isinstance(given, dict):
             return
@@ -48,6 +50,7 @@ class MjcfScenes:
 
     def add_robot(self, path: Path, data: Keys, setup: Keys, key: KeyPath) -> None:
         """Only the main robot. It is set down like any other, unless a keyframe or a tie places it."""
+        self._file(path).check_supported(self._leave_out(data), with_options=False)
         keyframe = self._keyframe(path, data, setup, key)
         keys = dict(self._robot(path, "robot", keyframe))
         ties = (*keys.get("closures", {}).values(), *keys.get("springs", {}).values())
@@ -69,7 +72,7 @@ class MjcfScenes:
             raise self._source.error(("keyframe",), "No robot has an MJCF file with keyframes. Remove this.")
         for name, setup in data["robots"].items() if isinstance(data.get("robots"), dict) else ():
             model = setup.get("model") if isinstance(setup, dict) else None
-            is_own = any(model is keys["model"] for keys in self._robots.values())
+            is_own = isinstance(model, Robot) and model.lists_collisions
             if model and not is_own and setup.get("keyframe") is not None:
                 message = "Only an MJCF file has keyframes. Give the start in `joints`."
                 raise self._source.error(("robots", name, "keyframe"), message)
@@ -78,6 +81,12 @@ class MjcfScenes:
         models = (keys["model"] for keys in self._robots.values())
         yield from dict.fromkeys(located(text, model.path) for model in models for text in model.warnings)
         yield from self._left_out
+
+    def _leave_out(self, data: Keys) -> list[str]:
+        given = data.get("leave_out", [])
+        if not isinstance(given, list | tuple):
+            raise self._source.error(("leave_out",), "Give a list of names, such as [muscle].")
+        return list(map(str, given))
 
     def _file(self, path: Path) -> MjcfFile:
         if path not in self._files:
@@ -115,7 +124,28 @@ def _add_friction(data: Keys, pairs: list[Keys]) -> None:
 def _fill(setup: Keys, keys: Keys) -> None:
     skipped = {"materials"} if "material" in setup else set()
     skipped |= {"velocity", "angular_velocity"} if setup.get("base") == "fixed" else set()
+    keys = keys | {"model": _yielding(keys["model"], setup)}
     _underlay(setup, {key: value for key, value in keys.items() if key not in skipped})
+
+
+def _yielding(robot: Robot, setup: Keys) -> Robot:
+    """Without the shapes' materials and the keyframe's targets where the scene's own keys replace them."""
+
+    def named(key: str, names: Iterable[str]) -> set[str]:
+        globs = setup[key] if isinstance(setup.get(key), dict) else ()
+        return {name for glob in globs for name in matching(str(glob), names)}
+
+    links, joints = dict(robot.link), dict(robot.joint)
+    for name in links if "material" in setup else named("materials", links):
+        shapes = tuple(replace(shape, material=None) for shape in links[name].collisions)
+        links[name] = replace(links[name], collisions=shapes)
+    placed = named("joints", joints)
+    for name, joint in joints.items():
+        is_placed = name in placed or any(term in placed for term, _ in joint.tendon)
+        if is_placed and joint.actuator and joint.actuator.kp:
+            joints[name] = replace(joint, actuator=replace(joint.actuator, start=None, filter_start=None))
+    changed = replace(robot, links=tuple(links.values()), joints=tuple(joints.values()))
+    return robot if changed == robot else changed
 
 
 def _falls(setup: Any) -> bool:

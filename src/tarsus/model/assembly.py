@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tarsus.model.geometry import Array, Pose
 from tarsus.model.scene import RobotSetup, Scene
-from tarsus.model.ties import Closure
+from tarsus.model.ties import Closure, Spring
 
 _NUDGE = 1e-6
 _ITERATIONS = 60
@@ -16,9 +16,9 @@ _CLOSED = 1e-9  # of the robot's size
 
 
 def assembled(scene: Scene, name: str) -> RobotSetup:
-    """With start positions and velocities that its closures allow. The base stays where it is."""
+    """With start positions and velocities that its closures and rods allow. The base stays where it is."""
     setup = _on_equalities(scene, name)
-    if not setup.closures:
+    if not _rigid_ties(setup):
         return setup
     loops, given = _Loops(setup), setup.per_joint(setup.joints)
     start = np.array([setup.start_positions()[joint] for joint in loops.joints])
@@ -31,12 +31,21 @@ def assembled(scene: Scene, name: str) -> RobotSetup:
     else:
         message = f"No pose near the start closes this loop: {gaps.max():.3g} m are left between its points."
         cure = "Check both positions, or start the joints nearer to a closed pose."
-        raise scene.source.error(
-            ("robots", name, "closures", list(loops.pinned)[gaps.argmax()]), f"{message} {cure}"
-        )
+        raise scene.source.error(("robots", name, *list(loops.pinned)[gaps.argmax()]), f"{message} {cure}")
     moved = {joint: float(new) for joint, new, old in zip(loops.joints, q, start, strict=True) if new != old}
     setup = setup.replace(joints=_with_entries(setup.joints, moved))
     return setup.replace(joint_velocities=_with_entries(setup.joint_velocities, loops.velocities(q)))
+
+
+def _rigid_ties(setup: RobotSetup) -> dict[tuple[str, str], Closure | Spring]:
+    """The closures and the rods, by their keys in the scene."""
+    rods = {("springs", name): spring for name, spring in setup.springs.items() if spring.type == "rod"}
+    return {("closures", name): closure for name, closure in setup.closures.items()} | rods
+
+
+def _gap(tie: Closure | Spring, other_from_link: Pose) -> Array:
+    apart = other_from_link.apply(tie.position) - np.array(tie.other_position)
+    return apart if isinstance(tie, Closure) else np.array([np.linalg.norm(apart) - (tie.length or 0), 0, 0])
 
 
 def _on_equalities(scene: Scene, name: str) -> RobotSetup:
@@ -90,10 +99,10 @@ def _with_entries(entries: dict[str, float], later: dict[str, float]) -> dict[st
 
 class _Loops:
     def __init__(self, setup: RobotSetup) -> None:
-        self._setup, robot = setup, setup.model
+        self._setup, robot, ties = setup, setup.model, _rigid_ties(setup)
         spanned = {
             joint.mimic.leader if joint.mimic else joint.name
-            for closure in setup.closures.values()
+            for closure in ties.values()
             for joint in {*robot.joints_to(closure.link)}
             ^ {*robot.joints_to(closure.other or robot.root.name)}
         }
@@ -101,13 +110,15 @@ class _Loops:
         self._limits = (
             np.array([(robot.joint[j].lower, robot.joint[j].upper) for j in self.joints]).reshape(-1, 2).T
         )
-        self.pinned = {name: closure for name, closure in setup.closures.items() if closure.other_position}
+        self.pinned = {
+            key: tie
+            for key, tie in ties.items()
+            if (tie.other_position if isinstance(tie, Closure) else tie.length)
+        }
         places = [pose.position for pose in robot.link_poses({}).values()]
-        self.size = (
-            float(np.ptp([*places, *(c.position for c in setup.closures.values())], axis=0).max()) or 1.0
-        )
+        self.size = float(np.ptp([*places, *(c.position for c in ties.values())], axis=0).max()) or 1.0
 
-    def _relative_poses(self, q: Array, closures: list[Closure]) -> list[Pose]:
+    def _relative_poses(self, q: Array, closures: list[Closure | Spring]) -> list[Pose]:
         """other_from_link"""
         setup = self._setup
         poses = setup.model.link_poses(
@@ -120,9 +131,7 @@ class _Loops:
     def gaps(self, q: Array) -> Array:
         closures = list(self.pinned.values())
         pairs = zip(closures, self._relative_poses(q, closures), strict=True)
-        return np.array([pose.apply(c.position) - np.array(c.other_position) for c, pose in pairs]).reshape(
-            -1, 3
-        )
+        return np.array([_gap(tie, pose) for tie, pose in pairs]).reshape(-1, 3)
 
     def closed(self, q: Array, movable: NDArray[np.bool_]) -> Array:
         return _solved(self.gaps, q, movable, self._limits, self.size)
@@ -133,7 +142,7 @@ class _Loops:
         v, free = np.array([given.get(j, 0.0) for j in self.joints]), [j not in given for j in self.joints]
         if not v.any() or not any(free):
             return {}
-        closures = list(self._setup.closures.values())
+        closures = list(_rigid_ties(self._setup).values())
         starts = self._relative_poses(q, closures)
 
         def errors(moved: Array) -> Array:
@@ -141,6 +150,9 @@ class _Loops:
             for closure, start, pose in zip(
                 closures, starts, self._relative_poses(moved, closures), strict=True
             ):
+                if isinstance(closure, Spring):
+                    found.append(_gap(closure, pose)[0])
+                    continue
                 found += [*pose.apply(closure.position)]
                 found += [self.size * pose.rotate(a) @ start.rotate(b) for a, b in closure.right_angles()]
             return np.array(found)

@@ -37,6 +37,8 @@ def _fault(scene: Scene, name: str, tie: Closure | Spring) -> tuple[str, str] | 
                 "This point is in the world, so give the robot a `position` with its height.",
             )
         return None
+    if tie.type == "rod" and (tie.length == 0 or tie.max_length):
+        return "length", "A rod has one length, which is above zero. Give that, and no `max_length`."
     table = tie.force if isinstance(tie.force, tuple) else ((0.0, tie.force),)
     if any(later <= earlier for (earlier, _), (later, _) in pairwise(table)):
         return "force", "The times in this table must rise from row to row. Each row is [time, force]."

@@ -61,8 +61,8 @@ class Closure(Tie):
 class Spring(Tie):
     """Pulls two points together with stiffness (distance − length) + damping × its rate + force."""
 
-    type: Literal["spring", "tendon"] = "spring"
-    """A tendon goes slack rather than push."""
+    type: Literal["spring", "tendon", "rod"] = "spring"
+    """A tendon goes slack rather than push. A rod keeps its `length`: it is massless, with ball ends."""
     other_position: tuple[Length, Length, Length] = ORIGIN
     stiffness: Annotated[Stiffness, NOT_NEGATIVE] = 0.0
     damping: Annotated[Damping, NOT_NEGATIVE] = 0.0

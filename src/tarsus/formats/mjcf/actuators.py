@@ -1,123 +1,291 @@
 """Actuators, as the drives of the joints and fixed tendons that they move."""
 
 import math
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from tarsus.formats.mjcf.bodies import Bodies
+from tarsus.formats.mjcf.actuator_laws import LAW_KEYS, Law, law_of
+from tarsus.formats.mjcf.bodies import Bodies, polynomial
 from tarsus.formats.mjcf.defaults import ACTUATORS
-from tarsus.formats.mjcf.loads import Loads
+from tarsus.formats.mjcf.loads import Loads, set_spring_dampers
 from tarsus.formats.mjcf.nodes import Node
 from tarsus.formats.mjcf.tendons import Tendons
 from tarsus.model.robot import Actuator, Joint
 
-_LAW_KEYS = ("gainprm", "biasprm", "gaintype", "biastype", "kp", "kv", "dampratio")
+Range = tuple[float, float]
+
+_UNLIMITED = (-math.inf, math.inf)
+_FILTERS = ("filter", "filterexact")
+_INPUT_RANGES = {"pos": "posrange", "vel": "velrange", "ff": "ffrange"}
 
 
-@dataclass
-class _Law:
-    """force = gain × ctrl + bias[0] + bias[1] × length + bias[2] × its rate"""
+@dataclass(eq=False)
+class Source:
+    """One actuator as its joint feels it: torque = demand − kp × position − kd × velocity, within `torques`.
 
-    gain: float = 1.0
-    bias: tuple[float, ...] = (0.0, 0.0, 0.0)
-    gain_type: str = "fixed"
-    bias_type: str = "none"
+    The demand is offset + Σ gain × ctrl over its controls.
+    """
 
-    def follow(self, node: Node) -> None:
-        """All kinds of actuator share their defaults, so each layer changes the same few numbers."""
-        if node.tag == "general":
-            self.gain = (*node.all_numbers("gainprm"), self.gain)[0]
-            given = node.all_numbers("biasprm")[:3]
-            self.bias = given + self.bias[len(given) :]
-            self.gain_type = node.attributes.get("gaintype", self.gain_type)
-            self.bias_type = node.attributes.get("biastype", self.bias_type)
+    node: Node
+    law: Law
+    joint: str | None = None  # None if it gives no force
+    gear: float = 1.0
+    kp: float = 0.0
+    kd: float = 0.0
+    offset: float = 0.0
+    gains: tuple[float, ...] = ()
+    controls: tuple[Range, ...] = ()
+    torques: Range = _UNLIMITED
+
+    @property
+    def inputs(self) -> list[str]:
+        """One name for each of its numbers in `ctrl`."""
+        kind, given = self.law.gain_type, self.law.inputs
+        if kind == "so3":
+            return list("wxyz" if given == "quat" else "xyz")
+        return {"pid": given or "pos vel", "dcmotor": given or "voltage"}.get(kind, "ctrl").split()
+
+    @property
+    def time_constant(self) -> float:
+        return self.law.time_constant if self.law.dynamics in _FILTERS else 0.0
+
+    def demand(self, ctrl: Sequence[float] = ()) -> float:
+        """Controls that are left out are zero. Each is clamped to its range."""
+        given = (*ctrl, *[0.0] * len(self.gains))
+        terms = zip(self.gains, given, self.controls, strict=False)
+        return self.offset + sum(gain * _clamped(value, ends) for gain, value, ends in terms)
+
+    def demands(self) -> Range:
+        """The range of the demand that its first control gives."""
+        low, high = sorted(self.offset + (self.gains[0] and self.gains[0] * end) for end in self.controls[0])
+        return low, high
+
+
+class Actuators:
+    """Gives the joints their actuators. Several on one joint add up."""
+
+    def __init__(self, bodies: Bodies, tendons: Tendons) -> None:
+        self._bodies, self._tendons = bodies, tendons
+        self.sources = [self._read(node) for node in bodies.root.within("actuator", *ACTUATORS)]
+        loads = Loads(bodies)
+        set_spring_dampers(bodies, loads)
+        self.on_joint: dict[str, list[Source]] = defaultdict(list)
+        for source in self.sources:
+            if source.joint is not None:
+                self._add_damping(source, source.joint)
+                self._find_forces(source, bodies.joints[source.joint], loads)
+            if source.joint is not None:
+                self.on_joint[source.joint].append(source)
+        limits = {
+            name: node.limits("actuatorfrclimited", "actuatorfrcrange") or _UNLIMITED
+            for name, node in bodies.joint_nodes.items()
+            if bodies.joints[name].has_one_axis
+        }
+        for name, limit in limits.items():
+            bodies.change(name, max_torque=max(map(abs, limit)))
+        for name, sources in self.on_joint.items():
+            self._add_drive(name, sources, limits[name])
+        for name, limit in limits.items():
+            self._limit_tendons(name, limit)
+
+    def _read(self, node: Node) -> Source:
+        """Also adds its armature, which the gains that follow from inertias need."""
+        bodies = self._bodies
+        source = Source(node, law_of(node, bodies.defaults.layers(node)))
+        bodies.defaults.apply(node).accept(*LAW_KEYS, "lengthrange", "cranklength", "actearly", "actdim")
+        node.accept("nsample", "interp", "posrange", "velrange", "ffrange", "actrange", "actlimited")
+        source.joint, source.gear = self._target(node), node.some("gear", 1.0, *[0.0] * 5)[0]
+        if source.joint is None:
+            kind = node.tag if node.tag in ("adhesion", "muscle", "plugin") else "transmission"
+            node.unsupported(kind, "Only hinges, slides and fixed tendons can be driven", whole=True)
+        elif armature := node.amount("armature", 0.0):
+            armature = bodies.joints[source.joint].armature + armature * source.gear**2
+            bodies.change(source.joint, armature=armature)
+        return source
+
+    def _target(self, node: Node) -> str | None:
+        for key in ("joint", "jointinparent"):
+            if node.has(key):
+                joint = node.named(key, self._bodies.joints, "joint")
+                return joint.name if joint.has_one_axis else None
+        if node.has("tendon") and node.named("tendon", self._tendons.nodes, "tendon").tag == "fixed":
+            return self._tendons.joint(node.text("tendon"))
+        return None
+
+    def _add_damping(self, source: Source, name: str) -> None:
+        joint, scale = self._bodies.joints[name], source.gear**2 * self._bodies.settings.has("damper")
+        a, b, c = (scale * factor for factor in polynomial(source.node, "damping"))
+        terms = (joint.damping_terms[0] + b, joint.damping_terms[1] + c)
+        self._bodies.change(name, damping=joint.damping + a, damping_terms=terms)
+
+    def _find_forces(self, source: Source, joint: Joint, loads: Loads) -> None:
+        """Fills in the source, or takes its joint away."""
+        node, law, gear, settings = source.node, source.law, source.gear, self._bodies.settings
+        offset, stiffness, damping = law.bias if law.bias_type == "affine" else (0.0, 0.0, 0.0)
+        is_servo = law.gain_type == "pid" or stiffness == -law.gain
+        source.joint = None
+        if int(node.number("group", 0)) in settings.idle_groups or not settings.has("actuation"):
+            return node.leave_out("These actuators are switched off, and were left out")
+        if fault := _fault(source, stiffness > 0 or (damping > 0 and not is_servo)):
+            return node.unsupported(*fault, whole=True)
+        if not (gear and (law.gain or offset or stiffness or damping)):
+            return node.leave_out("These actuators can give no force, and were left out")
+        source.joint, source.offset = joint.name, gear * offset
+        source.kp, source.kd = 0.0 - stiffness * gear**2, 0.0 - damping * gear**2
+        if damping > 0:
+            inertia = loads.of_tendon(dict(joint.tendon)) if joint.tendon else loads.of_joint(joint.name)
+            source.kd = 2 * damping * math.sqrt(source.kp * inertia)
+        gains = {"ctrl": gear * law.gain, "pos": source.kp / gear, "vel": source.kd / gear, "ff": gear}
+        if unknown := set(source.inputs) - gains.keys():
+            raise node.error(f'"{unknown.pop()}" is no input. Give some of pos, vel and ff.')
+        source.gains = tuple(gains[name] for name in source.inputs)
+        source.controls = self._controls(source, joint, is_servo and law.bias_type == "affine")
+        low, high = sorted(gear * end for end in node.limits("forcelimited", "forcerange") or _UNLIMITED)
+        source.torques = (low, high)
+        clamp = node.limits("actlimited", "actrange") if source.time_constant else None
+        if clamp and any(_clamped(end, clamp) != end for end in (0.0, *source.controls[0])):
+            node.unsupported("actrange", "A filter's output cannot be clamped more tightly than its input")
+        return None
+
+    def _controls(self, source: Source, joint: Joint, is_servo: bool) -> tuple[Range, ...]:
+        node = source.node
+        given = [node.limits("ctrllimited", _INPUT_RANGES.get(name, "ctrlrange")) for name in source.inputs]
+        given[0] = given[0] or node.limits("ctrllimited", "ctrlrange")
+        if (
+            is_servo
+            and source.law.range_share
+            and node.choice("ctrllimited", "auto", "true", "false") != "false"
+        ):
+            low, high = self._bodies.ranges[joint.name]
+            if low >= high:
+                raise node.error(
+                    f'"{joint.name}" has no range to inherit. Give it one, or set inheritrange="0".'
+                )
+            middle, half = (high + low) / 2, source.law.range_share * (high - low) / 2
+            given[0] = (middle - half, middle + half)
+        return tuple(
+            ends if ends and self._bodies.settings.has("clampctrl") else _UNLIMITED for ends in given
+        )
+
+    def _add_drive(self, name: str, sources: list[Source], limit: Range) -> None:
+        actuator = Actuator(sum(one.kp for one in sources), sum(one.kd for one in sources))
+        gain = actuator.kp or actuator.kd or 1.0
+        if len({one.time_constant for one in sources}) > 1:
+            sources[-1].node.unsupported("dyntype", "The actuators of one joint must share one time constant")
+        if len(sources) > 1 and any((one.kp or one.kd) and one.torques != _UNLIMITED for one in sources):
+            sources[-1].node.unsupported(
+                "forcerange", "A servo that shares its joint has no limit of its own"
+            )
+        commands = _summed([one.demands() for one in sources])
+        if actuator.commanded_in != "torque" and len(sources) > 1:
+            sources[-1].node.note("These actuators were added to others on their joints, without ctrlrange")
+        elif commands != _UNLIMITED:
+            actuator = replace(actuator, commands=(commands[0] / gain, commands[1] / gain))
+        actuator = replace(actuator, time_constant=sources[0].time_constant)
+        self._bodies.change(name, actuator=_started(actuator, sources, None, {}))
+        self._set_torques(name, _within(_summed([_reach(one) for one in sources]), limit))
+
+    def _set_torques(self, name: str, torques: Range) -> None:
+        actuator = self._bodies.joints[name].actuator
+        assert actuator is not None
+        actuator = replace(actuator, torques=None if torques[0] == -torques[1] else torques)
+        self._bodies.change(name, actuator=actuator, max_torque=max(map(abs, torques)))
+
+    def _limit_tendons(self, name: str, limit: Range) -> None:
+        """`actuatorfrcrange` also limits what a joint gets from tendons. Here only their drives can."""
+        joints, node = self._bodies.joints, self._bodies.joint_nodes[name]
+        if node.flag("actuatorgravcomp") and limit != _UNLIMITED:
+            beyond = self._bodies.tree().links_beyond(joints[name].child)
+            if any(self._bodies.links[link].gravity_compensation for link in beyond):
+                node.unsupported(
+                    "actuatorgravcomp", "Gravity compensation does not count against a joint's limit"
+                )
+        driven = (joints[other] for other in self.on_joint)
+        pulls = [(tendon, factor) for tendon in driven for joint, factor in tendon.tendon if joint == name]
+        if not pulls or limit == _UNLIMITED:
             return
-        self.gain_type, self.bias_type = "fixed", "none" if node.tag == "motor" else "affine"
-        if node.tag == "motor":
-            self.gain = 1.0
-        elif node.tag == "velocity":
-            self.gain = node.amount("kv", self.gain)
-            self.bias = (0.0, 0.0, -self.gain)
-        elif node.tag == "position":  # a positive third number is a damping ratio
-            self.gain = node.amount("kp", self.gain)
-            damping = -node.amount("kv") if node.has("kv") else node.number("dampratio", self.bias[2])
-            self.bias = (self.bias[0], -self.gain, damping)
-
-
-def read_actuators(bodies: Bodies, tendons: Tendons, loads: Loads) -> None:
-    for node in bodies.root.within("actuator", *ACTUATORS):
-        law = _Law()
-        for layer in (*bodies.defaults.layers(node), node):
-            law.follow(layer)
-        bodies.defaults.apply(node).accept(*_LAW_KEYS)
-        _, stiffness, damping = law.bias = law.bias if law.bias_type == "affine" else (0.0, 0.0, 0.0)
-        is_affine = law.gain_type == "fixed" and law.bias_type in ("none", "affine")
-        if not is_affine or stiffness > 0 or (damping > 0 and stiffness != -law.gain):
-            node.leave_out("These actuators are neither sources of force nor servos, and were left out")
-        elif joint := _target(node, bodies, tendons):
-            _add(node, law, joint, bodies, loads)
+        own = [_torques(joints[name])] if name in self.on_joint else []
+        total = _summed(own + [_scaled(_torques(tendon), factor) for tendon, factor in pulls])
+        if _within(total, limit) == total:
+            return
+        tendon, factor = pulls[0]
+        if len(own) + len(pulls) == 1 and len(tendon.tendon) == 1:
+            self._set_torques(tendon.name, _within(_torques(tendon), _scaled(limit, 1 / factor)))
         else:
-            node.leave_out("Only hinges, slides and fixed tendons can be driven, so these were left out")
-    for name, node in bodies.joint_nodes.items():
-        limit = _largest(node, node.limits("actuatorfrclimited", "actuatorfrcrange"))
-        bodies.change(name, max_torque=min(bodies.joints[name].max_torque, limit))
+            reason = "A joint's limit can bound a tendon's force only if that tendon alone drives it alone"
+            node.unsupported("actuatorfrcrange", reason)
+
+    def started(
+        self,
+        joint: Joint,
+        ctrl: Mapping[Source, Sequence[float]] | None,
+        act: Mapping[Source, Sequence[float]],
+    ) -> Joint:
+        """With its actuator as a keyframe starts it. `ctrl` is None if the keyframe gives none."""
+        if joint.actuator is None:
+            return joint
+        return replace(joint, actuator=_started(joint.actuator, self.on_joint[joint.name], ctrl, act))
 
 
-def _target(node: Node, bodies: Bodies, tendons: Tendons) -> str | None:
-    for key in ("joint", "jointinparent"):
-        if node.has(key):
-            joint = node.named(key, bodies.joints, "joint")
-            return joint.name if joint.has_one_axis else None
-    if node.has("tendon") and node.named("tendon", tendons.nodes, "tendon").tag == "fixed":
-        return tendons.joint(node.text("tendon"))
+def _started(
+    actuator: Actuator,
+    sources: list[Source],
+    ctrl: Mapping[Source, Sequence[float]] | None,
+    act: Mapping[Source, Sequence[float]],
+) -> Actuator:
+    """Without ctrl, a position servo holds its joint's start. All else starts as it does in MuJoCo."""
+    gain = actuator.kp or actuator.kd or 1.0
+    holds = ctrl is None and any(one.kp and any(one.gains) for one in sources)
+    start = sum(one.demand((ctrl or {}).get(one, ())) for one in sources) / gain
+    filtered = sum(one.offset + one.gains[0] * (*act.get(one, ()), 0.0)[0] for one in sources) / gain
+    has_filter_start = actuator.time_constant > 0 and (not holds or any(act.get(one) for one in sources))
+    return replace(
+        actuator,
+        start=None if holds or not (start or actuator.kp) else start,
+        filter_start=filtered if has_filter_start else None,
+    )
+
+
+def _fault(source: Source, is_unstable: bool) -> tuple[str, str] | None:
+    """What keeps an actuator from being a drive: its name for `leave_out`, and the reason."""
+    tag, law = source.node.tag, source.law
+    is_affine = law.bias_type in ("none", "affine") and law.gain_type == "fixed"
+    if tag == "plugin" or is_unstable or not (is_affine or (law.gain_type == "pid" and not law.gain)):
+        return tag, "These actuators are neither sources of force nor servos without an integral"
+    if law.dynamics not in ("none", *_FILTERS):
+        return (
+            "dyntype" if tag == "general" else tag,
+            "An actuator's dynamics can only be a first-order filter",
+        )
+    if law.dynamics in _FILTERS and law.time_constant <= 0:
+        raise source.node.error("The filter's time constant is not positive. Give one in seconds.")
     return None
 
 
-def _add(node: Node, law: _Law, name: str, bodies: Bodies, loads: Loads) -> None:
-    """Several actuators on one joint add up."""
-    joint, gear = bodies.joints[name], node.some("gear", 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)[0]
-    kp, kd = (-number * gear**2 + 0.0 for number in law.bias[1:])
-    if kd < 0:
-        inertia = loads.of_tendon(dict(joint.tendon)) if joint.tendon else loads.of_joint(name)
-        kd = 2 * law.bias[2] * math.sqrt(kp * inertia)
-    if not (gear and (law.gain or kp or kd)):
-        node.leave_out("These actuators can give no force, and were left out")
-        return
-    limit = abs(gear) * _largest(node, node.limits("forcelimited", "forcerange"))
-    commands = _commands(node, law, joint, gear)
-    if commands and not (kp or kd):
-        limit = min(limit, max(map(abs, commands)))
-    if joint.actuator:
-        node.note("These actuators were added to earlier ones on their joints, without ranges of commands")
-        kp, kd, limit, commands = (
-            kp + joint.actuator.kp,
-            kd + joint.actuator.kd,
-            limit + joint.max_torque,
-            None,
-        )
-    if law.bias[0] and not (kp or kd):
-        node.note("The constant forces of these actuators only act as part of a command")
-    if node.attributes.get("dyntype", "none") != "none":
-        node.attributes.asked.discard("dyntype")
-    bodies.change(name, actuator=Actuator(kp, kd, commands), max_torque=limit)
+def _reach(source: Source) -> Range:
+    """The torques that an actuator can give. A filter starts at zero, which may be outside `ctrlrange`."""
+    if source.kp or source.kd:
+        return source.torques
+    ends = (*source.demands(), *[source.offset] * (source.time_constant > 0))
+    return _within((min(ends), max(ends)), source.torques)
 
 
-def _commands(node: Node, law: _Law, joint: Joint, gear: float) -> tuple[float, float] | None:
-    """The range of ctrl, as the positions, velocities or torques that it asks of the joint."""
-    ends = node.limits("ctrllimited", "ctrlrange")
-    if (share := node.amount("inheritrange", 0.0)) and math.isfinite(joint.upper - joint.lower):
-        middle, half = (joint.upper + joint.lower) / 2, share * (joint.upper - joint.lower) / 2
-        ends = (middle - half, middle + half)
-    if ends is None:
-        return None
-    slope = law.bias[1] or law.bias[2]
-    low, high = sorted(
-        (law.gain * end + law.bias[0]) * (-1 / (slope * gear) if slope else gear) for end in ends
-    )
-    return low, high
+def _torques(joint: Joint) -> Range:
+    return (joint.actuator and joint.actuator.torques) or (-joint.max_torque, joint.max_torque)
 
 
-def _largest(node: Node, limits: tuple[float, float] | None) -> float:
-    low, high = limits or (-math.inf, math.inf)
-    if low != -high:
-        node.note("A drive's limit of force is the same both ways, so the larger end was taken for")
-    return max(abs(low), abs(high))
+def _clamped(value: float, ends: Range) -> float:
+    return min(max(value, ends[0]), ends[1])
+
+
+def _within(values: Range, ends: Range) -> Range:
+    return _clamped(values[0], ends), _clamped(values[1], ends)
+
+
+def _scaled(ends: Range, factor: float) -> Range:
+    return min(factor * end for end in ends), max(factor * end for end in ends)
+
+
+def _summed(ranges: Sequence[Range]) -> Range:
+    return sum(low for low, _ in ranges), sum(high for _, high in ranges)

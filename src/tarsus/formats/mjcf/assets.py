@@ -1,5 +1,6 @@
 """Meshes, height fields and colours."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from tarsus.errors import TarsusError
 from tarsus.formats.files import nearest_file, read_bytes
 from tarsus.formats.hull_cache import cached_hull
 from tarsus.formats.meshes import MAX_SIZE, Faces, read_triangles
+from tarsus.formats.mjcf.builtin_meshes import builtin_mesh
 from tarsus.formats.mjcf.defaults import Defaults
 from tarsus.formats.mjcf.nodes import Node
 from tarsus.formats.mjcf.settings import Settings, unit
@@ -24,7 +26,8 @@ class Assets:
     """Files are only opened when a geom needs them."""
 
     def __init__(self, root: Node, settings: Settings, defaults: Defaults) -> None:
-        self._settings, self._locator = settings, Locator(root.file.parent)
+        self.settings = settings
+        self._locators: dict[Path, Locator] = {}
         meshes = map(defaults.apply, root.within("asset", "mesh"))
         self.meshes = {_name(node): MeshAsset(node, self) for node in meshes}
         self.fields = {_name(node): node for node in root.within("asset", "hfield")}
@@ -33,22 +36,33 @@ class Assets:
         for node in self.fields.values():
             node.accept("size", "nrow", "ncol", "elevation", "file", "content_type")
 
+    def _path(self, node: Node) -> Path:
+        """From the folder of the model that names it."""
+        name, compiler = _file_name(node), self.settings.compiler(node)
+        return Path(compiler.asset_folder, name.name if compiler.strips_paths else name)
+
     def file(self, node: Node) -> Path | None:
-        name = _file_name(node)
-        name = Path(self._settings.asset_folder, name.name if self._settings.strips_paths else name)
-        return self._locator.asset(str(name)) or Locator(node.file.parent).asset(str(name))
+        name = str(self._path(node))
+        return self._locator(node.model.file.parent).asset(name) or self._locator(node.file.parent).asset(
+            name
+        )
+
+    def _locator(self, folder: Path) -> Locator:
+        if folder not in self._locators:
+            self._locators[folder] = Locator(folder)
+        return self._locators[folder]
 
     def required_file(self, node: Node) -> Path:
         if path := self.file(node):
             return path
-        place = self._locator.folder / self._settings.asset_folder / _file_name(node)
+        place = self._locator(node.model.file.parent).folder / self._path(node)
         raise node.error(f'There is no file "{place}". {nearest_file(place)}')
 
     def heights(self, field: Node) -> Array:
         """From 0 to 1, with the first row at +y."""
         if field.has("file"):
             path = self.required_file(field)
-            values = read_heights(path)[0].values if path.suffix.lower() == ".png" else _binary_heights(path)
+            values = _image_heights(path) if path.suffix.lower() == ".png" else _binary_heights(path)
         elif field.has("elevation"):
             rows, columns = (int(field.amount(key)) for key in ("nrow", "ncol"))
             values = np.reshape(field.numbers("elevation", rows * columns), (rows, columns))
@@ -67,7 +81,9 @@ class MeshAsset:
         turn = unit(node, "refquat", node.some("refquat", 1, 0, 0, 0))
         self._mesh_from_file = Pose.from_quaternion(node.vector("refpos", ORIGIN), turn).inverse()
         self._mode = node.choice("inertia", "legacy", "convex", "exact", "shell")
-        node.accept("file", "vertex", "face", "content_type")
+        if assets.settings.compiler(node).has_exact_meshes and not node.has("inertia"):
+            self._mode = "exact"
+        node.accept("file", "vertex", "face", "content_type", "builtin", "params")
 
     def shape(self, touches: bool) -> Shape | None:
         """In the geom's frame. None if it is only drawn and its file is missing."""
@@ -85,12 +101,16 @@ class MeshAsset:
     @cached_property
     def inertia(self) -> Inertia:
         """At a density of one, in the geom's frame."""
-        if self._mode == "convex" or not (self.node.has("file") or self.node.has("face")):
-            triangles = self._points[solid_hull(self._points, self.node)]
+        if self._mode == "convex" or not (self.node.has("file") or self._inline[1] is not None):
+            triangles = self.points[solid_hull(self.points, self.node)]
         else:
+            if self.node.has("file") and _has_several_objects(self._assets.required_file(self.node)):
+                self.node.note(
+                    "All objects in these OBJ files have mass, whereas MuJoCo reads only the first"
+                )
             triangles = self._triangles[:, ::-1] if np.prod(self._scale) < 0 else self._triangles
         inertia = mesh_inertia(triangles, self._mode)
-        if inertia.mass <= 1e-12 * np.ptp(self._points, axis=0).max() ** 3:
+        if inertia.mass <= 1e-12 * np.ptp(self.points, axis=0).max() ** 3:
             raise self.node.error('This mesh is flat or inside out. Repair it, or give it inertia="shell".')
         return inertia
 
@@ -98,28 +118,33 @@ class MeshAsset:
     def _hull(self) -> Shape:
         from tarsus.formats.hulls import hull_corners
 
-        return Shape(Mesh(f"{self.node.place}#{_name(self.node)}", hull=hull_corners(self._points)))
+        return Shape(Mesh(f"{self.node.place}#{_name(self.node)}", hull=hull_corners(self.points)))
 
     @property
-    def _points(self) -> Array:
-        return self._triangles.reshape(-1, 3) if self.node.has("file") else self._placed(self._vertices())
+    def points(self) -> Array:
+        """Its vertices (n, 3), in the geom's frame."""
+        return self._triangles.reshape(-1, 3) if self.node.has("file") else self._placed(self._inline[0])
 
     @cached_property
     def _triangles(self) -> Array:
         if self.node.has("file"):
             return self._placed(read_triangles(self._assets.required_file(self.node)))
-        faces, vertices = np.array(self.node.all_numbers("face"), dtype=int), self._vertices()
-        if len(faces) % 3 or faces.min() < 0 or faces.max() >= len(vertices):
-            raise self.node.error(f'"face" must hold triples of vertex numbers, 0 to {len(vertices) - 1}.')
-        return self._placed(vertices[faces.reshape(-1, 3)])
+        vertices, faces = self._inline
+        return self._placed(vertices[faces])
 
-    def _vertices(self) -> Array:
-        numbers = self.node.all_numbers("vertex")
+    @cached_property
+    def _inline(self) -> tuple[Array, Faces | None]:
+        """The vertices and any triangles of a mesh that has no file."""
+        node = self.node
+        if node.has("builtin") and node.text("builtin") != "none":
+            return builtin_mesh(node)
+        numbers, faces = node.all_numbers("vertex"), np.array(node.all_numbers("face"), dtype=np.int64)
         if len(numbers) % 3 or len(numbers) < 12:
-            raise self.node.error(
-                'Give this mesh a "file", or in "vertex" x, y and z of four or more points.'
-            )
-        return np.reshape(numbers, (-1, 3))
+            raise node.error('Give this mesh a "file", or in "vertex" x, y and z of four or more points.')
+        count = len(numbers) // 3
+        if len(faces) % 3 or not ((faces >= 0) & (faces < count)).all():
+            raise node.error(f'"face" must hold triples of vertex numbers, 0 to {count - 1}.')
+        return np.reshape(numbers, (-1, 3)), faces.reshape(-1, 3) if len(faces) else None
 
     def _placed(self, points: Array) -> Array:
         """MuJoCo holds a file's numbers in single precision."""
@@ -140,6 +165,23 @@ def _file_name(node: Node) -> Path:
 
 def _name(node: Node) -> str:
     return node.name or _file_name(node).stem
+
+
+def _image_heights(path: Path) -> Array:
+    """Of a colour image, MuJoCo takes the red channel."""
+    from PIL import Image
+
+    greys = read_heights(path)[0].values  # this checks the file and its size
+    with Image.open(path) as image:
+        has_colours = image.mode in ("RGB", "RGBA", "P")
+        return np.array(image.convert("RGBA").getchannel("R"), dtype=float) if has_colours else greys
+
+
+def _has_several_objects(path: Path) -> bool:
+    if path.suffix.lower() != ".obj":
+        return False
+    starts = b"".join(re.findall(rb"^([fog])[ \t]", read_bytes(path, MAX_SIZE), re.MULTILINE))
+    return bool(re.search(rb"f[og]+f", starts))
 
 
 def _binary_heights(path: Path) -> Array:

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tarsus.formats.mjcf.assets import Assets
+from tarsus.formats.mjcf.body_inertia import body_inertia
 from tarsus.formats.mjcf.defaults import Class, Defaults
 from tarsus.formats.mjcf.geoms import Geom
 from tarsus.formats.mjcf.nodes import Node, unused_name
 from tarsus.formats.mjcf.settings import Settings, unit
 from tarsus.formats.urdf import MAX_LINKS
-from tarsus.model import Inertia, Joint, Link, Pose, Robot
-from tarsus.model.geometry import ORIGIN, as_matrix, as_vector
+from tarsus.model import Joint, Link, Pose, Robot
+from tarsus.model.geometry import ORIGIN, as_vector
 from tarsus.model.masses import scaled
 
 WORLD = "world"
@@ -24,6 +23,14 @@ WORLD = "world"
 class Place(NamedTuple):
     link: str
     link_from_place: Pose = Pose()
+
+
+class Weld(NamedTuple):
+    """Bodies that have no joint between them: the first of them, and the first of those that carry it."""
+
+    root: str
+    parent: str
+    moves: bool
 
 
 class Bodies:
@@ -38,17 +45,27 @@ class Bodies:
         self.joint_nodes: dict[str, Node] = {}
         self.geoms: list[Geom] = []
         self.places = {WORLD: Place(WORLD)}  # of the bodies
+        self.inertial_frames = {WORLD: Place(WORLD)}
+        self.welds = {WORLD: Weld(WORLD, WORLD, False)}
+        self.mocaps: dict[Node, Pose] = {}
         self.sites: dict[str, Place] = {}
+        self.site_nodes: dict[str, Node] = {}
+        self.ranges: dict[str, tuple[float, float]] = {}  # of joints as written, even if they are not limits
         self._static_mass = 0.0
         self._given_names: dict[str, set[str]] = defaultdict(set)
         for world in root.take("worldbody"):
             self._reserve_names(world)
         for world in root.take("worldbody"):
-            self._fill(list(self._contents(world, Pose(), self.defaults.main)), Place(WORLD))
+            self._fill(list(self._contents(world, Pose(), self.defaults.main)), WORLD)
         self._set_total_mass()
+        self.named_geoms = {geom.node.name: geom for geom in self.geoms if geom.node.name}
 
     def tree(self) -> Robot:
         return Robot("", tuple(self.links.values()), tuple(self.joints.values()))
+
+    def drawn_poses(self) -> dict[str, Pose]:
+        """`world_from_link`, as the file draws each link."""
+        return self.tree().link_poses({joint.name: joint.start or 0.0 for joint in self.joints.values()})
 
     def change(self, joint: str, **changes: Any) -> None:
         self.joints[joint] = replace(self.joints[joint], **changes)
@@ -82,37 +99,66 @@ class Bodies:
             else:
                 yield self.defaults.apply(node, own) if node.tag != "body" else node, pose, own
 
-    def _fill(self, contents: list[tuple[Node, Pose, Class]], place: Place, body: Node | None = None) -> None:
-        link, link_from_body = place
-        geoms, inertia = [], None
+    def _fill(self, contents: list[tuple[Node, Pose, Class]], name: str, body: Node | None = None) -> None:
+        link, link_from_body = self.places[name]
+        geoms, sites, inertial = [], {}, None
         for node, pose, _ in contents:
             if node.tag == "geom":
-                geoms.append(Geom(node, link, link_from_body @ pose, self.settings, self.assets))
+                geoms.append(Geom(node, name, link, link_from_body @ pose, self.assets))
             elif node.tag == "site":
-                self.sites[node.name] = Place(link, link_from_body @ pose @ self.settings.span(node)[0])
+                sites[node.name] = link_from_body @ pose @ self.settings.span(node)[0]
+                self.site_nodes[node.name] = node
             elif node.tag == "inertial" and body:
-                inertia = self._inertial(node).moved(pose)
+                inertial = (node, link_from_body @ pose)
             elif node.tag != "body" and body is None:
                 raise node.error(f"The world cannot have a <{node.tag}>. Move it into a <body>.")
         self.geoms += geoms
-        if body and link != WORLD:
-            self.links[link] = Link(link, self._inertia(inertia, geoms))
-        elif body and self.settings.total_mass > 0:
-            self._static_mass += self._inertia(inertia, geoms).mass
+        if body and (link != WORLD or self.settings.total_mass > 0):
+            inertia, frame = body_inertia(body, inertial, geoms, self.settings)
+            if self._is_aligned(body, contents):
+                joint = next(reversed(self.joints.values()))
+                self.change(joint.name, parent_from_joint=joint.parent_from_joint @ frame)
+                for geom in geoms:
+                    geom.pose = frame.inverse() @ geom.pose
+                sites = {site: frame.inverse() @ pose for site, pose in sites.items()}
+                inertia, frame = inertia.moved(frame.inverse()), Pose()
+            self.inertial_frames[name] = Place(link, frame)
+            if link == WORLD:
+                self._static_mass += inertia.mass
+            else:
+                share = body.number("gravcomp", 0.0) * self.settings.has("passive")
+                self.links[link] = Link(link, inertia, gravity_compensation=share)
+        self.sites |= {site: Place(link, pose) for site, pose in sites.items() if site}
         for node, pose, own in contents:
             if node.tag == "body":
-                self._add_body(node, Place(link, link_from_body @ pose @ self.settings.pose(node)), own)
+                self._add_body(node, name, Place(link, link_from_body @ pose @ self.settings.pose(node)), own)
 
-    def _add_body(self, body: Node, place: Place, outer: Class) -> None:
+    def _is_aligned(self, body: Node, contents: list[tuple[Node, Pose, Class]]) -> bool:
+        """Whether MuJoCo moves a free body's frame to its centre of mass and its principal axes."""
+        joint = next((node for node, _, _ in contents if node.tag.endswith("joint")), None)
+        if (
+            joint is None
+            or _joint_kind(joint) != "free"
+            or any(node.tag == "body" for node, _, _ in contents)
+        ):
+            return False
+        choice = joint.choice("align", "auto", "true", "false")
+        return self.settings.compiler(body).aligns_free_bodies if choice == "auto" else choice == "true"
+
+    def _add_body(self, body: Node, parent: str, place: Place, outer: Class) -> None:
         name = body.name or self.new_name("body", f"body{len(self.places)}")
         contents = list(self._contents(body, Pose(), outer))
+        joints = [(node, pose) for node, pose, _ in contents if node.tag.endswith("joint")]
+        above = self.welds[parent]
+        self.welds[name] = Weld(name, above.root, bool(joints)) if joints or body.flag("mocap") else above
+        if body.flag("mocap"):
+            self.mocaps[body] = place.link_from_place
+        body.accept("gravcomp")
         if place.link != WORLD or _has_joints(body):
-            self._hang(
-                name, place, [(node, pose) for node, pose, _ in contents if node.tag.endswith("joint")]
-            )
+            self._hang(name, place, joints)
             place = Place(name)
-        self.places[name] = place
-        self._fill(contents, place, body)
+        self.places[name] = self.inertial_frames[name] = place
+        self._fill(contents, name, body)
 
     def _hang(self, body: str, place: Place, joints: list[tuple[Node, Pose]]) -> None:
         parent, parent_from_body = place
@@ -142,17 +188,23 @@ class Bodies:
 
     def _joint(self, node: Node, name: str, body_from_frame: Pose) -> Joint:
         """With the body, as the file draws it, in place of its parent."""
-        kind = "free" if node.tag == "freejoint" else node.choice("type", "hinge", "slide", "ball", "free")
-        node.accept("pos", "axis", "ref", "springref", "range", "limited", "springdamper", "align")
-        node.accept("actuatorfrcrange", "actuatorfrclimited")
-        joint = Joint(name, "floating", "", "", **passive_laws(node, self.settings))
+        kind = _joint_kind(node)
+        node.accept("pos", "axis", "ref", "springref", "range", "limited", "springdamper", "align", "margin")
+        node.accept("actuatorfrcrange", "actuatorfrclimited", "actuatorgravcomp")
+        joint = Joint(
+            name, "floating", "", "", **passive_laws(node, self.settings, kind in ("hinge", "slide"))
+        )
         if kind == "free":
             return joint
-        scale = 1.0 if kind == "slide" else self.settings.angle
-        limits = node.limits("limited", "range") if self.settings.has("limit") else None
-        lower, upper = (scale * end for end in limits or (-math.inf, math.inf))
+        scale = 1.0 if kind == "slide" else self.settings.compiler(node).angle
+        low, high = node.some("range", 0.0, 0.0)
+        self.ranges[name] = (scale * low, scale * high)
+        limits = stops(node, self.settings, scale, one_sided=kind == "ball")
+        lower, upper = limits or (-math.inf, math.inf)
         anchor = Pose(as_vector(body_from_frame.apply(node.vector("pos", ORIGIN))))
         if kind == "ball":
+            if joint.friction:
+                node.note("These balls' friction acts about each axis of their parents, not of their bodies")
             return replace(joint, type="ball", parent_from_joint=anchor, upper=upper)
         axis = as_vector(body_from_frame.rotate(unit(node, "axis", node.vector("axis", (0.0, 0.0, 1.0)))))
         start, rest = (scale * node.number(key, 0.0) for key in ("ref", "springref"))
@@ -163,28 +215,6 @@ class Bodies:
             joint = replace(joint, type="revolute" if limits else "continuous", parent_from_joint=anchor)
         return replace(joint, parent_from_joint=joint.parent_from_child(-start))
 
-    def _inertial(self, node: Node) -> Inertia:
-        if node.has("fullinertia"):
-            xx, yy, zz, xy, xz, yz = node.numbers("fullinertia", 6)
-        else:
-            (xx, yy, zz), xy, xz, yz = node.vector("diaginertia", ORIGIN), 0.0, 0.0, 0.0
-        tensor = ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
-        return Inertia(node.amount("mass"), ORIGIN, tensor).moved(self.settings.pose(node))
-
-    def _inertia(self, given: Inertia | None, geoms: list[Geom]) -> Inertia:
-        settings, inertia = self.settings, given or Inertia()
-        if settings.inertia_from_geoms == "true" or (settings.inertia_from_geoms == "auto" and given is None):
-            first, last = settings.inertia_groups
-            total = Inertia.total(geom.inertia() for geom in geoms if first <= geom.group <= last)
-            inertia = total if total.mass > 0 else inertia
-        if settings.least_inertia or settings.balances_inertia:
-            moments, axes = np.linalg.eigh(np.array(inertia.tensor))
-            moments = np.maximum(moments, settings.least_inertia)
-            if settings.balances_inertia and moments[0] + moments[1] < moments[2]:
-                moments[:] = moments.mean()
-            inertia = replace(inertia, tensor=as_matrix(axes * moments @ axes.T))
-        return replace(inertia, mass=max(inertia.mass, settings.least_mass))
-
     def _set_total_mass(self) -> None:
         mass = self._static_mass + sum(link.inertia.mass for link in self.links.values())
         if self.settings.total_mass > 0 and mass > 0:
@@ -194,10 +224,41 @@ class Bodies:
                 )
 
 
-def passive_laws(node: Node, settings: Settings) -> dict[str, Any]:
+def polynomial(node: Node, key: str) -> tuple[float, ...]:
+    """The three factors of a `stiffness` or a `damping`."""
+    factors = node.some(key, 0.0, 0.0, 0.0)
+    if factors[0] < 0:
+        raise node.error(f'{key}="{factors[0]:g}" is negative. Give zero or more.')
+    return factors
+
+
+def passive_laws(node: Node, settings: Settings, takes_polynomials: bool = True) -> dict[str, Any]:
     """Of a joint or a tendon, as fields of a Joint."""
-    laws = {key: node.amount(key, 0.0) for key in ("stiffness", "damping", "armature")}
+    laws: dict[str, Any] = {"armature": node.amount("armature", 0.0)}
+    for key, switch in (("stiffness", "spring"), ("damping", "damper")):
+        laws[key], *terms = (factor * settings.has(switch) for factor in polynomial(node, key))
+        if takes_polynomials:
+            laws[f"{key}_terms"] = tuple(terms)
+        elif any(terms):
+            node.unsupported(key, "Only hinges, slides and fixed tendons can have polynomial forces")
     return laws | {"friction": node.amount("frictionloss", 0.0) * settings.has("frictionloss")}
+
+
+def stops(
+    node: Node, settings: Settings, scale: float = 1.0, one_sided: bool = False
+) -> tuple[float, float] | None:
+    """The limits of a joint or a tendon, each moved inward by the margin at which it starts to act."""
+    limits, margin = node.limits("limited", "range"), node.number("margin", 0.0)
+    if limits is None or not settings.has("limit"):
+        return None
+    lower, upper = scale * limits[0] + margin, scale * limits[1] - margin
+    if upper <= (0.0 if one_sided else lower):
+        raise node.error("The margin leaves no room between the limits. Give a smaller one.")
+    return lower, upper
+
+
+def _joint_kind(node: Node) -> str:
+    return "free" if node.tag == "freejoint" else node.choice("type", "hinge", "slide", "ball", "free")
 
 
 def _has_joints(holder: Node) -> bool:

@@ -1,127 +1,125 @@
-"""Which geoms touch which, and with what friction."""
+"""Gives the links their shapes, with masks and exclusions under which exactly MuJoCo's pairs collide."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations_with_replacement, product
-from typing import Any
+
+import numpy as np
 
 from tarsus.formats.mjcf.bodies import WORLD, Bodies
-from tarsus.formats.mjcf.geoms import Geom, Surface
-
-_PAIR_BITS = range(32, 62)  # of a mask; MuJoCo's own have 32
+from tarsus.formats.mjcf.geoms import Geom
+from tarsus.formats.mjcf.masks import Flags, exact_masks
+from tarsus.formats.mjcf.materials import Materials
+from tarsus.formats.mjcf.pairs import Pairs
+from tarsus.model import Array, Shape
 
 
 class Contacts:
-    """Gives the links their shapes."""
+    """What a scene needs to know about a file's contacts.
 
-    def __init__(self, bodies: Bodies) -> None:
+    Attributes:
+        obstacles: the geoms of the world that something touches, each with its masks.
+        ground: the one of them that is the plane z = 0.
+        link_materials: of each link that has collision shapes. A shape names its own only if that differs.
+        touching: the geoms of each link, and of the world, that can collide.
+        exclusions: pairs of one robot's links that never collide.
+        self_colliding: the links that collide with another of their own robot.
+    """
+
+    def __init__(self, bodies: Bodies, groups: Mapping[str, set[str]]) -> None:
         self._bodies = bodies
-        self._paired = self._read_pairs()
-        moving = [geom for geom in bodies.geoms if geom.link != WORLD and geom.touches]
-        self.obstacles = [geom for geom in bodies.geoms if geom.link == WORLD and self._bears(geom, moving)]
-        self._fit_masks(moving)
-        self.surfaces: dict[str, Surface] = {}  # of the links
-        by_link = defaultdict(list)
-        for geom in bodies.geoms:
-            by_link[geom.link].append(geom)
-        for link, geoms in by_link.items():
-            self._dress(link, geoms)
-        for geom in (*moving, *self.obstacles):
-            if geom.node.number("condim", 3) > 3:
-                geom.node.note("A contact point resists neither spinning nor rolling, so condim is 3 for")
-        self.exclusions = tuple(self._read_exclusions())
+        self._pairs = pairs = Pairs(bodies)
+        geoms, count = pairs.geoms, pairs.count
+        is_empty = len(bodies.links) == 1  # then the scene brings what touches the world
+        self._fixed = [at for at in range(count, len(geoms)) if is_empty or pairs.colliding[:, at].any()]
+        self.ground = next((geoms[at] for at in self._fixed if geoms[at].is_ground), None)
+        self.materials = Materials(bodies, pairs, self.ground)
 
-    def _read_pairs(self) -> set[frozenset[Geom]]:
-        """Each geom that comes first in a pair of moving geoms gets a bit of its own."""
-        bodies, pairs = self._bodies, set()
-        geoms, bits = {geom.node.name: geom for geom in bodies.geoms if geom.node.name}, dict[Geom, int]()
-        for node in bodies.root.within("contact", "pair"):
-            first, second = (
-                bodies.defaults.apply(node).named(key, geoms, "geom") for key in ("geom1", "geom2")
-            )
-            if WORLD not in (first.link, second.link):
-                if first not in bits and len(bits) == len(_PAIR_BITS):
-                    node.leave_out(f"Only {len(bits)} geoms can come first in pairs, so these were left out")
-                    continue
-                bit = bits[first] = bits.get(first) or 1 << _PAIR_BITS[len(bits)]
-                first.mask, second.mask = (
-                    (first.mask[0] | bit, first.mask[1]),
-                    (second.mask[0], second.mask[1] | bit),
-                )
-            first.touches = second.touches = bodies.settings.has("contact")
-            pairs.add(frozenset((first, second)))
-        return pairs
+        robot_of = {link: name for name, group in groups.items() for link in group - {WORLD}}
+        within_robot = pairs.same([robot_of.get(geom.link) for geom in geoms])
+        rows = np.flatnonzero((within_robot & pairs.colliding).any(axis=1))
+        self.self_colliding = {geoms[row].link for row in rows}
+        self.exclusions, excluded = self._exclusions(within_robot)
+        self.obstacles: dict[Geom, tuple[int, int]] = {}
+        self.link_materials: dict[str, str] = {}
+        self.touching: dict[str, set[Geom]] = defaultdict(set)
+        self._dress(self._collision_shapes(excluded | pairs.inert))
 
-    def _meet(self, first: Geom, second: Geom) -> bool:
-        return first.meets(second) or frozenset((first, second)) in self._paired
+    def _exclusions(self, within_robot: Flags) -> tuple[tuple[tuple[str, str], ...], Flags]:
+        """Also returns the pairs of geoms that they cover. Masks must keep all others apart."""
+        pairs, count = self._pairs, self._pairs.count
+        links = list(dict.fromkeys(geom.link for geom in pairs.geoms[:count]))
+        of_geom = np.array([links.index(geom.link) for geom in pairs.geoms[:count]], int)
+        excluded = np.zeros((len(links), len(links)), bool)
+        for flags, value in ((pairs.filtered & within_robot & ~pairs.inert, True), (pairs.colliding, False)):
+            rows, columns = np.nonzero(flags[:, :count])
+            excluded[of_geom[rows], of_geom[columns]] = value
+        covered = np.zeros_like(pairs.colliding)
+        covered[:, :count] = excluded[np.ix_(of_geom, of_geom)]
+        return tuple((links[one], links[other]) for one, other in np.argwhere(np.triu(excluded))), covered
 
-    def _bears(self, fixed: Geom, moving: list[Geom]) -> bool:
-        """Whether a geom of the world is touched by anything. In a file without bodies, others may come."""
-        is_empty = len(self._bodies.links) == 1
-        return fixed.touches and (is_empty or any(self._meet(fixed, geom) for geom in moving))
+    def _growths(self) -> Array:
+        """How far each row's geom grows so that the pair touches at its margin. The world does not grow."""
+        pairs, count = self._pairs, self._pairs.count
+        margins = np.array([geom.margin for geom in pairs.geoms])
+        growths = margins[:count, None] + np.where(np.arange(len(margins)) < count, 0.0, margins)
+        for (row, column), pair in pairs.explicit.items():
+            growths[row, column] = pair.margin / 2 if column < count else pair.margin
+        return np.asarray(growths)
 
-    def _fit_masks(self, moving: list[Geom]) -> None:
-        """The ground and the terrain have the mask (1, 1). If that bit means more, all bits move up."""
-        grounded = {}
-        for geom in moving if self.obstacles else ():
-            met = {self._meet(geom, fixed) for fixed in self.obstacles}
-            grounded[geom] = any(met)
-            if len(met) > 1:
-                geom.node.note("These geoms touch all of the ground and the terrain, not only some of it")
-        if any(touches != bool((geom.mask[0] | geom.mask[1]) & 1) for geom, touches in grounded.items()):
-            for geom, touches in grounded.items():
-                geom.mask = (geom.mask[0] << 1 | touches, geom.mask[1] << 1)
+    def _collision_shapes(self, harmless: Flags) -> list[tuple[Geom, Shape]]:
+        """A geom whose pairs have several margins becomes one shape for each. Also fills `obstacles`."""
+        pairs, geoms, growths = self._pairs, self._pairs.geoms, self._growths()
+        copies = [
+            (row, growth)
+            for row in range(pairs.count)
+            for growth in np.unique(growths[row, pairs.colliding[row]]).tolist() or [geoms[row].margin]
+        ]
+        rows, count = np.array([row for row, _ in copies], int), len(copies)
+        columns = np.array([*rows, *self._fixed], int)
+        places = np.ix_(rows, columns)
+        wanted = pairs.colliding[places] & (growths[places] == np.reshape([by for _, by in copies], (-1, 1)))
+        wanted[:, :count] &= wanted[:, :count].T.copy()
+        if self._fixed:  # without a ground, the scene's own terrain is touched as the file's first part is
+            grounded = wanted[:, count + (self._fixed.index(geoms.index(self.ground)) if self.ground else 0)]
+        else:
+            is_first = np.diff(rows, prepend=-1) > 0
+            grounded = is_first & ((pairs.masks[rows, 0] | pairs.masks[rows, 1]) & 1).astype(bool)
+        found = exact_masks(pairs.masks[columns], wanted, harmless[places], grounded)
+        if found is None:
+            cure = "Let contype and conaffinity choose most pairs, and remove their <pair> elements."
+            raise self._bodies.root.error(f"The colliding pairs do not fit in masks of 63 bits. {cure}")
+        masks = [(first, second) for first, second in found.tolist()]
+        self.obstacles.update(zip((geoms[at] for at in self._fixed), masks[count:], strict=True))
+        return [
+            (geoms[row], replace(geoms[row].collision_shape(growth), mask=mask))
+            for (row, growth), mask in zip(copies, masks, strict=False)
+        ]
 
-    def _dress(self, link: str, geoms: list[Geom]) -> None:
-        touching = [geom for geom in geoms if geom.touches and link != WORLD]
-        collisions = {geom: geom.shape(touches=True) for geom in touching}
-        shown = [geom for geom in geoms if geom.is_shown and not (link == WORLD and geom in self.obstacles)]
-        visuals = [collisions.get(geom) or geom.shape(touches=False) for geom in shown]
-        self._bodies.links[link] = replace(
-            self._bodies.links[link],
-            collisions=tuple(filter(None, collisions.values())),
-            visuals=tuple(filter(None, visuals)),
+    def _dress(self, shapes: list[tuple[Geom, Shape]]) -> None:
+        names, collisions, visuals = (
+            self.materials.names,
+            defaultdict(list),
+            defaultdict[str, list[Shape]](list),
         )
-        if touching:
-            leading = max(
-                touching, key=lambda geom: (geom.surface.priority, geom.surface.has_friction, geom.surface.mu)
+        for geom, _ in sorted(shapes, key=_lead):
+            self.link_materials[geom.link] = names[geom]
+        for geom, shape in shapes:
+            is_as_link = names[geom] == self.link_materials[geom.link]
+            collisions[geom.link].append(shape if is_as_link else replace(shape, material=names[geom]))
+        for geom in (*self.obstacles, *(geom for geom, _ in shapes)):
+            self.touching[geom.link].add(geom)
+        for geom in self._bodies.geoms:
+            if geom.is_shown and geom not in self.obstacles:
+                visuals[geom.link] += filter(None, [geom.shape(geom in self.touching[geom.link])])
+        for name, link in self._bodies.links.items():
+            self._bodies.links[name] = replace(
+                link, collisions=(*collisions[name],), visuals=(*visuals[name],)
             )
-            self.surfaces[link] = leading.surface
-            if any(geom.surface != leading.surface for geom in touching):
-                leading.node.note(
-                    "A link is of one material, so these geoms gave their friction to their whole body"
-                )
-
-    def _read_exclusions(self) -> Iterator[tuple[str, str]]:
-        """Those of the file, and the parents and children that helper links keep from being neighbours."""
-        bodies, tree = self._bodies, self._bodies.tree()
-        for node in bodies.root.within("contact", "exclude"):
-            first, second = (node.named(key, bodies.places, "body").link for key in ("body1", "body2"))
-            if WORLD in (first, second):
-                node.leave_out("Nothing is excluded from the ground and the terrain, so these were left out")
-            else:
-                yield first, second
-        if not bodies.settings.has("filterparent"):
-            bodies.root.note("A body never touches its parent, so filterparent stays enabled in")
-        parts = defaultdict(list)
-        for link in self.surfaces:
-            parts[tree.rigid_root(link)].append(link)
-        for body, links in parts.items():
-            above = [joint.parent for joint in reversed(tree.joints_to(body))]
-            parent = next((link for link in above if not tree.link[link].is_helper), WORLD)
-            if above and parent != above[0] and tree.rigid_root(parent) != WORLD:
-                yield from product(parts.get(tree.rigid_root(parent), ()), links)
 
 
-def material_name(surface: Surface) -> str:
-    name = f"mu_{surface.mu:g}" + ("" if surface.has_friction else "_slick")
-    return f"{name}_priority_{surface.priority}" if surface.priority else name
-
-
-def friction_keys(moving: Iterable[Surface], fixed: dict[str, Surface]) -> list[dict[str, Any]]:
-    """The scene's `friction` between some links' surfaces, and between them and some named materials."""
-    own = {material_name(surface): surface for surface in moving}
-    pairs = [*combinations_with_replacement(own.items(), 2), *product(own.items(), fixed.items())]
-    mus = {(first, second): one.mu_against(other) for (first, one), (second, other) in pairs}
-    return [{"between": names, "mu": mu} for names, mu in mus.items()]
+def _lead(entry: tuple[Geom, Shape]) -> tuple[int, int, bool, float]:
+    """A link, and so a pad on it, has the material of the geom that decides its friction on the ground."""
+    geom, shape = entry
+    surface = geom.surface
+    return ((shape.mask[0] | shape.mask[1]) & 1, surface.priority, surface.has_friction, surface.mu)

@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from tarsus.formats.mjcf.nodes import Node
 from tarsus.formats.mjcf.settings import ORIENTATIONS
 
-ACTUATORS = ("general", "motor", "position", "velocity")
+ACTUATORS = (
+    *("general", "motor", "position", "velocity", "pid", "cylinder", "intvelocity", "damper", "muscle"),
+    *("adhesion", "dcmotor", "orientation", "plugin"),
+)
 
 Class = Mapping[str, tuple[Node, ...]]  # by tag, the defaults from the outermost class inward
 
-_FAMILIES = dict.fromkeys(
-    (*ACTUATORS, "intvelocity", "damper", "cylinder", "muscle", "adhesion"), "general"
-) | {"fixed": "tendon", "spatial": "tendon"}
-_PARTIAL = ("size", "friction", "gear", "gainprm", "biasprm")  # a later layer may give just the first numbers
+_FAMILIES = dict.fromkeys(ACTUATORS, "general") | {"fixed": "tendon", "spatial": "tendon"}
+# A later layer may give just the first numbers of these.
+_PARTIAL = ("size", "friction", "gear", "gainprm", "biasprm", "stiffness", "damping")
 
 
 class Defaults:
@@ -21,7 +23,8 @@ class Defaults:
     def __init__(self, root: Node) -> None:
         self.classes: dict[str, Class] = {"main": {}}
         for section in root.take("default"):
-            self._add(section, "main", self.classes["main"])
+            name = section.attributes.get("class", "main") if section.instance else "main"
+            self._add(section, name, self.classes.get(name, {}))
 
     @property
     def main(self) -> Class:

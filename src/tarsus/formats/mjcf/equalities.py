@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.polynomial import Polynomial
 
 from tarsus.formats.mjcf.bodies import WORLD, Bodies, Place
+from tarsus.formats.mjcf.closing import Loop
 from tarsus.formats.mjcf.nodes import Node, unused_name
 from tarsus.formats.mjcf.tendons import Tendons, one_axis_joint, tie_keys
 from tarsus.model import Joint, Mimic, Pose
@@ -18,8 +18,8 @@ class Equalities:
         self._bodies, self._tendons = bodies, tendons
         self.closures: dict[str, dict[str, Any]] = {}
         self.sums: list[Equality] = []
-        tree = bodies.tree()
-        self._poses = tree.link_poses({joint.name: joint.start or 0.0 for joint in tree.joints})
+        self.loops: dict[str, Loop] = {}  # by the closures' names
+        self._poses = bodies.drawn_poses()
         for node in bodies.root.within("equality", "connect", "weld", "joint", "tendon"):
             bodies.defaults.apply(node, family="equality")
             if node.choice("active", "true", "false") == "false" or not bodies.settings.has("equality"):
@@ -39,12 +39,11 @@ class Equalities:
             first, second = (node.named(key, self._bodies.sites, "site") for key in ("site1", "site2"))
         else:
             first, second = self._anchors(node)
-        turn = (self._in_world(first).inverse() @ self._in_world(second)).turn
-        if node.tag == "weld" and np.linalg.norm(turn) > 1e-6:
-            node.note("These welds keep their bodies turned as they start, which is not as the file asks")
+        is_weld = node.tag == "weld" and node.number("torquescale", 1.0) != 0
         if keys := tie_keys(node, first, second, self._bodies):
             name = unused_name(node.name.replace("/", "_") or node.tag, self.closures)
-            self.closures[name] = keys | {"type": "weld" if node.tag == "weld" else "point"}
+            self.closures[name] = keys | {"type": "weld" if is_weld else "point"}
+            self.loops[name] = Loop(node, first, second, is_weld)
 
     def _anchors(self, node: Node) -> tuple[Place, Place]:
         """A connect gives its anchor in the first body, a weld in the second."""
@@ -96,7 +95,7 @@ class Equalities:
         weights = {"tendon1": 1.0} | ({"tendon2": -slope} if node.has("tendon2") else {})
         kinds = {node.named(key, self._tendons.nodes, "tendon").tag for key in weights}
         if kinds != {"fixed"} or (any(higher) and "tendon2" in weights):
-            node.leave_out("Equalities of tendons must be linear and of fixed ones, so these were left out")
+            node.unsupported("tendon", "An equality of tendons must be linear, and of fixed ones", whole=True)
             return
         terms = []
         for key, weight in weights.items():

@@ -1,16 +1,20 @@
 """A geom: its shape, mass, colour and surface."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from tarsus.formats.mjcf.assets import Assets
+from tarsus.formats.mjcf.assets import Assets, MeshAsset
+from tarsus.formats.mjcf.builtin_meshes import sphere_points
 from tarsus.formats.mjcf.nodes import Node
+from tarsus.formats.mjcf.principal_axes import principal_frame
 from tarsus.formats.mjcf.settings import Settings
 from tarsus.model import Array, Box, Capsule, Cylinder, Inertia, Mesh, Pose, Shape, Sphere, Vector
-from tarsus.model.geometry import Geometry, as_matrix, as_vector
+from tarsus.model.geometry import Geometry, as_vector
 from tarsus.model.masses import primitive_inertia, scaled
 
 _KINDS = ("sphere", "plane", "hfield", "capsule", "ellipsoid", "cylinder", "box", "mesh", "sdf")
@@ -19,6 +23,7 @@ _SIZES = {"sphere": (0, 0, 0), "capsule": (0, 0, 1), "cylinder": (0, 0, 1), "box
 _SIZES |= {"ellipsoid": (0, 1, 2)}
 _GREY = (0.5, 0.5, 0.5, 1.0)
 _LAST_GROUP_SHOWN = 2
+_SHARPEST = math.sqrt(3)  # no corner of a hull moves farther, per unit of margin, than that of a box
 
 
 class Surface(NamedTuple):
@@ -26,66 +31,87 @@ class Surface(NamedTuple):
     priority: int = 0
     has_friction: bool = True
 
-    def mu_against(self, other: "Surface") -> float:
-        """The one of higher priority decides, and else the rougher."""
+    def mu_against(self, other: "Surface", mix: str) -> float:
+        """The one of higher priority decides, and else the rule `mix`: max, min or geometric."""
         deciding = [one for one in (self, other) if one.priority == max(self.priority, other.priority)]
-        return max(one.mu for one in deciding) if any(one.has_friction for one in deciding) else 0.0
+        low, high = min(one.mu for one in deciding), max(one.mu for one in deciding)
+        mu = high if mix == "max" or low == high else low if mix == "min" else math.sqrt(low * high)
+        return mu if any(one.has_friction for one in deciding) else 0.0
 
 
 class Geom:
-    def __init__(self, node: Node, link: str, link_from_parent: Pose, settings: Settings, assets: Assets):
-        self.node, self.link, self.kind = node, link, node.choice("type", *_KINDS)
+    def __init__(self, node: Node, body: str, link: str, link_from_parent: Pose, assets: Assets):
+        self.node, self.body, self.link, self.kind = node, body, link, node.choice("type", *_KINDS)
         if self.kind == "sdf":
-            node.note("These distance fields became the hulls of their meshes")
+            node.unsupported("sdf", "A distance field can only collide as the convex hull of its mesh")
             self.kind = "mesh"
         if self.kind in ("plane", "hfield") and link != "world":
             raise node.error(
                 f"A {self.kind} belongs to the world. Move it out of the bodies that have joints."
             )
+        settings = assets.settings
         pose, half_length = settings.span(node)
         self.pose = link_from_parent @ pose
         self._mesh = (
             node.named("mesh", assets.meshes, "mesh") if self.kind == "mesh" or node.has("mesh") else None
         )
-        self.size = self._read_size(half_length)
+        self.size = as_vector(node.some("size", 0.0, 0.0, 0.0))
+        if self.kind in _SIZES and self._mesh:
+            self.size = self._fit(self._mesh, settings.compiler(node).fits_bounding_box)
+        elif self.kind in _SIZES:
+            self.size = half_sizes(node, self.kind, self.size, half_length)
         self.group = int(node.number("group", 0))
         self.color = _color(node, assets)
-        self.surface = _surface(node)
         self.mask = (int(node.number("contype", 1)) % 2**32, int(node.number("conaffinity", 1)) % 2**32)
-        self.touches = any(self.mask) and settings.has("contact")
-        node.accept("mass", "density", "shellinertia")
+        self._read_surface(settings)
+        node.accept("mass", "density", "shellinertia", "fitscale", "hfield")
+        node.accept("fluidshape", "fluidcoef")  # they act only in a fluid, which is refused as a whole
 
-    def _read_size(self, half_length: float | None) -> Vector:
-        given = self.node.some("size", 0.0, 0.0, 0.0)
-        if self.kind not in _SIZES:
-            return as_vector(given)
-        if self._mesh:
-            return self._fit(self._mesh.inertia)
-        size = [given[place] for place in _SIZES[self.kind]] if half_length is None else [given[0]] * 2
-        size += [] if half_length is None else [half_length]
-        if min(size) <= 0:
-            count = max(_SIZES[self.kind]) + 1 if half_length is None else 1
-            raise self.node.error(f'This {self.kind} has no extent. Give {count} above zero in "size".')
-        return as_vector(size)
+    def _read_surface(self, settings: Settings) -> None:
+        node, dimension = self.node, contact_dimension(self.node)
+        friction, self.margin = node.some("friction", 1.0, 0.005, 0.0001), node.number("margin", 0.0)
+        if min(friction) < 0:
+            raise node.error("The friction is negative. Give zero or more.")
+        if settings.contact_override:
+            friction, self.margin = settings.contact_override[0][1:4], settings.contact_override[1] / 2
+        self.surface = Surface(friction[0], int(node.number("priority", 0)), dimension > 1)
+        self.resists_turning = any(friction[1 : max(dimension - 2, 0)])
 
-    def _fit(self, mesh: Inertia) -> Vector:
-        """To the box that has a mesh's inertia."""
-        moments, axes = np.linalg.eigh(np.array(mesh.tensor) / mesh.mass)
-        moments, axes = moments[::-1], axes[:, ::-1]
-        self.pose @= Pose(mesh.center, as_matrix(axes * np.sign(np.linalg.det(axes))))
-        box = np.sqrt(1.5 * np.maximum(moments.sum() - 2 * moments, 0.0)) * self.node.amount("fitscale", 1.0)
-        radius = box[:2].mean()
-        fits = {"sphere": [box.mean()] * 3, "cylinder": [radius, radius, box[2]]}
-        return as_vector(
-            (fits | {"capsule": [radius, radius, max(box[2] - radius / 2, 0.0)]}).get(self.kind, box)
+    def _fit(self, mesh: MeshAsset, to_bounding_box: bool) -> Vector:
+        """To the box around a mesh, or else to the box that has its inertia, along its principal axes."""
+        frame, scale = principal_frame(mesh.inertia), self.node.amount("fitscale", 1.0)
+        if not to_bounding_box:
+            self.pose @= frame
+            moments = np.diag(mesh.inertia.moved(frame.inverse()).tensor) / mesh.inertia.mass
+            box = np.sqrt(1.5 * np.maximum(moments.sum() - 2 * moments, 0.0))
+            ball, radius = box.mean(), box[:2].mean()
+            length = box[2] - radius / 2
+        else:
+            points = frame.inverse().apply(mesh.points)
+            self.pose @= frame @ Pose(as_vector((points.min(axis=0) + points.max(axis=0)) / 2))
+            box = np.ptp(points, axis=0) / 2
+            ball, radius = box.max(), box[:2].max()
+            length = box[2] - radius
+        fits = {"sphere": [ball] * 3, "cylinder": [radius, radius, box[2]]}
+        fits["capsule"] = [radius, radius, max(length, 0.0)]
+        return as_vector(scale * np.array(fits.get(self.kind, box)))
+
+    @property
+    def principal_pose(self) -> Pose:
+        """In the link. MuJoCo moves a mesh geom's frame to the mesh's centre and principal axes."""
+        return (
+            self.pose @ principal_frame(self._mesh.inertia)
+            if self._mesh and self.kind == "mesh"
+            else self.pose
         )
+
+    @property
+    def is_ground(self) -> bool:
+        return self.kind == "plane" and self.pose.position[2] == 0 and self.pose.rotation[2][2] > 1 - 1e-14
 
     @property
     def is_shown(self) -> bool:
         return self.group <= _LAST_GROUP_SHOWN and self.color[3] > 0
-
-    def meets(self, other: "Geom") -> bool:
-        return bool(self.mask[0] & other.mask[1] or self.mask[1] & other.mask[0])
 
     def inertia(self) -> Inertia:
         """In the link's frame."""
@@ -109,7 +135,54 @@ class Geom:
             self.node.note("These ellipsoids touch as hulls of 162 points; their inertias are exact")
         if own is None:
             return None
-        return replace(own, link_from_shape=self.pose @ own.link_from_shape, color=self.color, mask=self.mask)
+        return replace(own, link_from_shape=self.pose @ own.link_from_shape, color=self.color)
+
+    def collision_shape(self, margin: float = 0.0) -> Shape:
+        """With its surface moved outward by a margin. Edges and corners stay sharp."""
+        shape = self.shape(touches=True)
+        assert shape is not None
+        if margin == 0:
+            return shape
+        if isinstance(mesh := shape.geometry, Mesh) and self.kind == "mesh":
+            assert mesh.hull is not None
+            return replace(shape, geometry=replace(mesh, hull=_grown_hull(mesh.hull, margin)))
+        size = np.add(self.size, [margin, margin, 0.0 if self.kind == "capsule" else margin])
+        if size[: 2 if self.kind == "capsule" else 3].min() <= 0:
+            raise self.node.error("A negative margin leaves nothing of this geom. Give a larger one.")
+        return replace(shape, geometry=_primitive(self.kind, as_vector(size)))
+
+
+def half_sizes(node: Node, kind: str, given: Sequence[float], half_length: float | None) -> Vector:
+    """Along x, y and z, from the `size` of a geom or a site and any half length that `fromto` gives."""
+    size = (
+        [given[place] for place in _SIZES[kind]] if half_length is None else [given[0], given[0], half_length]
+    )
+    if min(size) <= 0:
+        count = max(_SIZES[kind]) + 1 if half_length is None else 1
+        raise node.error(f'This {kind} has no extent. Give {count} above zero in "size".')
+    return as_vector(size)
+
+
+def contact_dimension(node: Node) -> int:
+    return int(node.choice("condim", "3", "1", "4", "6"))
+
+
+def _grown_hull(corners: Array, margin: float) -> Array:
+    """Each corner moves so that the planes of its faces move by the margin, in the sense of least squares."""
+    from tarsus.formats.hulls import hull_faces, is_flat
+
+    if is_flat(corners):
+        return corners
+    faces = hull_faces(corners)
+    first, second, third = corners[faces].transpose(1, 0, 2)
+    normals = np.cross(second - first, third - first)
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    products, sums = np.zeros((len(corners), 3, 3)), np.zeros((len(corners), 3))
+    np.add.at(products, faces, (normals[:, :, None] * normals[:, None, :])[:, None])
+    np.add.at(sums, faces, normals[:, None])
+    shifts = np.einsum("nij,nj->ni", np.linalg.pinv(products, rcond=1e-2, hermitian=True), sums)
+    lengths = np.linalg.norm(shifts, axis=1, keepdims=True)
+    return np.asarray(corners + margin * shifts / np.maximum(lengths / _SHARPEST, 1.0))
 
 
 def _primitive(kind: str, size: Vector) -> Geometry:
@@ -122,9 +195,7 @@ def _primitive(kind: str, size: Vector) -> Geometry:
 
 @cache
 def _ball_points() -> Array:
-    from trimesh.creation import icosphere
-
-    return np.array(icosphere(subdivisions=2).vertices)
+    return sphere_points(2)
 
 
 def _color(node: Node, assets: Assets) -> tuple[float, float, float, float]:
@@ -134,10 +205,3 @@ def _color(node: Node, assets: Assets) -> tuple[float, float, float, float]:
         color = of_material if color == _GREY else color
     red, green, blue, alpha = np.clip(color, 0.0, 1.0).tolist()
     return (red, green, blue, alpha)
-
-
-def _surface(node: Node) -> Surface:
-    mu = node.some("friction", 1.0, 0.0, 0.0)[0]
-    if mu < 0:
-        raise node.error("The friction is negative. Give zero or more.")
-    return Surface(mu, int(node.number("priority", 0)), node.choice("condim", "3", "1", "4", "6") != "1")

@@ -45,6 +45,9 @@ class Loads:
         ]
         owners, axes = [joint.name for joint, _ in motions], np.array([axis for _, axis in motions])
         matrix = np.diag([joint.armature for joint, _ in motions])
+        for tendon in (joint for joint in tree.joints if joint.tendon):
+            factors = np.array([dict(tendon.tendon).get(owner, 0.0) for owner in owners])
+            matrix += tendon.armature * np.outer(factors, factors)
         for link in links:
             inertia = tree.link[link].inertia.moved(poses[link])
             moves = np.isin(owners, [joint.name for joint in tree.joints_to(link)])
@@ -66,6 +69,10 @@ def set_spring_dampers(bodies: Bodies, loads: Loads) -> None:
     """`springdamper` gives a joint's spring and damper by a time constant and a damping ratio."""
     for name, node in bodies.joint_nodes.items():
         time, ratio = node.some("springdamper", 0.0, 0.0)
+        settings = bodies.settings
         if time > 0 and ratio > 0:
             inertia = loads.of_joint(name)
-            bodies.change(name, stiffness=inertia / (time * ratio) ** 2, damping=2 * inertia / time)
+            stiffness, damping = inertia / (time * ratio) ** 2, 2 * inertia / time
+            bodies.change(
+                name, stiffness=stiffness * settings.has("spring"), damping=damping * settings.has("damper")
+            )

@@ -43,6 +43,10 @@ class Node(Element):
         self.is_read = False
         self.givers: dict[str, Node] = {}  # the defaults that its inherited attributes come from
         self.findings: Findings = parent.findings if parent else Findings()
+        # The places of what is not simulated, by its name for a scene's `leave_out` and the reason.
+        self.refusals: dict[tuple[str, str], dict[str, None]] = parent.refusals if parent else {}
+        self.model: Node = parent.model if parent else self  # the root whose <compiler> applies to it
+        self.instance: tuple[int, ...] = ()  # numbers each <attach> that brought it in, the outermost first
 
     @property
     def name(self) -> str:
@@ -80,6 +84,17 @@ class Node(Element):
         self.note(finding)
         self.accept(*self.attributes)
         self.nodes = []
+
+    def unsupported(self, kind: str, reason: str, whole: bool = False) -> None:
+        """Refuses the file unless a scene's `leave_out` names this kind. If `whole`, no part is reported."""
+        self.refusals.setdefault((kind, reason), {})[f"{self.name or self.tag} ({self.line})"] = None
+        if whole:
+            self.accept(*self.attributes)
+            self.nodes = []
+
+    def is_within(self, other: Node) -> bool:
+        """Whether it belongs to the same attached model as another, or to one that is attached to that."""
+        return self.instance[: len(other.instance)] == other.instance
 
     def all_numbers(self, key: str) -> tuple[float, ...]:
         return self.numbers(key, len(self.text(key).split())) if self.has(key) else ()

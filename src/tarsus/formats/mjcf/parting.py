@@ -6,6 +6,7 @@ from dataclasses import replace
 from tarsus.formats.mjcf.bodies import WORLD
 from tarsus.formats.mjcf.nodes import unused_name
 from tarsus.model import Joint, Link, Robot
+from tarsus.model.robot import BaseLosses
 from tarsus.model.section import RESERVED_NAMES
 
 MAIN = "robot"
@@ -24,7 +25,7 @@ def groups_of(tree: Robot, ties: Iterable[tuple[str, str]]) -> dict[str, set[str
             parent = tree.joint[joint.tendon[0][0]].child if joint.tendon else joint.parent
             group_of[joint.child] = group_of[parent]
             group_of[parent].add(joint.child)
-    for first, second in (*ties, *_tied_by_joints(tree), *tree.exclusions):
+    for first, second in (*ties, *_tied_by_joints(tree)):
         if group_of[first] is not group_of[second]:
             group_of[first] |= group_of[second]
             group_of |= dict.fromkeys(group_of[second], group_of[first])
@@ -40,10 +41,8 @@ def groups_of(tree: Robot, ties: Iterable[tuple[str, str]]) -> dict[str, set[str
 
 
 def is_free(joint: Joint) -> bool:
-    """Whether a floating base can stand for a joint."""
-    return joint.type == "floating" and not any(
-        (joint.damping, joint.friction, joint.stiffness, joint.armature)
-    )
+    """Whether a floating base can stand for a joint. One with a spring ties its body to the world."""
+    return joint.type == "floating" and not joint.stiffness
 
 
 def _tied_by_joints(tree: Robot) -> Iterable[tuple[str, str]]:
@@ -68,8 +67,11 @@ def robot_of(tree: Robot, group: set[str]) -> tuple[Robot, Joint | None]:
     joints = [
         replace(joint, parent=root.name) if joint.tendon else joint for joint in joints if joint is not base
     ]
+    losses = BaseLosses(base.damping, base.friction, base.armature) if base else BaseLosses()
     robot = replace(
         tree,
+        base_losses=None if losses == BaseLosses() else losses,
+        frames=tuple(frame for frame in tree.frames if frame.link in group),
         links=(root, *(tree.link[joint.child] for joint in joints)),
         joints=tuple(joints),
         exclusions=tuple(pair for pair in tree.exclusions if pair[0] in group),

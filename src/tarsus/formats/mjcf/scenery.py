@@ -3,49 +3,36 @@
 from typing import Any
 
 from tarsus.formats.mjcf.assets import Assets, solid_hull
-from tarsus.formats.mjcf.contacts import material_name
-from tarsus.formats.mjcf.geoms import Geom, Surface
+from tarsus.formats.mjcf.contacts import Contacts
+from tarsus.formats.mjcf.geoms import Geom
+from tarsus.formats.mjcf.materials import FLOOR
 from tarsus.formats.mjcf.nodes import unused_name
 from tarsus.model import Box, Capsule, Cylinder, Mesh, Pose, Shape, Sphere
 from tarsus.model.terrain import HeightFile, MeshFile
 from tarsus.model.terrain_meshes import Triangles
 
-FLOOR = "floor"
-
-_ENDLESS = 100.0  # m: half the side of the slab for a plane that is drawn without an end
+_ENDLESS = 100.0  # m: half the side of the slab for a plane that has no end
 _SLAB = 0.05  # its thickness, over its shorter side
+_WALKABLE = 0.9  # the least upward part of a floor's normal
 
 
-def scenery_keys(obstacles: list[Geom], assets: Assets) -> tuple[dict[str, Any], dict[str, Surface]]:
-    """Also returns the materials that they name."""
-    ground = next(filter(is_ground, obstacles), None)
-    materials = {FLOOR: ground.surface} if ground else {}
+def scenery_keys(contacts: Contacts, assets: Assets) -> dict[str, Any]:
     terrain: dict[str, Any] = {}
-    for geom in obstacles:
-        if geom is not ground:
+    for geom, mask in contacts.obstacles.items():
+        if geom is not contacts.ground:
             pose, keys = _part(geom, assets)
-            material = material_name(geom.surface)
-            materials[material] = geom.surface
-            keys |= {
-                "position": pose.position,
-                "rpy": pose.rpy,
-                "color": geom.color[:3],
-                "material": material,
-            }
+            keys |= {"position": pose.position, "rpy": pose.rpy, "color": geom.color[:3]}
+            keys |= {"material": contacts.materials.names[geom]} | ({} if mask == (1, 1) else {"mask": mask})
             terrain[unused_name(geom.node.name.replace("/", "_") or geom.kind, terrain)] = keys
-    return {"ground": {"material": FLOOR} if ground else None, "terrain": terrain}, materials
-
-
-def is_ground(geom: Geom) -> bool:
-    return geom.kind == "plane" and geom.pose.position[2] == 0 and geom.pose.rotation[2][2] > 1 - 1e-14
+    return {"ground": {"material": FLOOR} if contacts.ground else None, "terrain": terrain}
 
 
 def _part(geom: Geom, assets: Assets) -> tuple[Pose, dict[str, Any]]:
     if geom.kind == "plane":
-        geom.node.note(
-            "These planes are not the ground z = 0, so they became slabs as large as they are drawn"
-        )
-        x, y = (2 * (half or _ENDLESS) for half in geom.size[:2])
+        is_floor = geom.pose.rotation[2][2] > _WALKABLE
+        if not is_floor and any(geom.size[:2]):
+            geom.node.note("These planes are walls, so they became slabs as large as they are drawn")
+        x, y = (2 * (max(half, _ENDLESS) if is_floor else half or _ENDLESS) for half in geom.size[:2])
         depth = _SLAB * min(x, y)
         return geom.pose @ Pose((0.0, 0.0, -depth / 2)), {"type": "box", "size": (x, y, depth)}
     if geom.kind == "hfield":
@@ -53,8 +40,7 @@ def _part(geom: Geom, assets: Assets) -> tuple[Pose, dict[str, Any]]:
         x, y, height, _ = field.numbers("size", 4)
         file = HeightFile(field.place, height * assets.heights(field))
         return geom.pose, {"type": "height_field", "file": file, "size": (2 * x, 2 * y)}
-    shape = geom.shape(touches=True)
-    assert shape is not None
+    shape = geom.collision_shape()
     return shape.link_from_shape, _solid(shape, geom)
 
 

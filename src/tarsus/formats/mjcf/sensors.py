@@ -11,16 +11,16 @@ _KINDS |= {"force": "force_torque", "torque": "force_torque"}
 
 def read_sensors(bodies: Bodies) -> dict[str, dict[str, Any]]:
     """As a scene gives them, by the names of their sites."""
-    for node in bodies.root.within("sensor", "jointpos", "jointvel"):  # every joint has these channels
-        node.named("joint", bodies.joints, "joint")
     free = {joint.child for joint in bodies.joints.values() if joint.type == "floating"}
     found: dict[tuple[str, str], dict[str, Any]] = {}
     for node in bodies.root.within("sensor", *_KINDS):
         key, kind = "objname" if node.tag == "framequat" else "site", _KINDS[node.tag]
         if key == "objname" and (node.text("objtype") != "site" or node.has("refname")):
-            node.is_read = False
             continue
+        node.accept("noise")  # MuJoCo only stores it
         link, pose = node.named(key, bodies.sites, "site")
+        if node.tag == "framequat" and link == WORLD:
+            continue
         if link == WORLD or (kind == "force_torque" and link in free):
             node.leave_out("These sensors are on bodies that no joint carries, and were left out")
         else:

@@ -1,13 +1,15 @@
-"""Tendons. A fixed one becomes a joint of its own; one between two sites becomes a spring."""
+"""Tendons. A fixed one becomes a joint of its own; one between two sites becomes a spring or a rod."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from tarsus.formats.mjcf.bodies import WORLD, Bodies, Place, passive_laws
+from tarsus.formats.mjcf.bodies import WORLD, Bodies, Place, passive_laws, stops
 from tarsus.formats.mjcf.nodes import Node, unused_name
 from tarsus.model import Joint, Link
+
+_ROD_PLAY = 1e-3  # of its length: a spatial tendon whose limits are closer together is a rod
 
 
 class Tendons:
@@ -38,10 +40,11 @@ class Tendons:
         terms = [(joint, factor) for joint, factor in terms if factor]
         if not terms:
             raise node.error('This tendon has no length. Give it a <joint> whose "coef" is not zero.')
-        laws, limits = passive_laws(node, bodies.settings), self._limits(node)
+        laws, limits = passive_laws(node, bodies.settings), stops(node, bodies.settings)
+        node.accept("actuatorfrcrange", "actuatorfrclimited")
         lower, upper = limits or (-math.inf, math.inf)
         slides = all(joint.type == "prismatic" for joint, _ in terms)
-        rest = _rest_length(node)
+        rest = _rest_length(node, any((laws["stiffness"], *laws["stiffness_terms"])))
         self.fixed[name] = Joint(
             bodies.new_name("joint", name),
             "prismatic" if slides else "revolute" if limits else "continuous",
@@ -53,38 +56,54 @@ class Tendons:
             tendon=tuple((joint.name, factor) for joint, factor in terms),
             **laws,
         )
-        if limits or any(laws.values()):
+        low, high = node.some("range", 0.0, 0.0)
+        bodies.ranges[self.fixed[name].name] = (low, high)
+        if limits or any(np.any(value) for value in laws.values()):
             self.joint(name)
 
-    def _limits(self, node: Node) -> tuple[float, float] | None:
-        limits = node.limits("limited", "range")
-        return limits if self._bodies.settings.has("limit") else None
-
     def _read_spatial(self, node: Node, name: str) -> None:
+        settings = self._bodies.settings
+        laws = passive_laws(node, settings, takes_polynomials=False)
+        limits = stops(node, settings, one_sided=True)
+        node.accept("actuatorfrcrange", "actuatorfrclimited", "springlength")
         if [part.tag for part in node.nodes] != ["site", "site"]:
-            node.leave_out("Spatial tendons over more than two sites are not supported, and were left out")
+            if limits or any(laws.values()):
+                node.unsupported("spatial", "A spatial tendon can only join two sites", whole=True)
+            else:
+                node.leave_out("These spatial tendons apply no force of their own, and were left out")
             return
         first, second = (part.named("site", self._bodies.sites, "site") for part in node.take("site"))
         keys = tie_keys(node, first, second, self._bodies)
         if keys is None:
             return
-        keys |= {key: node.amount(key, 0.0) for key in ("stiffness", "damping")}
+        keys |= {key: laws[key] for key in ("stiffness", "damping")}
+        for key, law in (("frictionloss", "friction"), ("armature", "armature")):
+            if laws[law]:
+                node.unsupported(key, "A spatial tendon has neither dry friction nor an armature")
         tree = self._bodies.tree()
         poses = tree.link_poses({joint.name: joint.rest for joint in tree.joints})
         start, end = ((poses[link] @ pose).position for link, pose in (first, second))
-        rest = _rest_length(node)
+        lengths = node.all_numbers("springlength")
+        is_cable = len(lengths) == 2 and lengths[0] == 0 < lengths[1] and not laws["damping"]
+        rest = lengths[1] if is_cable else _rest_length(node, laws["stiffness"] > 0)
         keys["length"] = float(np.linalg.norm(np.subtract(start, end))) if rest is None else rest
-        if limits := self._limits(node):
+        keys |= {"type": "tendon"} if is_cable else {}
+        if limits and limits[0] > (1 - _ROD_PLAY) * limits[1]:
+            keys |= {"type": "rod", "length": sum(limits) / 2, "stiffness": 0.0}
+        elif limits:
             keys["max_length"] = limits[1]
-            if limits[0] > 0:
-                node.note("The lower limits of these spatial tendons are not supported, and were left out")
+            if node.some("range", 0.0, 0.0)[0] > 0:
+                node.unsupported(
+                    "range", "A spatial tendon has a lower limit only if it is a rod, without play"
+                )
         self.springs[unused_name(name.replace("/", "_"), self.springs)] = keys
 
 
-def _rest_length(node: Node) -> float | None:
+def _rest_length(node: Node, has_spring: bool) -> float | None:
+    """None if it follows from the joints' `springref`. A dead band that is left out shrinks to its middle."""
     lengths = node.all_numbers("springlength")
-    if len(set(lengths)) > 1:
-        node.note("A spring has no dead band, so these tendons are relaxed at the middle of theirs")
+    if len(set(lengths)) > 1 and has_spring:
+        node.unsupported("springlength", "Only an undamped spatial tendon can have a dead band, from zero up")
     return None if set(lengths) <= {-1.0} else float(np.mean(lengths))
 
 
