@@ -32,7 +32,8 @@ def command(tmp_path, monkeypatch, capsys):
     """Runs `tarsus` with some arguments in an empty folder. A traceback fails the test."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    handler = signal.getsignal(signal.SIGTERM)
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {ending: signal.getsignal(ending) for ending in endings}
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["tarsus", *map(str, arguments)])
@@ -41,7 +42,8 @@ def command(tmp_path, monkeypatch, capsys):
         return Outcome(ended.value.code, *capsys.readouterr())
 
     yield run
-    signal.signal(signal.SIGTERM, handler)
+    for ending, handler in handlers.items():
+        signal.signal(ending, handler)
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 import io
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ import scenes
 
 import tarsus
 from tarsus.simulation.recording_writer import RecordingWriter
+from tarsus.view.viewer.viewer import Viewer
 
 ARM = scenes.pendulum()
 SCENE = """\
@@ -145,7 +148,7 @@ def test_bad_input_exits_with_2_and_names_the_file_and_the_place(command, subcom
 )
 def test_bad_options_exit_with_2_and_lose_nothing(command, arguments, message):
     Path("control.py").write_text("def control(time, readings): pass")
-    Path("run.h5").write_text("an earlier run")
+    tarsus.Simulator("arm.yaml").run(0.01, "run.h5")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     outcome = command("run", "arm.yaml", *arguments)
     assert outcome.code == 2
@@ -190,6 +193,54 @@ def test_a_stopped_run_keeps_its_recording(stop, tmp_path):
     assert not list(tmp_path.glob("*.partial"))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="opening a terminal takes control of it only there")
+def test_a_run_whose_terminal_closes_keeps_its_recording(tmp_path):
+    window, terminal = os.openpty()
+    name = os.ttyname(terminal)
+
+    def as_in_that_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        os.close(os.open(name, os.O_RDWR))
+
+    arguments = [sys.executable, "-m", "tarsus", "run", "arm.yaml", "--duration=1e6", "--set=record.rate=1"]
+    keys = {"stdout": terminal, "stderr": terminal, "cwd": tmp_path, "start_new_session": True}
+    with subprocess.Popen(arguments, preexec_fn=as_in_that_terminal, **keys) as process:
+        try:
+            os.close(terminal)
+            shown = b""
+            while b"0:" not in shown:  # the time that is left: the run is under way
+                shown += os.read(window, 1000)
+            os.close(window)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert "interrupted" in tarsus.Recording.load(tmp_path / "run.h5").stopped
+    assert not list(tmp_path.glob("*.partial"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has other signals")
+@pytest.mark.parametrize(("inherited", "status"), [(signal.SIG_DFL, 130), (signal.SIG_IGN, 0)])
+def test_a_hangup_ends_a_run_unless_it_is_ignored_as_under_nohup(command, inherited, status):
+    Path("hang.py").write_text(
+        "import signal\ndef up(time, _):\n if time > 0.01: signal.raise_signal(signal.SIGHUP)"
+    )
+    signal.signal(signal.SIGHUP, inherited)
+    assert command("run", "arm.yaml", "--controller", "hang.py:up").code == status
+    assert tarsus.Recording.load("run.h5").time[-1] == pytest.approx(0.01 if status else 0.2, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    "ending", [Viewer.close, Mock(side_effect=KeyboardInterrupt)], ids=["button", "Ctrl-C"]
+)
+def test_a_live_run_that_ends_before_any_page_opens_leaves_the_older_file(command, monkeypatch, ending):
+    tarsus.Simulator("arm.yaml").run(0.01, "run.h5")
+    older = Path("run.h5").read_bytes()
+    monkeypatch.setattr(Viewer, "rest", ending)
+    outcome = command("run", "arm.yaml", "--view", "--port", 0)
+    assert (outcome.code, Path("run.h5").read_bytes()) == (130, older)
+    assert "run.h5 was not written" in outcome.err and not list(Path().glob("*.partial"))
+
+
 def test_a_second_ctrl_c_does_not_cost_the_recording(command, monkeypatch):
     append = RecordingWriter.append
 
@@ -210,9 +261,10 @@ def test_a_second_ctrl_c_does_not_cost_the_recording(command, monkeypatch):
 
 def test_an_interrupt_before_the_first_row_does_not_pass_off_an_older_file(command):
     Path("stop.py").write_text("def stop(time, _): raise KeyboardInterrupt")
-    Path("run.h5").write_text("older")
+    tarsus.Simulator("arm.yaml").run(0.01, "run.h5")
+    older = Path("run.h5").read_bytes()
     outcome = command("run", "arm.yaml", "--controller", "stop.py:stop")
-    assert (outcome.code, Path("run.h5").read_text()) == (130, "older")
+    assert (outcome.code, Path("run.h5").read_bytes()) == (130, older)
     assert "run.h5 was not written" in outcome.err
 
 

@@ -238,7 +238,8 @@ def test_record_channels_choose_the_images_and_too_many_are_refused():
 def test_exports_hold_the_frames_or_say_that_they_do_not(command, tmp_path):
     scene = falling(images=ALL, far=4.99)
     frames = Simulator(scene).run(0.1, out="run.h5").frames["robot/sensors/eye"]
-    assert command("export", "run.h5", "run.npz").code == command("export", "run.h5", "run.zip").code == 0
+    for _ in range(2):  # an export replaces an earlier one
+        assert command("export", "run.h5", "run.npz").code == command("export", "run.h5", "run.zip").code == 0
     with np.load("run.npz") as arrays, zipfile.ZipFile("run.zip") as archive:
         for image in ALL:
             np.testing.assert_array_equal(arrays[f"robot/sensors/eye/{image}"], frames[image])

@@ -44,6 +44,12 @@ def assert_holds(path, rows):
     return recording
 
 
+def write_older(path):
+    with RecordingWriter(path, CHANNELS, box_scene()) as writer:
+        writer.append(TABLE[:50])
+    return path.read_bytes()
+
+
 def in_another_process(path, body):
     start = f"""
 import os, numpy as np
@@ -106,11 +112,11 @@ def test_an_interrupt_within_a_block_leaves_channels_of_one_length(path, layout,
 
 
 def test_an_interrupt_while_the_channels_are_made_leaves_the_older_file(path, monkeypatch):
-    path.write_text("older")
+    older = write_older(path)
     monkeypatch.setattr(OwnDatasets, "create", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt), RecordingWriter(path, CHANNELS, box_scene()):
         pytest.fail("The run began.")
-    assert [file.read_text() for file in path.parent.iterdir()] == ["older"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [older]
 
 
 def test_a_streamed_recording_is_a_log_and_is_saved_without_tables(path, layout):
@@ -124,20 +130,22 @@ def test_a_streamed_recording_is_a_log_and_is_saved_without_tables(path, layout)
         np.testing.assert_array_equal(file["r/b"], TABLE[:, 5:8])
 
 
-def test_a_run_that_fails_before_its_first_row_leaves_the_older_file(path):
-    path.write_text("older")
-    with pytest.raises(KeyboardInterrupt), RecordingWriter(path, CHANNELS, box_scene()):
+@pytest.mark.parametrize("rows", [0, 1])
+def test_a_run_that_ends_in_its_start_state_leaves_the_older_file(path, rows):
+    older = write_older(path)
+    with pytest.raises(KeyboardInterrupt), RecordingWriter(path, CHANNELS, box_scene()) as writer:
+        writer.append(TABLE[:rows])
         raise KeyboardInterrupt
-    assert [file.read_text() for file in path.parent.iterdir()] == ["older"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [older]
 
 
 def test_a_killed_run_leaves_a_file_that_opens(path, layout):
-    path.write_text("older")
+    older = write_older(path)
     body = (
         "with writer:\n writer.append(TABLE[:300])\n writer.append(TABLE[300:600])\n os.kill(os.getpid(), 9)"
     )
     assert in_another_process(path, body).returncode == -9
-    assert path.read_text() == "older"
+    assert path.read_bytes() == older
     (partial,) = path.parent.glob("run.h5.*.partial")
     assert "cut off" in assert_holds(partial, 600).stopped
 
@@ -166,12 +174,48 @@ def test_a_disk_that_fills_up_ends_the_run_and_keeps_its_rows(path, layout):
 
 
 def test_a_disk_that_is_full_leaves_the_older_file(path):
-    path.write_text("older")
+    older = write_older(path)
     assert "Cannot write the recording" in write_within(path, 1000)
-    assert [file.read_text() for file in path.parent.iterdir()] == ["older"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [older]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("x" * 300, "Cannot write"), (".", "not a file")])
 def test_a_bad_path_is_refused_before_the_run(tmp_path, name, cause):
     with pytest.raises(TarsusError, match=cause), RecordingWriter(tmp_path / name, CHANNELS, box_scene()):
         pytest.fail("The run began.")
+
+
+def test_a_log_that_appears_during_the_run_is_kept_and_so_is_the_run(path):
+    with pytest.raises(TarsusError, match="partial"), RecordingWriter(path, CHANNELS, box_scene()) as writer:
+        writer.append(TABLE)
+        path.write_text("a log")
+    assert path.read_text() == "a log"
+    assert assert_holds(*path.parent.glob("*.partial"), 1000).stopped is None
+
+
+@pytest.mark.parametrize("mode", ["r", "r+", "a"])
+def test_h5py_and_a_loaded_recording_share_a_file_in_either_order(path, layout, mode):
+    write_older(path)
+    first = Recording.load(path)
+    with h5py.File(path, mode) as file:
+        second = Recording.load(path)
+        for values in (file["r/a"], first["r/a"], second["r/a"]):
+            np.testing.assert_array_equal(values, TABLE[:50, 1])
+
+
+def test_a_loaded_recording_never_reads_stale_places_of_a_changed_file(path):
+    write_older(path)
+    recording = Recording.load(path)
+    assert recording.units["r/b"] == "N"  # so HDF5 has noted where each channel lies
+    with h5py.File(path, "r+") as file:
+        del file["r/b"]
+        file["r/b"] = -TABLE[:50, 5:8]
+    np.testing.assert_array_equal(recording["r/b"], -TABLE[:50, 5:8])
+    with RecordingWriter(other := path.with_stem("other"), CHANNELS, box_scene("other")) as writer:
+        writer.append(TABLE[::-1])
+    path.write_bytes(other.read_bytes())
+    with pytest.raises(TarsusError, match="copied over"):
+        recording["r/a"]
+    h5py.File(path, "w").close()
+    with pytest.raises(TarsusError, match="not a Tarsus recording"):
+        recording["r/a"]

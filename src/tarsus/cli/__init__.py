@@ -104,9 +104,28 @@ def _as_typed(where: str) -> str:
     return option if where and any(word.partition("=")[0] == option for word in sys.argv) else where
 
 
+def _end_on_signals_as_on_ctrl_c() -> None:
+    """So that a recording is closed, and a study's results are written, after SIGTERM and SIGHUP too."""
+    terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
+
+    def interrupt(*_: object) -> None:
+        if not isinstance(sys.exception(), KeyboardInterrupt):  # a second one must not break off the closing
+            raise KeyboardInterrupt
+
+    def hang_up(*_: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell and the terminal each send one
+        for descriptor in terminals:  # writing to a terminal that has gone would raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        interrupt()
+
+    signal.signal(signal.SIGTERM, interrupt)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, hang_up)
+
+
 def main() -> None:
     """Bad input exits with 2, a failed simulation with 1, an interruption with 130."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is closed then too
+    _end_on_signals_as_on_ctrl_c()
     gc.set_threshold(500_000)  # most objects come from imports and stay; searching them is time lost
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -9,6 +9,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.console import counted, print_json, print_table
 from tarsus.errors import TarsusError
+from tarsus.user_paths import refuse_other_kinds, starts_with
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Model a beam by links and springs.")
 
@@ -95,6 +96,7 @@ def regenerate(
     from tarsus.formats import atomic_path
 
     path = out or SHIPPED_PATH
+    refuse_other_kinds(path, "a library of fits", starts_with(rb'{"version": \d+, "fits": '))
     with atomic_path(path) as temporary:
         temporary.write_text(shipped_text(), encoding="utf-8")
     if json:

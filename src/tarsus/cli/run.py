@@ -52,13 +52,14 @@ def run(
         cure = "Give one with --controller, or set a walk's rate in the scene."
         raise TarsusError(f"This is the rate of a Python controller. {cure}", "--control-rate")
     options.warn_of_unused("it is the viewer's, which --view opens", port=port != options.PORT and not view)
-    _require_recording_or_nothing(out)
 
     from tarsus.simulation import Simulator
     from tarsus.simulation.arguments import positive
+    from tarsus.simulation.recording_file import check_recording_path
     from tarsus.view.summary import summarize
     from tarsus.view.viewer import watch
 
+    check_recording_path(out)  # before any wait for the compiler
     function = None if controller is None else _python_object(controller)
     rate = None if control_rate is None else positive("control_rate", control_rate, "Hz")
     simulator = Simulator(loaded, controller=function, control_rate=rate)
@@ -66,9 +67,12 @@ def run(
     began, older = time.perf_counter(), _identity(out)
     try:
         if view:
-            recording = watch(simulator, out=out, port=port)
+            with _acknowledging_interrupts("viewer"):
+                recording = watch(simulator, out=out, port=port)
+            if _identity(out) == older:  # the viewer was closed before the run began
+                raise KeyboardInterrupt
         else:
-            with progress("simulating") as report, _acknowledging_interrupts():
+            with progress("simulating") as report, _acknowledging_interrupts("recording"):
                 recording = simulator.run(out=out, progress=report)
     except KeyboardInterrupt:
         kept = f"{out} was not written" if _identity(out) == older else f"What was recorded is in {out}"
@@ -83,11 +87,11 @@ def run(
 
 
 @contextmanager
-def _acknowledging_interrupts() -> Iterator[None]:
+def _acknowledging_interrupts(closed: str) -> Iterator[None]:
     """A second Ctrl-C must not cost the recording that the first one is closing."""
 
     def acknowledge(*_: object) -> None:
-        os.write(2, b"\nClosing the recording.\n")  # print may have been interrupted itself
+        os.write(2, f"\nClosing the {closed}.\n".encode())  # print may have been interrupted itself
         if not isinstance(sys.exception(), KeyboardInterrupt):
             raise KeyboardInterrupt
 
@@ -106,17 +110,6 @@ def _identity(path: Path) -> int | None:
         return user_path(path).stat().st_ino
     except (OSError, ValueError):
         return None
-
-
-def _require_recording_or_nothing(out: Path) -> None:
-    """A slip such as `--out gait.csv` must not cost a table, a mesh or a controller."""
-    out = user_path(out)
-    if out.suffix.lower() in (".h5", ".hdf5") or not os.path.isfile(out):  # noqa: PTH113 (Path's can raise)
-        return
-    import h5py
-
-    if out.stat().st_size > 0 and not h5py.is_hdf5(out):
-        raise TarsusError("This file is not a recording, and would be lost. Write to a .h5 file.", str(out))
 
 
 def _python_object(reference: str) -> Any:

@@ -13,6 +13,17 @@ import numpy as np
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, atomic_path, read_bytes
 from tarsus.formats.matrices import read_npy
+from tarsus.user_paths import refuse_other_kinds
+
+
+def check_archive_path(path: str | PathLike[str], kind: str, *names: str) -> None:
+    """Refuses to replace a file unless it is an archive with arrays of these names, as one of `kind` has."""
+
+    def has_them(path: Path) -> bool:
+        with zipfile.ZipFile(path) as archive:
+            return {f"{name}.npy" for name in names} <= set(archive.namelist())
+
+    refuse_other_kinds(path, kind, has_them)
 
 
 def write_archive(arrays: Mapping[str, Any], path: str | PathLike[str]) -> None:

@@ -3,7 +3,7 @@
 from os import PathLike
 
 from tarsus.errors import TarsusError
-from tarsus.formats.archives import read_archive, write_archive
+from tarsus.formats.archives import check_archive_path, read_archive, write_archive
 from tarsus.formats.files import MEGABYTE
 from tarsus.friction.surfaces import Encoder
 
@@ -14,7 +14,12 @@ _CURE = "Make one with `tarsus friction encoder`."
 _VERSION_KEY = "encoder_version"
 
 
+def check_encoder_path(path: str | PathLike[str]) -> None:
+    check_archive_path(path, "an encoder", _VERSION_KEY)
+
+
 def write_encoder(encoder: Encoder, path: str | PathLike[str]) -> None:
+    check_encoder_path(path)
     write_archive({_VERSION_KEY: VERSION, **encoder.arrays()}, path)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.errors import TarsusError
-from tarsus.formats.archives import read_archive, write_archive
+from tarsus.formats.archives import check_archive_path, read_archive, write_archive
 from tarsus.formats.files import MEGABYTE
 from tarsus.friction.learnt import FrictionModel, Materials, Score
 from tarsus.friction.learnt.estimate import SCORES, Estimate, Scatter
@@ -28,7 +28,12 @@ _MAY_BE_UNKNOWN = ("onsets/time", "onsets/load", "onsets/sliding_mu")
 Named = Iterator[tuple[str, Any]]
 
 
+def check_model_path(path: str | PathLike[str]) -> None:
+    check_archive_path(path, "a friction model", "format", "materials", "onsets/mu")
+
+
 def write_friction_model(model: FrictionModel, path: str | PathLike[str]) -> None:
+    check_model_path(path)
     write_archive(dict(_model_arrays(model)), path)
 
 

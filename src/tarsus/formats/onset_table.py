@@ -14,6 +14,7 @@ from tarsus.formats.files import atomic_path
 from tarsus.formats.tables import Column, Table, as_text, plain_name, read_table
 from tarsus.friction.onsets import COLUMNS, Onsets
 from tarsus.model import Array
+from tarsus.user_paths import refuse_other_kinds, starts_with
 
 VERSION = 1
 MAX_MU = 10.0
@@ -50,6 +51,7 @@ def is_synthetic(table: Table) -> bool:
 
 
 def write_onsets(onsets: Onsets, path: str | os.PathLike[str]) -> None:
+    refuse_other_kinds(path, "a table of onsets", starts_with(rb"(\xef\xbb\xbf)?# Tarsus slip onsets"))
     titles = [f"{name} [{_UNITS[name]}]" if name in _UNITS else name for name in COLUMNS]
     columns = [_cells(getattr(onsets, name), _UNITS.get(name) == "deg") for name in COLUMNS]
     is_ascii = all("".join(cells).isascii() for cells in columns)

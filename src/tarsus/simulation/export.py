@@ -15,9 +15,16 @@ from tarsus.formats.extras import require_extra
 from tarsus.formats.tables import as_text
 from tarsus.model import Array, matching
 from tarsus.simulation.components import columns_of
+from tarsus.simulation.earlier_exports import (
+    is_csv_export,
+    is_frames_export,
+    is_mcap_export,
+    is_parquet_export,
+)
 from tarsus.simulation.export_frames import frame_channels, write_arrays, write_pictures
 from tarsus.simulation.export_mcap import Typed, write_mcap
 from tarsus.simulation.recording import TIME, Recording, read_blocks
+from tarsus.user_paths import refuse_other_kinds
 
 
 def export(
@@ -35,9 +42,10 @@ def export(
     if suffix not in FORMATS:
         message = f"The suffix chooses the format. End the name with one of {', '.join(FORMATS)}."
         raise TarsusError(message, os.fspath(path))
-    write, package = FORMATS[suffix]
+    write, is_earlier, package = FORMATS[suffix]
     if package is not None:
         require_extra(package, "export", f"Writing {suffix} files")
+    refuse_other_kinds(path, "an export", is_earlier)
     names = _selected(recording, [channels] if isinstance(channels, str) else channels)
     rows, images = (
         [name for name in names if name in recording],
@@ -102,11 +110,11 @@ def _write_parquet(recording: Recording, names: list[str], path: Path) -> None:
             writer.write_table(pa.Table.from_arrays(list(np.ascontiguousarray(table.T)), schema=schema))
 
 
-FORMATS: dict[str, tuple[Callable[..., None], str | None]] = {
-    ".csv": (_write_csv, None),
-    ".parquet": (_write_parquet, None),
-    ".mcap": (write_mcap, "mcap"),
-    ".npz": (write_arrays, None),
-    ".zip": (write_pictures, None),
+FORMATS: dict[str, tuple[Callable[..., None], Callable[[Path], bool], str | None]] = {
+    ".csv": (_write_csv, is_csv_export, None),
+    ".parquet": (_write_parquet, is_parquet_export, None),
+    ".mcap": (write_mcap, is_mcap_export, "mcap"),
+    ".npz": (write_arrays, is_frames_export, None),
+    ".zip": (write_pictures, is_frames_export, None),
 }
 _FOR_FRAMES = (".npz", ".zip")

@@ -33,6 +33,7 @@ import h5py
 from tarsus import formats
 from tarsus.model import Scene
 from tarsus.simulation.recording import BLOCK_BYTES, TIME, Store, row_bytes
+from tarsus.user_paths import refuse_other_kinds
 
 FORMAT = "tarsus recording"
 VERSION = 3
@@ -72,6 +73,29 @@ def require_room(path: Path, more: int) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
+def open_file(path: Path) -> h5py.File:
+    """For reading, in a way that never stands between other code and the same file.
+
+    Within a process, HDF5 shares a file among all who open it through one driver, and refuses any whose mode
+    or locking differs. So this takes a driver that h5py does not use by default.
+    """
+    return h5py.File(path, "r", driver="stdio", locking=False, rdcc_nbytes=0)
+
+
+def is_recording(file: h5py.File) -> bool:
+    return str(file.attrs.get("format")) == FORMAT
+
+
+def check_recording_path(path: str | os.PathLike[str]) -> None:
+    """A measured log is often an HDF5 file too, so the suffix tells nothing."""
+
+    def holds_one(path: Path) -> bool:
+        with open_file(path) as file:
+            return is_recording(file)
+
+    refuse_other_kinds(path, "a recording", holds_one)
+
+
 def create_file(path: Path, scene: Scene, paths: list[str]) -> h5py.File:
     """A file with all but the numbers.
 
@@ -97,6 +121,7 @@ def write_whole(store: Store, path: str | os.PathLike[str]) -> None:
     """Write all of a recording, or nothing."""
     from tarsus.simulation.frames_file import append_film, require_room_for
 
+    check_recording_path(path)
     paths = dataset_paths(store.units)
     with (
         formats.atomic_path(path) as temporary,

@@ -3,9 +3,9 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -24,13 +24,14 @@ from tarsus.simulation.frames_file import FRAMES, LABELS
 from tarsus.simulation.recording import EVERY_ROW, TIME
 from tarsus.simulation.recording_file import (
     CHANNELS,
-    FORMAT,
     SCENE,
     TABLES,
     UNCONVERGED,
     UNITS,
     VALUES,
     VERSION,
+    is_recording,
+    open_file,
 )
 from tarsus.user_paths import user_path
 
@@ -40,12 +41,10 @@ _NOT_A_RECORDING = "This is not a Tarsus recording. `tarsus run SCENE --out run.
 
 @dataclass(frozen=True)
 class _StoredStack:
-    dataset: h5py.Dataset
-    reading: Callable[[], AbstractContextManager[None]]
+    read: Callable[[slice], NDArray[Any]]
 
     def __getitem__(self, frames: slice) -> NDArray[Any]:
-        with self.reading():
-            return np.asarray(self.dataset[frames])
+        return self.read(frames)
 
 
 @dataclass(frozen=True)
@@ -62,27 +61,49 @@ class _InTable:
 
 
 class FileStore:
-    """Holds the file open and unlocked, so it keeps its numbers when a new file takes that name."""
+    """Holds the file open and unlocked, so it keeps its numbers when a new file takes that name.
+
+    If other code changes the file itself, it is opened again, so that no number is read from a stale place.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._where = os.fspath(path)
+        self._where, self._path = os.fspath(path), user_path(path).absolute()
+        self._opened: os.stat_result | None = None
         with self._reading():
-            self._file = self._open(user_path(path))
-            self._size = self._file.id.get_filesize()
-            self._check_version()
-            self._checked: set[str] = set()
-            self._datasets: dict[str, h5py.Dataset] = {}
-            self.rows = len(self._dataset(TIME))
+            self._attach(user_path(path))
+            self._scene_text = self._dataset(SCENE).asstr()[()]
+            self._opened, self.rows = self._path.stat(), len(self._dataset(TIME))
             self._paths = {unquote(path): path for path in self._dataset(CHANNELS).asstr()[()]}
             self.names: Collection[str] = self._paths
-            self._shared = dict(
-                item for path in self._file.attrs.get(TABLES, ()) for item in self._table(path)
-            )
+            self._shared = self._tables()
             for name in self._paths.keys() - self._shared.keys():
                 self._check_links(self._paths[name])
             note = self._file.attrs.get("stopped")
             self.stopped = None if note is None else str(note)
             self.unconverged_steps = max(int(self._file.attrs.get(UNCONVERGED, 0)), 0)
+
+    def _attach(self, path: Path) -> None:
+        self._file = self._open(path)
+        self._size = self._file.id.get_filesize()
+        self._check_version()
+        self._checked: set[str] = set()
+        self._datasets: dict[str, h5py.Dataset] = {}
+
+    def _reopen(self) -> None:
+        self._file.close()
+        self._attach(self._path)
+        if self._dataset(SCENE).asstr()[()] != self._scene_text:
+            raise TarsusError("Another recording was copied over this file. Load it again.", self._where)
+        self._shared, self._opened = self._tables(), self._path.stat()
+
+    def _has_changed_in_place(self) -> bool:
+        with suppress(OSError):  # it may have been moved or deleted
+            if (then := self._opened) and os.path.samestat(then, now := self._path.stat()):
+                return (then.st_size, then.st_mtime_ns) != (now.st_size, now.st_mtime_ns)
+        return False
+
+    def _tables(self) -> dict[str, _InTable]:
+        return dict(item for path in self._file.attrs.get(TABLES, ()) for item in self._table(path))
 
     @cached_property
     def units(self) -> dict[str, str]:
@@ -112,8 +133,12 @@ class FileStore:
         datasets = {key: self._dataset(f"{path}/{key}") for key in FRAME_UNITS if key in self._file[path]}
         if any(stack.dtype.kind not in "fu" or len(stack) < count for stack in datasets.values()):
             raise self._damaged(f'"{path}" does not hold {count} frames')
-        stacks = {key: _StoredStack(dataset, self._reading) for key, dataset in datasets.items()}
+        stacks = {key: _StoredStack(partial(self._frames, f"{path}/{key}")) for key in datasets}
         return Film(count, stacks, tuple(self._dataset(f"{path}/{LABELS}").asstr()[()]))
+
+    def _frames(self, path: str, frames: slice) -> NDArray[Any]:
+        with self._reading():
+            return np.asarray(self._dataset(path)[frames])
 
     def read(self, name: str, rows: slice = EVERY_ROW) -> Array:
         with self._reading():
@@ -121,16 +146,16 @@ class FileStore:
             return np.asarray(numbers[slice(*rows.indices(self.rows))], dtype=float)
 
     def scene(self) -> Scene:
-        with self._reading():
-            text = self._dataset(SCENE).asstr()[()]
         try:
-            return formats.scene_from_text(text)
+            return formats.scene_from_text(self._scene_text)
         except TarsusError as error:
             raise TarsusError(error.message, self._where) from error
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
+            if self._has_changed_in_place():
+                self._reopen()
             yield
         except (OSError, KeyError, ValueError, TypeError, OverflowError, RuntimeError) as error:
             raise self._damaged(str(error.args[-1]) if error.args else repr(error)) from error
@@ -148,13 +173,10 @@ class FileStore:
             raise TarsusError(f"Cannot read the recording: {error.strerror}.", self._where) from error
         if not h5py.is_hdf5(path):
             raise TarsusError(_NOT_A_RECORDING, self._where)
-        try:
-            return h5py.File(path, "r", locking=False, rdcc_nbytes=0)
-        except OSError:  # other code in this process may have it open, and HDF5 wants the same settings
-            return h5py.File(path, "r")
+        return open_file(path)
 
     def _check_version(self) -> None:
-        if str(self._file.attrs.get("format")) != FORMAT:
+        if not is_recording(self._file):
             raise TarsusError(_NOT_A_RECORDING, self._where)
         version = int(self._file.attrs["version"])
         if version > VERSION:

@@ -19,6 +19,7 @@ from tarsus.simulation.recording import TIME, Channel
 from tarsus.simulation.recording_columns import GrowingDataset, OwnDatasets, SharedTables
 from tarsus.simulation.recording_file import (
     CHANNEL_OVERHEAD,
+    check_recording_path,
     create_file,
     dataset_paths,
     note_unconverged,
@@ -36,9 +37,10 @@ _CREATED_AT_ONCE = 100
 class RecordingWriter:
     """A context manager that writes `<path>.<token>.partial`, and renames it to `path` at the end.
 
-    A run that an exception ends keeps its rows, with the reason in `stopped`. After a kill, the partial
-    file opens as far as the last whole block. `block_rows` is the usual length of a block. It sets the
-    size of a chunk, so that a short run gives a small file.
+    A run that an exception ends keeps its rows, with the reason in `stopped`. If it has only its start
+    state, it replaces no earlier recording, and `is_written` stays false. After a kill, the partial file
+    opens as far as the last whole block. `block_rows` is the usual length of a block. It sets the size of
+    a chunk, so that a short run gives a small file.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class RecordingWriter:
     ) -> None:
         self.stopped: str | None = None
         self.unconverged_steps = 0
+        self.is_written = False
         self._where = os.fspath(path)
         self._target = user_path(path).resolve()
         self._partial = self._target.parent / f"{self._target.name}.{secrets.token_hex(3)}.partial"
@@ -60,6 +63,7 @@ class RecordingWriter:
         """Another thread does the work: h5py's finalisers would swallow a Ctrl-C in this one."""
         if os.path.exists(self._target) and not self._target.is_file():  # noqa: PTH110 (Path's can raise)
             raise TarsusError("This is not a file. Give a file's name, such as run.h5.", self._where)
+        check_recording_path(self._where)
         try:
             with self._writing(), ThreadPoolExecutor(1) as pool:
                 pool.submit(self._open).result()
@@ -107,20 +111,28 @@ class RecordingWriter:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if self._broken or (error is not None and self.rows == 0):
+        stopped = self.stopped or _reason(error)
+        never_began = stopped is not None and self.rows <= 1 and self._target.exists()
+        if self._broken or never_began or (error is not None and self.rows == 0):
             self._discard()
             return
         try:
             with self._writing():
-                self._finish(self.stopped or _reason(error))
+                self._finish(stopped)
         except TarsusError:
             self._discard()
             raise
         try:
+            check_recording_path(self._target)  # another program may have written it meanwhile
             self._partial.replace(self._target)
+        except TarsusError as refusal:
+            raise TarsusError(
+                f"{refusal.message} The recording is in {self._partial}.", self._where
+            ) from None
         except OSError as failure:
             message = f"Cannot write this file: {failure.strerror}. The recording is in {self._partial}."
             raise TarsusError(message, self._where) from failure
+        self.is_written = True
 
     @contextmanager
     def _growing(self) -> Iterator[None]:

@@ -36,6 +36,7 @@ from tarsus.simulation.runner import NO_BLOCK, Runner
 MAX_BYTES_IN_MEMORY = 8 * 2**30
 _BURST = 0.05  # seconds in the compiled loop at a time, so that Ctrl-C and progress stay lively
 _QUIET = 16  # steps under a Python controller, between two reports of progress
+_CLOSED = "The viewer was closed."
 # It holds no time or count, so that Python's default filter shows it once in a loop over many episodes.
 _UNDER_STEP = "A step did not converge, so forces and motion may be wrong. solver_status counts such steps."
 
@@ -299,6 +300,7 @@ class Simulator:
         if size > MAX_BYTES_IN_MEMORY:
             cure = 'Stream it with run(out="run.h5"), or record less with record.rate or record.channels.'
             raise TarsusError(f"This recording would take {1e-9 * size:.3g} GB of memory. {cure}")
+        end = runner.index + steps
         block, filled = np.empty((rows + 1, columns)), 0  # one to spare: it must never start anew
         try:
             for filled in self._record(steps, block, reel, progress):  # noqa: B007
@@ -308,8 +310,9 @@ class Simulator:
                 block[:filled], runner.channels, self._scene, str(error), reel.cut(), unconverged()
             )
             raise
+        stopped = _CLOSED if runner.index < end else None
         return recording_from_table(
-            block[:filled], runner.channels, self._scene, None, reel.cut(), unconverged()
+            block[:filled], runner.channels, self._scene, stopped, reel.cut(), unconverged()
         )
 
     def _run_to_file(
@@ -334,6 +337,7 @@ class Simulator:
                     if reel.bytes >= BLOCK_BYTES:
                         writing.result()
                         writing = pool.submit(writer.append_films, reel.cut())
+                writer.stopped = _CLOSED if self._runner.index < start + steps else None
             except KeyboardInterrupt:  # it mostly comes as the compiled loop returns, its rows uncounted
                 pool.shutdown()
                 if self._runner.index > start:
@@ -344,7 +348,9 @@ class Simulator:
                 writing.result()
                 writer.append(block[:filled])
                 writer.append_films(reel.cut())
-        return Recording.load(out)
+        if writer.is_written:
+            return Recording.load(out)
+        return recording_from_table(block[:1], self._runner.channels, self._scene, _CLOSED)
 
 
 def _resumed(scene: Scene, controllers: dict[str, Controller], rate: float, snapshot: Snapshot) -> Simulator:

@@ -20,12 +20,14 @@ from tarsus.formats import atomic_path
 from tarsus.formats.beam_export import chain_mjcf, chain_urdf, springs_of
 from tarsus.formats.beam_file import chain_fields
 from tarsus.studies.arguments import in_si
+from tarsus.user_paths import refuse_other_kinds, starts_with
 
 Amount = float | str  # in SI units, or a text with its unit
 
 DEFAULT_JOINTS = 3
 SUFFIXES = (".json", ".urdf", ".xml", ".mjcf")
 
+_OWN_FILE = rb'(?s).{,100}<(robot name|mujoco model)="beam">|{.*"springs": .*"baselines": '
 _SIZE = ("m", 1e-7, 1e3)
 _RANGES = {"modulus": ("Pa", 1e3, 1e13), "density": ("kg/m^3", 0.1, 1e5)}
 
@@ -75,6 +77,7 @@ class BeamFit:
         suffix = PurePath(path).suffix.lower()
         if suffix not in SUFFIXES:
             raise TarsusError(f"End the name in one of: {', '.join(SUFFIXES)}.", str(path))
+        refuse_other_kinds(path, "a fitted beam", starts_with(_OWN_FILE))
         if suffix == ".json":
             text = json.dumps(self.result(), indent=2, allow_nan=False) + "\n"
         else:

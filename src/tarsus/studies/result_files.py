@@ -13,7 +13,7 @@ from tarsus.formats.tables import as_text
 from tarsus.model.study import Study
 from tarsus.simulation.convergence import unconverged_text
 from tarsus.studies import journal
-from tarsus.user_paths import refuse_to_overwrite
+from tarsus.user_paths import refuse_other_kinds, refuse_to_overwrite, starts_with
 
 Result = Mapping[str, Any]
 
@@ -25,6 +25,11 @@ class ResultFolder:
         self.scene, self.table = folder / "best.yaml", folder / "candidates.csv"
         self.page, self.journal = folder / "report.html", folder / journal.NAME
         make_folder_for(self.scene, study)
+        for scene in (self.scene, self.scene.with_stem("earlier_best")):
+            refuse_other_kinds(scene, "a best design", starts_with(rb"# .* with the best design of "))
+        refuse_other_kinds(
+            self.table, "a table of candidates", starts_with(rb"number,.*status,.*remarks\r\n")
+        )
 
     def write(self, result: Result) -> None:
         _write_csv(self.table, result, self._leading)

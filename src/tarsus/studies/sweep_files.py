@@ -8,6 +8,7 @@ from typing import Any
 from tarsus.formats import atomic_path
 from tarsus.model.study import Study
 from tarsus.studies.result_files import ResultFolder, remarks_on
+from tarsus.user_paths import refuse_other_kinds
 
 VERSION = 1
 
@@ -22,6 +23,7 @@ class SweepFolder(ResultFolder):
     def __init__(self, folder: Path, study: Study) -> None:
         super().__init__(folder, study, leading_columns(study.sweep.repeats))
         self.parquet = self.table.with_suffix(".parquet")
+        refuse_other_kinds(self.parquet, "a table of candidates", _is_sweep_table)
 
     def write(self, result: Mapping[str, Any]) -> None:
         import pyarrow as pa
@@ -43,3 +45,9 @@ class SweepFolder(ResultFolder):
         with atomic_path(self.parquet) as temporary:
             pq.write_table(pa.table(columns, schema=schema), temporary, compression="zstd")
         super().write(result)
+
+
+def _is_sweep_table(path: Path) -> bool:
+    import pyarrow.parquet as pq
+
+    return b"tarsus sweep" in pq.read_schema(path).metadata[b"tarsus"]

@@ -4,19 +4,17 @@ import base64
 import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 import numpy as np
 
-from tarsus.errors import TarsusError
 from tarsus.formats import atomic_path
-from tarsus.user_paths import user_path
+from tarsus.user_paths import refuse_other_kinds, starts_with
 from tarsus.view.markup import as_html, element
 
-_DOCTYPE = b"<!doctype html>"
+_OWN_PAGE = rb"(?s)<!doctype html>.{,500}<title>[^<]* Tarsus( report)?</title>\s+<style>"
 
 
 def document(
@@ -52,15 +50,7 @@ def write_page(path: str | os.PathLike[str], text: str) -> None:
 
 
 def check_page_path(path: str | os.PathLike[str]) -> None:
-    """A slip such as `--out robot.urdf` must not cost a robot, a scene or a log."""
-    target = user_path(path)
-    if target.suffix.lower() in (".html", ".htm") or not os.path.isfile(target):  # noqa: PTH113 (Path's can raise)
-        return
-    with suppress(OSError), target.open("rb") as file:
-        if file.read(len(_DOCTYPE)) not in (b"", _DOCTYPE):
-            raise TarsusError(
-                "This file is not a page, and would be lost. Write to a .html file.", os.fspath(path)
-            )
+    refuse_other_kinds(path, "a page", starts_with(_OWN_PAGE))
 
 
 def asset(name: str) -> str:

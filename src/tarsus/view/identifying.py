@@ -6,6 +6,7 @@ from typing import Any
 
 from tarsus.studies.identification import Identification, ResultFolder
 from tarsus.user_paths import user_path
+from tarsus.view.embedding import check_page_path
 from tarsus.view.identification_page import write_identification_page
 from tarsus.view.study_outcome import StudyOutcome
 
@@ -39,6 +40,8 @@ def identified(
     changes = {f"identify.{key}": value for key, value in settings.items() if value is not None}
     identification = Identification(study, changes)
     folder = None if out is None else ResultFolder(user_path(out), identification.study)
+    if folder:
+        check_page_path(folder.page)
     identification.run(workers, cluster, folder.journal if folder else None, progress)
     result = identification.result()
     if folder is None:

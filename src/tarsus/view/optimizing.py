@@ -8,6 +8,7 @@ from tarsus.formats.study_file import load_study
 from tarsus.studies.optimization import Optimization, search_overrides
 from tarsus.studies.runner import check_place
 from tarsus.user_paths import user_path
+from tarsus.view.embedding import check_page_path
 from tarsus.view.optimization_page import write_optimization_page
 from tarsus.view.study_outcome import StudyOutcome
 
@@ -45,6 +46,8 @@ def optimized(
     check_place(workers, cluster)
     optimization = Optimization(load_study(study, search_overrides(**settings)))
     folder = None if out is None else optimization.folder(user_path(out))
+    if folder:
+        check_page_path(folder.page)
     optimization.run(workers, progress, cluster, folder.journal if folder else None)
     result = optimization.result() | {"candidates": optimization.table()}
     if folder is None:

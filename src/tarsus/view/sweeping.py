@@ -7,6 +7,7 @@ from tarsus.studies.runner import check_place
 from tarsus.studies.sweep_files import SweepFolder
 from tarsus.studies.sweeping import Progress, Sweeping, load_sweep
 from tarsus.user_paths import user_path
+from tarsus.view.embedding import check_page_path
 from tarsus.view.study_outcome import StudyOutcome
 from tarsus.view.sweep_page import write_sweep_page
 
@@ -42,6 +43,8 @@ def swept(
     check_place(workers, cluster)
     sweeping = Sweeping(load_sweep(study, **settings))
     folder = None if out is None else SweepFolder(user_path(out), sweeping.study)
+    if folder:
+        check_page_path(folder.page)
     result = sweeping.run(workers, progress, cluster, folder.journal if folder else None)
     if folder is None:
         return StudyOutcome(result)

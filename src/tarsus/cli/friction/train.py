@@ -32,11 +32,13 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Learn μ and its scatter from slip onsets and scans."""
+    from tarsus.formats.friction_file import check_model_path
     from tarsus.studies.friction_learning import load_friction, train_friction
 
     scans = parse_scans(scan or [])
     files = [source["file"] for source in scans.values()]
     refuse_to_overwrite(out, *tables or (), *files, *[encoder] if encoder else ())
+    check_model_path(out)
     if extend:
         if tables or encoder or not scans:
             raise TarsusError("With --extend, give new scans alone. For new onsets, train on all the tables.")

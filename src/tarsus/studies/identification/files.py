@@ -10,6 +10,7 @@ from tarsus.formats.scene_copy import write_scene_copy
 from tarsus.model.study import Study
 from tarsus.studies import journal
 from tarsus.studies.result_files import make_folder_for
+from tarsus.user_paths import refuse_other_kinds, starts_with
 
 
 class ResultFolder:
@@ -17,6 +18,8 @@ class ResultFolder:
         self.scene, self.figures = folder / "fitted.yaml", folder / "result.json"
         self.page, self.journal = folder / "report.html", folder / journal.NAME
         make_folder_for(self.scene, study)
+        refuse_other_kinds(self.scene, "a fitted scene", starts_with(rb"# .* with the estimates of "))
+        refuse_other_kinds(self.figures, "a fit's result", starts_with(rb'{\s+"study": .*\s+"scene": '))
 
     def write(self, result: Mapping[str, Any]) -> None:
         write_scene_copy(Path(result["scene"]), result["overrides"], self.scene, _heading(result))

@@ -11,6 +11,7 @@ from tarsus import formats
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats.extras import require_extra
 from tarsus.simulation.recording import Recording
+from tarsus.user_paths import refuse_other_kinds
 from tarsus.view.arguments import within
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _CODECS = {
 }
 SUFFIXES = (*_CODECS, ".gif")
 
+_COMMENT = "Simulated by Tarsus"  # marks a video that a later one may replace
 _SIDES = (16, 4096)  # the fewest and the most pixels
 _MOST_FRAMES = 10**6
 _MOST_GIF_PIXELS = 10**9  # all its frames are in memory at once
@@ -47,6 +49,7 @@ def write_film(
     suffix = Path(path).suffix.lower()
     if not (is_gif := suffix == ".gif"):
         require_extra("av", "export", f"Writing {suffix} files")
+    refuse_other_kinds(path, "a video", _is_own_gif if is_gif else _is_own_video)
     size = _checked_size(size or ((640, 360) if is_gif else (1280, 720)), is_gif)
     rate = within("rate", (25 if is_gif else 30) if rate is None else rate, "Hz", 0.1, 50 if is_gif else 240)
     rate = 100 / round(100 / rate) if is_gif else rate  # a GIF counts in hundredths of a second
@@ -97,7 +100,15 @@ def _write_gif(pictures: Iterator["Image"], rate: float, path: Path) -> None:
     from PIL.Image import Quantize
 
     reduced = (picture.quantize(255, Quantize.MAXCOVERAGE) for picture in pictures)
-    next(reduced).save(path, "GIF", save_all=True, append_images=reduced, duration=round(1000 / rate), loop=0)
+    next(reduced).save(
+        path,
+        "GIF",
+        save_all=True,
+        append_images=reduced,
+        duration=round(1000 / rate),
+        loop=0,
+        comment=_COMMENT,
+    )
 
 
 def _write_video(
@@ -107,9 +118,24 @@ def _write_video(
 
     codec, quality = _CODECS[suffix]
     with path.open("w+b") as file, av.open(file, "w", format=suffix[1:]) as container:
+        container.metadata["comment"] = _COMMENT
         stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), quality)
         assert isinstance(stream, av.VideoStream)
         (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
+
+
+def _is_own_gif(path: Path) -> bool:
+    from PIL import Image
+
+    with Image.open(path, formats=["GIF"]) as image:
+        return bool(image.info.get("comment") == _COMMENT.encode())
+
+
+def _is_own_video(path: Path) -> bool:
+    import av
+
+    with path.open("rb") as file, av.open(file, "r", format=path.suffix[1:].lower()) as container:
+        return _COMMENT in container.metadata.values()
