@@ -189,7 +189,7 @@ def test_overrides_reach_globs_lists_and_missing_sections(edited):
         ("duration=-1", "(overridden): duration"),
         ("duration.x=1", "is one value"),
         ("friction.7.mu=1", "Give 0 to 0"),
-        ("gravity.2=-1.6", "as a whole"),
+        ("gravity.5=-1.6", "Give 0 to 2"),
         ("robots..base=fixed", "name is missing"),
         ("robots.robt.base=fixed", 'Did you mean "robot"?'),
         ("recrod.rate=1", 'Did you mean "record"?'),

@@ -1,20 +1,15 @@
 """Lays what MJCF files hold under the keys that a scene gives itself."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tarsus.errors import located, suggest
 from tarsus.formats.file_memory import remembered
 from tarsus.formats.mjcf import MjcfFile
-from tarsus.model import Robot, Source, matching
+from tarsus.formats.underlay import Keys, add_friction, fill_robot, underlay
+from tarsus.model import Robot, Source
 from tarsus.model.section import KeyPath
-
-Keys = dict[str, Any]
-
-_BY_GLOBS = ("joints", "joint_velocities", "materials")  # later entries win, so the scene's come last
-_BY_NAMES = ("terrain", "sensors", "closures", "springs")  # null takes an entry of the file back
 
 
 class MjcfScenes:
@@ -24,6 +19,7 @@ class MjcfScenes:
         self._robots: dict[tuple[Path, str, str | None], Keys] = {}
         self._left_out: dict[str, None] = {}
         self._used_keyframe = False
+        self.keys: Keys = {}  # all that the files give, also where the scene replaces it
 
     def add_world(self, path: Path, data: Keys) -> None:
         """All of a file. A robot of the scene that has a model of its own replaces the file's."""
@@ -35,15 +31,17 @@ class MjcfScenes:
         keys = file.world_keys()
         if data.get("water") is not None:
             del keys["ground"]
-        _add_friction(data, keys.pop("friction"))
-        _underlay(data, keys)
+        self._add_friction(data, keys.pop("friction"))
+        self.keys |= keys
+        underlay(data, keys)
         data["robots"] = {name: {} for name in file.robot_names} | given
         for name in file.robot_names:
             setup = data["robots"][name]
             if setup is None:
                 del data["robots"][name]
             elif isinstance(setup, dict) and "model" not in setup:
-                _fill(setup, self._robot(path, name, self._keyframe(path, data, setup, ("robots", name))))
+                keyframe = self._keyframe(path, data, setup, ("robots", name))
+                self._fill(setup, name, self._robot(path, name, keyframe))
         if data.get("ground") is None and not data["terrain"] and any(map(_falls, data["robots"].values())):
             message = "There is no floor, so what is free falls for ever. For one, set ground.material=floor."
             self._left_out[located(message, str(path))] = None
@@ -58,8 +56,8 @@ class MjcfScenes:
             keys |= {"position": keys["position"][:2]} if "position" in keys else {}
         del setup["model"]
         if "material" not in setup:
-            _add_friction(data, self._file(path).friction_on_floor())
-        _fill(setup, keys)
+            self._add_friction(data, self._file(path).friction_on_floor())
+        self._fill(setup, str(key[-1]), keys)
         if self._file(path).has_world:
             message = (
                 "Only the robot was taken from this file. For its options and the rest, name it as `world`."
@@ -81,6 +79,14 @@ class MjcfScenes:
         models = (keys["model"] for keys in self._robots.values())
         yield from dict.fromkeys(located(text, model.path) for model in models for text in model.warnings)
         yield from self._left_out
+
+    def _add_friction(self, data: Keys, pairs: list[Keys]) -> None:
+        add_friction(data, pairs)
+        add_friction(self.keys, pairs)
+
+    def _fill(self, setup: Keys, name: str, keys: Keys) -> None:
+        fill_robot(setup, keys)
+        self.keys.setdefault("robots", {})[name] = {key: keys[key] for key in keys.keys() - {"model"}}
 
     def _leave_out(self, data: Keys) -> list[str]:
         given = data.get("leave_out", [])
@@ -113,53 +119,5 @@ class MjcfScenes:
         return name
 
 
-def _add_friction(data: Keys, pairs: list[Keys]) -> None:
-    given = data.get("friction", [])
-    if pairs and isinstance(given, list):
-        listed = [pair.get("between") for pair in given if isinstance(pair, dict)]
-        taken = [set(map(str, names)) for names in listed if isinstance(names, list | tuple)]
-        data["friction"] = given + [pair for pair in pairs if set(pair["between"]) not in taken]
-
-
-def _fill(setup: Keys, keys: Keys) -> None:
-    skipped = {"materials"} if "material" in setup else set()
-    skipped |= {"velocity", "angular_velocity"} if setup.get("base") == "fixed" else set()
-    keys = keys | {"model": _yielding(keys["model"], setup)}
-    _underlay(setup, {key: value for key, value in keys.items() if key not in skipped})
-
-
-def _yielding(robot: Robot, setup: Keys) -> Robot:
-    """Without the shapes' materials and the keyframe's targets where the scene's own keys replace them."""
-
-    def named(key: str, names: Iterable[str]) -> set[str]:
-        globs = setup[key] if isinstance(setup.get(key), dict) else ()
-        return {name for glob in globs for name in matching(str(glob), names)}
-
-    links, joints = dict(robot.link), dict(robot.joint)
-    for name in links if "material" in setup else named("materials", links):
-        shapes = tuple(replace(shape, material=None) for shape in links[name].collisions)
-        links[name] = replace(links[name], collisions=shapes)
-    placed = named("joints", joints)
-    for name, joint in joints.items():
-        is_placed = name in placed or any(term in placed for term, _ in joint.tendon)
-        if is_placed and joint.actuator and joint.actuator.kp:
-            joints[name] = replace(joint, actuator=replace(joint.actuator, start=None, filter_start=None))
-    changed = replace(robot, links=tuple(links.values()), joints=tuple(joints.values()))
-    return robot if changed == robot else changed
-
-
 def _falls(setup: Any) -> bool:
     return isinstance(setup, dict) and "position" in setup and setup.get("base") != "fixed"
-
-
-def _underlay(given: Keys, own: Keys) -> None:
-    for key, value in own.items():
-        if key not in given:
-            given[key] = value
-        elif isinstance(value, dict) and isinstance(later := given[key], dict):
-            if key in _BY_GLOBS:
-                given[key] = {name: entry for name, entry in value.items() if name not in later} | later
-                continue
-            _underlay(later, value)
-            gone = [name for name in value if later[name] is None and key in _BY_NAMES]
-            given[key] = {name: later[name] for name in value | later if name not in gone}

@@ -12,12 +12,14 @@ from pydantic import ValidationError
 
 from tarsus.errors import TarsusError, TarsusWarning, suggest
 from tarsus.formats.beam_expansion import with_beams
+from tarsus.formats.deferred_overrides import apply_deferred, apply_or_defer
 from tarsus.formats.file_memory import remembered
 from tarsus.formats.files import MEGABYTE, read_text
 from tarsus.formats.friction_laws import with_baked_friction
+from tarsus.formats.friction_paths import is_by_name, pair_count
 from tarsus.formats.mjcf import is_mjcf
 from tarsus.formats.named_files import EXAMPLES, NamedFiles, bundled
-from tarsus.formats.overrides import apply_overrides
+from tarsus.formats.overrides import apply_overrides, plain
 from tarsus.formats.paths import Locator
 from tarsus.formats.robot_file import MAX_SIZE as MAX_ROBOT_SIZE
 from tarsus.formats.scene_errors import explain
@@ -43,18 +45,24 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = N
     a TarsusError.
     """
     path = _find(os.fspath(source))
-    data, origin = overridden_keys(path, overrides or {})
-    files = NamedFiles(path.parent, origin)
-    files.read_into(data)
-    try:
-        scene = Scene.model_validate(data).with_source(origin)
-    except ValidationError as error:
-        raise explain(error, data, origin) from None
+    scene, files = _read(path, *overridden_keys(path, overrides or {}))
     scene, about_beams = with_beams(scene)
     scene, about_friction = with_baked_friction(scene)
     for warning in (*files.warnings(), *about_beams, *about_friction, *check_references(scene)):
         warnings.warn(warning, TarsusWarning, stacklevel=2)
     return scene
+
+
+def _read(path: Path, data: dict[str, Any], source: Source) -> tuple[Scene, NamedFiles]:
+    """The scene with the files that it names, before its beams are built and its friction laws are baked."""
+    own_pairs = pair_count(data)
+    files = NamedFiles(path.parent, source)
+    files.read_into(data)
+    source = replace(source, underlay=files.mjcf.keys, own_pairs=own_pairs)
+    try:
+        return Scene.model_validate(data).with_source(source), files
+    except ValidationError as error:
+        raise explain(error, data, source) from None
 
 
 def load_pad(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Pad:
@@ -92,11 +100,21 @@ def _find(source: str) -> Path:
 def overridden_keys(path: Path, overrides: Mapping[str, Any]) -> Layer:
     """A scene file's keys as they are typed, with those of the files that it extends, after the overrides."""
     data, source = _extended_keys(path, ())
-    source = replace(source, overrides=apply_overrides(data, overrides))
+    paths, deferred = apply_or_defer(data, overrides)
+    source = replace(source, overrides=paths)
     check_version(data, source, "scene", VERSION)
     if "extends" in data:
         raise source.error(("extends",), "Only a file can extend another. Write this key into the scene.")
-    return data, source
+    if not deferred:
+        return data, source
+    try:
+        scene = with_beams(_read(path, plain(data), source)[0])[0]
+    except TarsusError:
+        if any(map(is_by_name, deferred)):
+            raise
+        # The overrides may build a list that the scene cannot do without. If not, the fault shows again.
+        return data, replace(source, overrides=paths | apply_overrides(data, deferred))
+    return data, replace(source, overrides=paths | apply_deferred(data, deferred, scene))
 
 
 @remembered

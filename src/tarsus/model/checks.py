@@ -256,12 +256,7 @@ def check_friction(scene: Scene) -> None:
 def _friction_warnings(scene: Scene) -> Iterator[str]:
     if not scene.friction or not (scene.fixed_materials or scene.objects):
         return
-    touching = {name for setup in scene.robots.values() for name in _touching_materials(setup)}
-    touching.update(loose.material for loose in scene.objects.values())
-    used = {*scene.fixed_materials, *touching}
-    used.update(name for setup in scene.robots.values() for name in setup.link_materials().values())
-    links = (link for setup in scene.robots.values() for link in setup.model.links)
-    used.update(shape.material for link in links for shape in link.collisions if shape.material)
+    touching, used = materials_of(scene)
     for index, pair in enumerate(scene.friction):
         for name in dict.fromkeys(pair.between):
             if name not in used:
@@ -273,6 +268,17 @@ def _friction_warnings(scene: Scene) -> Iterator[str]:
                 f"The pair [{name}, {ground}] is not listed, so it has μ = {DEFAULT_MU}. Add it to choose."
             )
             yield located(message, scene.source.where("friction"))
+
+
+def materials_of(scene: Scene) -> tuple[set[str], set[str]]:
+    """Those with which robots and objects touch things, and all that anything is of."""
+    touching = {name for setup in scene.robots.values() for name in _touching_materials(setup)}
+    touching.update(loose.material for loose in scene.objects.values())
+    used = {*scene.fixed_materials, *touching}
+    used.update(name for setup in scene.robots.values() for name in setup.link_materials().values())
+    links = (link for setup in scene.robots.values() for link in setup.model.links)
+    used.update(shape.material for link in links for shape in link.collisions if shape.material)
+    return touching, used
 
 
 def _touching_materials(setup: RobotSetup) -> set[str]:

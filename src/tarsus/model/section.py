@@ -43,6 +43,12 @@ class Source:
     overrides: frozenset[KeyPath] = frozenset()  # keys that were set from outside the file
     inherited: Mapping[KeyPath, str] = field(default_factory=dict)  # keys of files that it extends
     before_beams: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)  # robots' setups
+    underlay: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)  # MJCF files' keys
+    own_pairs: int = 0  # how many entries of `friction` come before those of MJCF files
+
+    def gives(self, path: KeyPath) -> bool:
+        """Whether the file or an override sets this key."""
+        return path in self.lines or any(path[: len(changed)] == changed for changed in self.overrides)
 
     def where(self, *path: str | int) -> str:
         """Such as `walk.yaml:14: robots.robot.drives.knee`; the line is that of the nearest given key."""

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tarsus.errors import TarsusError, TarsusWarning, located, suggest
+from tarsus.formats import load
+from tarsus.formats.friction_paths import value_of_pair
 from tarsus.formats.overrides import next_key
 from tarsus.formats.scene_copy import scene_keys
 from tarsus.formats.scene_template import SceneTemplate
@@ -92,7 +94,7 @@ def _start(study: Study, name: str, keys: dict[str, Any]) -> Any:
     if parameter.start is not None:
         value: float | None = parameter.start.to(parameter.unit)
     else:
-        value = _in_scene(parameter, parameter.targets(name)[0], keys)
+        value = _in_scene(study, parameter, parameter.targets(name)[0], keys)
     low, high = parameter.bounds
     if value is not None and low <= value <= high:
         return float(round(value)) if parameter.integer else value
@@ -102,9 +104,12 @@ def _start(study: Study, name: str, keys: dict[str, Any]) -> Any:
     return parameter.at(0.5)
 
 
-def _in_scene(parameter: Parameter, target: Target, keys: dict[str, Any]) -> float | None:
+def _in_scene(study: Study, parameter: Parameter, target: Target, keys: dict[str, Any]) -> float | None:
     """The parameter's value that gives what the scene file says at the target, if it says anything."""
     found, missing = _follow(keys, target.path)
+    if missing and target.path.startswith("friction.") and "between" not in found:
+        with warnings.catch_warnings(action="ignore"):  # they are given when the start design is read
+            found, missing = value_of_pair(load(study.scene, study.set), target.path), ""
     try:
         given = Amount.of(None if missing else found)
         if bool(given.unit) == bool(parameter.unit):
