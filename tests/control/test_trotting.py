@@ -126,3 +126,10 @@ def test_a_gait_out_of_reach_is_refused_with_one_that_works(key):
 def test_what_cannot_trot_is_refused(name, gait, changes, text):
     with pytest.raises(tarsus.TarsusError, match=text):
         complete(scene_of(name, gait, **changes))
+
+
+def test_a_snapshot_of_a_slower_trot_leaves_the_speed_as_it_is_asked_for():
+    slow, fast = (tarsus.Simulator(scene_of("go1", {"speed": speed})) for speed in (0.3, 0.5))
+    slow.step(1500)
+    fast.restore(slow.snapshot())
+    assert speeds(fast.run()) == pytest.approx((0.5, 0, 0), abs=0.025)

@@ -135,3 +135,15 @@ def test_robots_at_one_position_pass_through_each_other():
     assert height(scene) == pytest.approx(0.05)
     assert tarsus.check(scene)["excluded_pairs"][0]["pair"] == ["low", "high"]
     assert height(two_boxes([1, 0], [1, 0], no_collision=[["high", "low"]])) == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("kind", RODS)
+def test_a_limb_that_is_sunk_into_the_trunk_at_its_joint_swings_until_its_far_end_touches(kind):
+    """The rod's last quarter collides. It reaches the face when 0.75 L cos(pitch) − r sin(pitch) = inset.
+    A capsule is round there, so r sin(pitch) becomes r."""
+    pitch = swing(arm(0.01, kind))
+    side = RADIUS if kind == "capsule" else RADIUS * np.sin(pitch)
+    assert 0.75 * LENGTH * np.cos(pitch) - side == pytest.approx(0.01, abs=3e-4)
+    assert excluded(arm(0.01, kind)) == {
+        ("trunk", "arm"): "nested by design, but for the far end of the second"
+    }

@@ -108,7 +108,8 @@ def test_a_foot_slides_from_the_ground_up_a_ramp(pad):
 @SOLES
 def test_a_foot_stands_on_a_loose_board(pad):
     robot = scenes.robot(scenes.box(5), pads={"sole": pad}, position=[0, 0, 0.09])
-    recording = scenes.simulate(robot, 0.5, objects={"board": {"type": "box", "size": [0.4, 0.4, 0.02]}})
+    recording = scenes.simulate(robot, 1.5, objects={"board": {"type": "box", "size": [0.4, 0.4, 0.02]}})
+    assert recording["robot/pads/body/sole/force"][-1] == pytest.approx([0, 0, 5 * G], abs=1e-3)
     assert 0.07 - 0.01 < body(recording, "position")[-1, 2] < 0.08
     assert body(recording, "contact_force")[-1] == pytest.approx([0, 0, 5 * G], abs=1e-3)
 

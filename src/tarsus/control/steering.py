@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tarsus.control.bus import Bus, Order, carry
 from tarsus.control.wiring import Wish
-from tarsus.engine import BodyState, Row, State, Table, bundle, inline, kernel
+from tarsus.engine import BodyState, Constant, Row, State, Table, bundle, inline, kernel
 
 # Stream.kind
 DIRECT, SMOOTH, TRAJECTORY = range(3)
@@ -23,10 +23,10 @@ class Stream(Row):
 
 
 class Setpoint(Row):
-    body: int
+    body: Constant[int]
     wished: tuple[float, float, float]  # the last three positions, oldest first
-    integrates: bool  # a joint that follows its target but is commanded in velocity
-    cubic: int  # its place among the cubics of a knot; −1 if the trajectory leaves this joint alone
+    integrates: Constant[bool]  # a joint that follows its target but is commanded in velocity
+    cubic: Constant[int]  # its place among the cubics of a knot; −1 if the trajectory leaves this joint alone
 
 
 class Knot(Row):

@@ -15,7 +15,7 @@ from tarsus.engine.instruments import Instruments, measure
 from tarsus.engine.jit import entry, inline, kernel, prepared
 from tarsus.engine.model_tables import Model
 from tarsus.engine.outputs import write_outputs
-from tarsus.engine.rows import Row, Table, table, table_of
+from tarsus.engine.rows import Constant, Row, Table, state_bytes, table, table_of
 from tarsus.engine.state_tables import CROWDED, RUNNING, BodyState, State
 from tarsus.engine.step import step
 from tarsus.engine.work_tables import Work
@@ -31,6 +31,7 @@ __all__ = [
     "SPARE_PUSHES",
     "BodyState",
     "Compiled",
+    "Constant",
     "Dynamics",
     "Instruments",
     "Model",
@@ -50,6 +51,7 @@ __all__ = [
     "kernel",
     "measure",
     "prepared",
+    "state_bytes",
     "step",
     "step_for_beams",
     "table",

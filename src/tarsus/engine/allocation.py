@@ -36,7 +36,7 @@ def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
         trees=table_of(constant.Tree, draft.trees),
         bodies=table_of(constant.Body, draft.bodies),
         links=table_of(constant.Link, draft.links),
-        shapes=table_of(constant.Shape, draft.shapes),
+        colliders=table_of(constant.Collider, draft.colliders),
         corners=corners,
         fluids=table_of(fluids.Fluids, [fluid_fields(scene)]),
         parts=table_of(fluids.Part, draft.parts),
@@ -55,6 +55,7 @@ def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
 def state_tables(draft: Draft, room: Room) -> changing.State:
     slots = table(changing.Slot, len(draft.slots) + 2 * room.touches)
     cast(Any, slots)[: len(draft.slots)] = table_of(changing.Slot, draft.slots)
+    supports = draft.fem_pads[-1]["supports"][1] if draft.fem_pads else 0
     return changing.State(
         clock=table_of(changing.Clock, [{"index": -1}]),
         trees=table_of(changing.TreeState, draft.tree_states),
@@ -63,8 +64,11 @@ def state_tables(draft: Draft, room: Room) -> changing.State:
         couplings=table(couplings.CouplingState, len(draft.couplings)),
         slots=slots,
         meetings=table(changing.Meeting, 2 * room.meetings),
+        odometers=table(changing.Odometer, room.movers),
+        separations=table(changing.Separation, room.self_pairs),
         parts=table(fluids.PartState, len(draft.parts)),
-        fem_pads=table_of(fem.FemPadState, [{"last_index": -2}] * len(draft.fem_pads)),
+        fem_pads=table(fem.FemPadState, len(draft.fem_pads)),
+        fem_supports=table_of(fem.FemSupport, [{"last_index": -2}] * supports),
         fem_nodes=table_of(fem.FemNodeState, draft.fem_node_states),
     )
 
@@ -81,7 +85,11 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
     triangles = [count * (count + 1) // 2 for count in ties]
     model.trees.first_factor = np.cumsum([0, *triangles[:-1]])
     ports, responses, mobilities = _ports(draft, shared=not room.touches)
-    ground = {"normal": (0, 0, 1), "material": model.settings.ground_material[0], "grain": (1, 0, 0)}
+    level = 0.0 if model.settings.has_ground[0] else -math.inf
+    ground = {"normal": (0, 0, 1), "level": level, "collider": len(draft.colliders) - 1}
+    pads = [entry for entry in draft.shapes if entry["kind"] in (constant.PAD, constant.FEM_PAD)]
+    # In a scene with more than the ground, each node of a pad may be on another body than the one before it.
+    patches = len(ports) + room.meetings + sum(len(range(*pad["slots"])) + 1 for pad in pads if room.touches)
     alone = [{"mass": tree["mass"], "give": scratch.GIVE / tree["mass"], "precision": 1.0} for tree in trees]
     return scratch.Work(
         counts=table(scratch.Counts, 1),
@@ -91,9 +99,10 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         drives=table(drives.DriveWork, len(draft.drives)),
         couplings=table(couplings.CouplingWork, len(draft.couplings)),
         ports=table_of(scratch.Port, ports),
-        patches=table(scratch.Patch, len(ports) + room.meetings),
+        patches=table(scratch.Patch, patches),
         contacts=table(scratch.Contact, len(draft.slots) + room.touches),
-        surfaces=table_of(scratch.Surface, [ground | {"clearance": math.inf}] * draft.surfaces),
+        colliders=table_of(scratch.ColliderWork, [{"only_ground": True}] * len(draft.colliders)),
+        surfaces=table_of(scratch.Surface, [ground] * (draft.surfaces if room.touches else 1)),
         numbers=table(fem.Number, fem.SYSTEM + 6 * len(draft.fem_nodes)),
         limbs=table(scratch.Limb, 1 + max(model.bodies.limb, default=0)),
         arc=table(scratch.Arc, 1),

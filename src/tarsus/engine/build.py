@@ -12,7 +12,6 @@ from tarsus.engine.allocation import model_tables, state_tables, work_tables
 from tarsus.engine.build_attachments import add_gravity_compensation, add_pushes, add_sensors
 from tarsus.engine.build_beams import add_beams
 from tarsus.engine.build_file_sensors import link_file_sensors
-from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_joints import add_joints
 from tarsus.engine.build_pads import with_simulated_pads
 from tarsus.engine.build_shapes import add_shapes, touchers
@@ -60,7 +59,7 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
     scene = with_simulated_pads(scene).replace(step=scene.step or DEFAULT_STEP)
     draft = Draft(Layout(scene.record.channels), can_collide(scene))
     skeletons = {name: _add_robot(draft, scene, name, repair) for name in scene.robots}
-    world, room = build_world(draft, scene, skeletons)
+    world, room = build_world(draft, scene)
     settings = {
         "dt": scene.step,
         "gravity": scene.gravity,
@@ -68,7 +67,6 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         "max_sweeps": scene.solver.max_iterations,
         "refine": scene.solver.refine,
         "has_ground": scene.ground is not None,
-        "ground_material": material_index(draft, scene.ground.material) if scene.ground else 0,
         "materials": len(draft.materials),
     }
     settings["column"] = draft.layout.add("solver", channels.SOLVER, channels.JOINTS)

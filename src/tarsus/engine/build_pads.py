@@ -8,8 +8,8 @@ import numpy as np
 
 from tarsus.elasticity import Condensed, condense, rigid_modes, simulated_pad
 from tarsus.engine import channels
-from tarsus.engine.draft import Draft, Entry, Mount, slot_fields
-from tarsus.engine.fem_tables import LEGS, SYSTEM
+from tarsus.engine.draft import Draft, Entry, Mount
+from tarsus.engine.fem_tables import LEGS, SUPPORTS, SYSTEM
 from tarsus.engine.model_tables import FEM_PAD, PAD
 from tarsus.model import Array, Pad, Pose, Scene
 
@@ -36,15 +36,15 @@ def wedging_warning(pad: Pad, mu: float) -> str | None:
 
 
 def spring_damper(stiffness: Array, damping: Array, dt: float) -> Entry:
-    """A slot's fields."""
+    """A collider's fields."""
     return {"stiffness": stiffness, "fluidity": 1 / np.maximum(damping, dt * stiffness)}
 
 
 def add_pad(
     draft: Draft, pad: Pad, mount: Mount, world_from_link: Pose | None, dt: float, prefix: str
 ) -> tuple[Entry, float]:
-    """Its shape's fields, and the energy that it stores. Given its link's pose over the ground, nodes below
-    that start compressed."""
+    """Its collider's fields, and the energy that it stores. Given its link's pose over the ground, nodes
+    below that start compressed."""
     deflections = np.zeros_like(pad.node_positions())
     if world_from_link is not None:
         depths = np.maximum(-world_from_link.apply(pad.node_positions())[:, 2], 0.0)
@@ -54,8 +54,8 @@ def add_pad(
     entry, elastic = add_nodes(draft, pad, body_from_pad, deflections, dt)
     fields = (*channels.PAD, ("pressure", "Pa", len(deflections))) if pad.is_fem else channels.PAD
     column = draft.layout.add(prefix, fields, channels.TOTALS)
-    surface, draft.surfaces = draft.surfaces, draft.surfaces + 1 + len(deflections)
-    return entry | {"rotation": body_from_pad.rotation, "column": column, "surface": surface}, elastic
+    surface, draft.surfaces = draft.surfaces, draft.surfaces + len(deflections)
+    return entry | {"rotation": body_from_pad.rotation, "column": column, "first_surface": surface}, elastic
 
 
 def _add_springs(
@@ -63,10 +63,11 @@ def _add_springs(
 ) -> tuple[Entry, float]:
     count = len(deflections)
     stiffness, damping = np.array(pad.stiffness) / count, np.array(pad.damping) / count
-    for position, deflection in zip(body_from_pad.apply(pad.own_node_positions()), deflections, strict=True):
-        law = spring_damper(stiffness, damping, dt)
-        draft.slots.append(slot_fields(position) | law | {"next_deflection": deflection})
-    entry = {"kind": PAD, "is_soft": True, "damping": damping[2]}
+    entry = {"kind": PAD, "is_soft": True, "damping": damping[2]} | spring_damper(stiffness, damping, dt)
+    entry["corners"] = draft.add_corners(body_from_pad.apply(pad.own_node_positions()))
+    entry["slots"] = draft.add_slots(count, in_use=True)
+    for slot, deflection in zip(draft.slots[-count:], deflections, strict=True):
+        slot["next_deflection"] = deflection
     stored = 0.5 * stiffness * deflections**2
     if pad.curve is not None:
         pieces = _pieces(np.array(pad.curve) / (1, count))
@@ -101,10 +102,12 @@ def _add_coupled_nodes(
     body = condense(pad)
     law, origin, rows = _law(body, dt), body.positions.mean(axis=0), body.positions.size
     first_node, first = len(draft.fem_nodes), draft.add_numbers(law.matrices)
+    supports = SUPPORTS if draft.collides else 1
     draft.fem_pads.append(
         {"nodes": (first_node, first_node + len(law.nodes)), "origin": body_from_pad.apply(origin)}
         | {"stiffness": first, "damping": first + rows**2, "fluidity": first + 2 * rows**2}
         | {"forces": SYSTEM + 6 * first_node, "slips": SYSTEM + 6 * first_node + rows}
+        | {"supports": (supports * len(draft.fem_pads), supports * (len(draft.fem_pads) + 1))}
         | {"decay": law.decay, "held": law.held}
     )
     draft.fem_nodes += law.nodes
@@ -114,10 +117,11 @@ def _add_coupled_nodes(
         for deflection, spring in zip(deflections, springs, strict=True)
     ]
     radius = math.sqrt(np.var(body.positions, axis=0).sum() or body.areas.sum())
-    for angle in np.arange(LEGS) * 2 * math.pi / LEGS:
-        leg = origin + radius * np.array([math.cos(angle), math.sin(angle), 0.0])
-        draft.slots.append(slot_fields(body_from_pad.apply(leg)))
+    angles = np.arange(LEGS) * 2 * math.pi / LEGS
+    legs = origin + radius * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(LEGS)])
     entry = {"kind": FEM_PAD, "fem_pad": len(draft.fem_pads) - 1, "damping": law.held[5, 2] / LEGS}
+    entry["corners"] = draft.add_corners(body_from_pad.apply(legs))
+    entry["slots"] = draft.add_slots(LEGS * supports, in_use=True)
     return entry, 0.5 * float(np.sum(springs * deflections))
 
 

@@ -1,17 +1,20 @@
-"""Turns collision shapes and pads into the points with which a robot can touch the ground."""
+"""Turns collision shapes and pads into colliders."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, product
 
 import numpy as np
 
 from tarsus.engine.build_friction import material_index
 from tarsus.engine.build_pads import add_pad, spring_damper, wedging_warning
 from tarsus.engine.build_tree import Skeleton
-from tarsus.engine.collision import CLUSTER, CYLINDER_SLOTS, HULL_SLOTS
-from tarsus.engine.draft import Draft, Entry, Mount, slot_fields
-from tarsus.engine.model_tables import CYLINDER, FEW_POINTS, HULL
+from tarsus.engine.draft import Draft, Entry, Mount
+from tarsus.engine.lowest_points import CLUSTER, CYLINDER_SLOTS, HULL_SLOTS
+from tarsus.engine.model_tables import CYLINDER, FEM_PAD, FEW_POINTS, HULL, PAD
+from tarsus.engine.world.exclusions import masks_meet, self_collision
+from tarsus.engine.world.forms import sinking
 from tarsus.errors import located
 from tarsus.model import Array, Cylinder, Pad, Pose, RobotSetup, Scene, Shape
 
@@ -47,17 +50,12 @@ class Toucher:
 
 
 def touchers(setup: RobotSetup) -> list[Toucher]:
-    """A rigid body that has pads touches with them alone."""
+    """What a robot stands on. A rigid body that has pads stands on them alone."""
     robot = setup.model
     pads = [Toucher(pad.link, pad, name) for name, pad in setup.link_pads()]
     padded = {robot.rigid_root(pad.link) for pad in pads}
     bare = [link for link in robot.links if robot.rigid_root(link.name) not in padded]
-    shapes = [
-        Toucher(link.name, shape)
-        for link in bare
-        for shape in link.collisions
-        if (shape.mask[0] | shape.mask[1]) & 1
-    ]
+    shapes = [Toucher(link.name, shape) for link in bare for shape in link.collisions if _meets_ground(shape)]
     return pads + [shape for shape in shapes if len(shape.points[0])]
 
 
@@ -68,31 +66,69 @@ def add_shapes(
     if scene.ground is None and not draft.collides:
         return 0.0
     setup, elastic = scene.robots[name], 0.0
-    materials = setup.link_materials()
-    yields = scene.fidelity == "type1" and bool(setup.joint_drives())
-    for toucher in sorted(parts, key=lambda toucher: skeleton.mounts[toucher.link].body):
+    materials, own = setup.link_materials(), self_collision(setup)
+    shapes, entries = [Toucher(link, shape) for link, shape in own.shapes], {}
+    soft = _slightly_soft(scene, setup, size) if scene.fidelity == "type1" and setup.joint_drives() else {}
+    pads, first = [part for part in parts if isinstance(part.part, Pad)], len(draft.shapes)
+    for toucher in sorted(pads + shapes, key=lambda toucher: skeleton.mounts[toucher.link].body):
         mount, part = skeleton.mounts[toucher.link], toucher.part
-        if mount.body == skeleton.anchor or not (scene.ground or isinstance(part, Pad)):
+        moves, material = mount.body != skeleton.anchor, part.material or materials[toucher.link]
+        meets_ground = moves and scene.ground is not None and (isinstance(part, Pad) or _meets_ground(part))
+        if not (meets_ground or draft.collides) or (isinstance(part, Pad) and not moves):
             continue
-        material = part.material or materials[toucher.link]
         in_link, radius = toucher.points
-        points, first_slot = mount.body_from_link.apply(in_link), len(draft.slots)
+        points = mount.body_from_link.apply(in_link)
+        entry = _bounds(points, radius)
         if isinstance(part, Pad):
             prefix = f"{name}/pads/{toucher.link}/{toucher.name}"
             start = skeleton.start[toucher.link] if scene.ground else None
-            entry, stored = add_pad(draft, part, mount, start, scene.step or 0.0, prefix)
+            fields, stored = add_pad(draft, part, mount, start, scene.step or 0.0, prefix)
+            entry |= fields | {
+                "thickness": sinking(setup, setup.model.rigid_root(toucher.link)),
+                "mask": (1, 1),
+            }
             elastic += stored
             _warn_of_wedging(draft, scene, part, material, ("robots", name, "pads", toucher.name))
         else:
-            entry = _add_rigid(draft, part, mount, points)
-            entry |= {"is_soft": yields}
-            for slot in draft.slots[first_slot:] if yields else ():
-                slot |= _slightly_soft(scene, setup, size)
-        place = {"body": mount.body, "link": mount.link, "slots": (first_slot, len(draft.slots))}
-        draft.shapes.append(
-            _bounds(points, radius) | place | entry | {"material": material_index(draft, material)}
-        )
+            entry |= _add_points(
+                draft, part, mount, points if meets_ground or (soft and moves) else points[:0]
+            )
+            entry |= (soft if moves else {}) | {"mask": part.mask} | _add_solid(draft, part, mount)
+        entry |= {"body": mount.body, "link": mount.link, "tree": len(draft.trees), "moves": moves}
+        entry |= {"meets_ground": meets_ground, "material": material_index(draft, material)}
+        entry["grain"] = mount.body_from_link.rotate((1.0, 0.0, 0.0))
+        (draft.shapes if moves else draft.anchored).append(entry)
+        entries[id(toucher)] = entry
+    _link_pads(draft.shapes, first)
+    if setup.self_collision and draft.collides:
+        draft.self_pairs += _self_pairs(draft, [entries[id(shape)] for shape in shapes], own.excluded)
     return elastic
+
+
+def _meets_ground(shape: Shape) -> bool:
+    return masks_meet(shape.mask, (1, 1))
+
+
+def _link_pads(colliders: list[Entry], first: int) -> None:
+    """Tells each shape of the pads on its body. A pad also meets all that those shapes meet."""
+    for _, group in groupby(range(first, len(colliders)), key=lambda index: colliders[index]["body"]):
+        rows = list(group)
+        start, end = rows[0], rows[-1] + 1
+        middle = start + sum(colliders[index]["kind"] in (PAD, FEM_PAD) for index in rows)
+        for pad, shape in product(colliders[start:middle], colliders[middle:end]):
+            shape["pads"] = (start, middle)
+            pad["mask"] = (pad["mask"][0] | shape["mask"][0], pad["mask"][1] | shape["mask"][1])
+
+
+def _self_pairs(draft: Draft, shapes: list[Entry], excluded: np.ndarray) -> list[tuple[Entry, Entry]]:
+    """The pairs of a robot's colliders that may meet. A pad meets what a shape of its body meets."""
+    pairs = {}
+    for first, second in np.argwhere(~excluded):
+        one, other = shapes[first], shapes[second]
+        if one["body"] != other["body"] and masks_meet(one["mask"], other["mask"]):
+            for own in [one] * bool(first < second) + draft.shapes[slice(*one.get("pads", (0, 0)))]:
+                pairs[id(own), id(other)] = (own, other)
+    return list(pairs.values())
 
 
 def _warn_of_wedging(draft: Draft, scene: Scene, pad: Pad, material: str, keys: tuple[str, ...]) -> None:
@@ -110,29 +146,45 @@ def _slightly_soft(scene: Scene, setup: RobotSetup, size: float) -> Entry:
     """
     frequency = math.sqrt(9.81 / (SINK * size))
     stiffness = setup.model.mass * frequency**2
-    return spring_damper(np.full(3, stiffness), np.full(3, stiffness / frequency), scene.step or 0.0)
+    law = spring_damper(np.full(3, stiffness), np.full(3, stiffness / frequency), scene.step or 0.0)
+    return law | {"is_soft": True}
 
 
 def _bounds(points: Array, radius: float) -> Entry:
     low, high = points.min(axis=0), points.max(axis=0)
-    half_extent = 1.01 * (high - low) / 2 + radius  # a cylinder bulges a little beyond its prism
-    reach = max(float(np.linalg.norm(half_extent)), 1e-12)
-    return {"center": (low + high) / 2, "half_extent": half_extent, "reach": reach, "radius": radius}
+    center, half_extent = (
+        (low + high) / 2,
+        1.01 * (high - low) / 2 + radius,
+    )  # a cylinder bulges past its prism
+    swing = float(np.linalg.norm(points - center, axis=1).max())
+    sphere = {"swing": swing, "reach": max(swing + radius, 1e-12), "radius": radius}
+    return sphere | {"center": center, "half_extent": half_extent}
 
 
-def _add_rigid(draft: Draft, shape: Shape, mount: Mount, points: Array) -> Entry:
+def _add_solid(draft: Draft, shape: Shape, mount: Mount) -> Entry:
+    """What the search needs of a shape."""
+    if not draft.collides:
+        return {}
+    points, radius = Shape(shape.geometry).corners()
+    form = draft.geometry.add_solid(Shape(shape.geometry, mount.body_from_link @ shape.link_from_shape))
+    return {"form": form, "thickness": np.ptp(points, axis=0).min() + 2 * radius}
+
+
+def _add_points(draft: Draft, shape: Shape, mount: Mount, points: Array) -> Entry:
+    """What the ground needs of a shape. `points` are those that may touch it."""
+    if len(points) <= HULL_SLOTS:
+        rows = {"corners": draft.add_corners(points), "slots": draft.add_slots(len(points), in_use=True)}
+        return {"kind": FEW_POINTS, "rotation": np.eye(3)} | rows
     if isinstance(shape.geometry, Cylinder):
-        draft.slots += [slot_fields() for _ in range(CYLINDER_SLOTS)]
         pose, size = mount.body_from_link @ shape.link_from_shape, shape.geometry
         place = {"center": pose.position, "rotation": pose.rotation}
-        return {"kind": CYLINDER, "cylinder": (size.radius, size.length / 2)} | place
-    if len(points) <= HULL_SLOTS:
-        draft.slots += [slot_fields(point) for point in points]
-        return {"kind": FEW_POINTS, "rotation": np.eye(3)}
-    first = sum(map(len, draft.corners))
-    draft.corners.append(_clustered(points))
-    draft.slots += [slot_fields() for _ in range(HULL_SLOTS)]
-    return {"kind": HULL, "rotation": np.eye(3), "corners": (first, first + len(draft.corners[-1]))}
+        slots = draft.add_slots(CYLINDER_SLOTS, in_use=False)
+        return {"kind": CYLINDER, "cylinder": (size.radius, size.length / 2), "slots": slots} | place
+    rows = {
+        "corners": draft.add_corners(_clustered(points)),
+        "slots": draft.add_slots(HULL_SLOTS, in_use=False),
+    }
+    return {"kind": HULL, "rotation": np.eye(3)} | rows
 
 
 def _clustered(points: Array) -> Array:

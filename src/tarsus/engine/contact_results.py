@@ -7,6 +7,7 @@ from tarsus.engine.fem_pads import accept_fem_pad, slip_of_pad
 from tarsus.engine.friction import squared_slip
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
+from tarsus.engine.pads import deflect_node, stored_energy
 from tarsus.engine.patches import patch_velocity, reaction, relative
 from tarsus.engine.spatial import ZERO_SIX, Six, add6, at_point, dot6, wrench_at
 from tarsus.engine.state_tables import State
@@ -79,17 +80,24 @@ def _accept_contact(
             slip = add_scaled(own, add(arriving, leaving), 0.5)
             slip_loss -= min(0.0, dot(slip, tangential(impulse, contact.normal)))
     if contact.fem_pad >= 0:
-        slip_loss += clock.kick * accept_fem_pad(model, state, work, contact.fem_pad)
-        slot.slip = slip_of_pad(model, state, contact.fem_pad) if contact.is_shaped else 0.0
+        slip_loss += clock.kick * accept_fem_pad(model, state, work, contact)
+        slot.slip = slip_of_pad(model, state, contact) if contact.is_shaped else 0.0
     force = scale(impulse, 1.0 / clock.kick)
     change = sub(force, slot.force)
     # Only a smooth change is worth extrapolating.
     slot.force_change = change if dot(change, change) < 0.01 * dot(force, force) else ZERO
     slot.force, slot.grip, slot.last_index = force, contact.grip, clock.index
+    if contact.owner >= 0 and not contact.is_leg:
+        soft = model.colliders[contact.owner]
+        if (
+            not soft.slots[0] <= contact.slot < soft.slots[1]
+        ):  # `deflect_pads` advances a collider's own slots
+            deflect_node(soft, slot, work.bodies[soft.body], clock.index, settings.dt)
+            work.trees[soft.tree].in_soft_points += stored_energy(soft, slot)
     restitution = model.pairs[contact.pair].restitution
-    if restitution > 0.0 and is_rigid(model, contact):
+    if restitution > 0.0 and is_rigid(contact):
         lands = dot(impulse, contact.normal) > 0.0 and slot.rebound == 0.0
-        fall = -dot(settings.gravity, contact.normal) if contact.other_link < 0 else 0.0
+        fall = -dot(settings.gravity, contact.normal) if not model.colliders[contact.other].moves else 0.0
         slot.rebound = (
             _rebound(contact, restitution, arriving, fall, clock.kick, settings.dt) if lands else 0.0
         )

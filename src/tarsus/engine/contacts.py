@@ -47,8 +47,8 @@ def unknown_of(work: Work, contact_index: int) -> Unknown:
 
 
 @inline
-def is_rigid(model: Model, contact: Contact) -> bool:
-    return contact.owner < 0 or not (contact.is_leg or model.shapes[contact.owner].is_soft)
+def is_rigid(contact: Contact) -> bool:
+    return contact.owner < 0
 
 
 @kernel
@@ -75,17 +75,17 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
         slot.force, slot.force_change, slot.rebound = ZERO, ZERO, 0.0
     contact.recovery, contact.waived, contact.grip = 0.0, 0.0, slot.grip
     if contact.is_leg:  # its compliance only weighs its error
-        damping = model.shapes[contact.owner].damping
+        damping = model.colliders[contact.owner].damping
         contact.compliance, contact.sliding = _uniform(1.0 / (damping * clock.kick)), False
-    elif not is_rigid(model, contact):
-        shape = model.shapes[contact.owner]
+    elif not is_rigid(contact):
+        shape = model.colliders[contact.owner]
         contact.compliance, recovery = node_law(shape, slot, work.bodies[shape.body], clock.kick)
         contact.excess = add_scaled(recovery, contact.normal, contact.gap / dt)
     else:
         contact.compliance = by_direction(contact.normal, island.give, _SHEAR * island.give)
         gap = contact.gap - min(max(contact.gap, -island.slack), island.slack)
         least = _least_normal_velocity(gap, slot, island.mass, dt)
-        if gap < min(0.0, -least * dt) and contact.other_link < 0:
+        if gap < min(0.0, -least * dt) and not model.colliders[contact.other].moves:
             least = min(-gap / dt, least + _sinking(model, work, contact))
         contact.recovery = max(least, 0.0)
         given = scale(rotate(contact.compliance, slot.force), -clock.kick)
@@ -93,7 +93,7 @@ def _open_contact(model: Model, state: State, work: Work, island: Island, contac
     contact.unknown, island.unknowns = island.unknowns, island.unknowns + 1
     # Extrapolating saves sweeps in smooth motion, but keeps the solver's noise alive in loose bodies at rest.
     is_loose = island.slack > 0.0 or model.trees[island.first_tree].is_lone
-    guess = slot.force if is_loose and is_rigid(model, contact) else add(slot.force, slot.force_change)
+    guess = slot.force if is_loose and is_rigid(contact) else add(slot.force, slot.force_change)
     work.unknowns[contact.unknown].impulse = scale(guess, clock.kick)
 
 

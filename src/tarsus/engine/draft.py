@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tarsus.engine.channels import Layout
+from tarsus.engine.geometry import GeometryBuilder
 from tarsus.engine.spatial import Sym3
 from tarsus.model import Array, Inertia, Pose
 
@@ -22,8 +23,13 @@ class Draft:
     body_states: list[Entry] = field(default_factory=list)
     body_owners: list[tuple[str, str]] = field(default_factory=list)  # robot and link, for messages
     links: list[Entry] = field(default_factory=list)
-    shapes: list[Entry] = field(default_factory=list)
-    corners: list[Array] = field(default_factory=list)  # one (n, 3) array for each hull
+    shapes: list[Entry] = field(default_factory=list)  # the colliders that move
+    anchored: list[Entry] = field(default_factory=list)  # those of links that are fixed to the world
+    colliders: list[Entry] = field(default_factory=list)  # both, the terrain and the ground
+    self_pairs: list[tuple[Entry, Entry]] = field(default_factory=list)  # colliders of a robot that may meet
+    geometry: GeometryBuilder = field(default_factory=GeometryBuilder)
+    corners: list[Array] = field(default_factory=list)  # one (n, 3) array for each shape or pad
+    corner_count: int = 0
     parts: list[Entry] = field(default_factory=list)  # the shapes again, as fluids act on them
     slots: list[Entry] = field(default_factory=list)
     drives: list[Entry] = field(default_factory=list)
@@ -38,6 +44,17 @@ class Draft:
     sensors: list[Entry] = field(default_factory=list)
     materials: dict[str, int] = field(default_factory=dict)  # each one's index
     warnings: list[str] = field(default_factory=list)
+
+    def add_corners(self, points: Array) -> tuple[int, int]:
+        """Their range in the model's table."""
+        self.corners.append(points)
+        self.corner_count += len(points)
+        return self.corner_count - len(points), self.corner_count
+
+    def add_slots(self, count: int, in_use: bool) -> tuple[int, int]:
+        """Their range in the state's table."""
+        self.slots += [{"corner": -1, "last_index": -2, "in_use": in_use} for _ in range(count)]
+        return len(self.slots) - count, len(self.slots)
 
     def add_numbers(self, numbers: Array) -> int:
         """Where they start in the model's table. An array that is there already is shared."""
@@ -61,11 +78,6 @@ class Mount:
 
 def pose_fields(pose: Pose) -> Entry:
     return {"rotation": pose.rotation, "position": pose.position}
-
-
-def slot_fields(position: Array | None = None) -> Entry:
-    idle = {"corner": -1, "last_index": -2}
-    return idle if position is None else idle | {"position": position, "in_use": True}
 
 
 def inertia_fields(inertia: Inertia) -> Entry:

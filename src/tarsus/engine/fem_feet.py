@@ -1,17 +1,18 @@
 """Joins coupled pads to the solver: Newton's method for the six velocities of each foot that has some.
 
-To the rest of the engine such a pad is three contacts, its legs, whose forces add up to its wrench. So the
-cost of the solver's extrapolation, and of the sensors, does not grow with the nodes.
+To the rest of the engine such a pad is three proxy contacts for each support, its legs, whose forces add up
+to the wrench there. So the cost of the solver's extrapolation, and of the sensors, does not grow with the
+nodes.
 """
 
 from tarsus.engine.contacts import unknown_of
 from tarsus.engine.elimination import eliminate
 from tarsus.engine.fem_nodes import solve_nodes
-from tarsus.engine.fem_pads import motion_in_pad
+from tarsus.engine.fem_supports import motion_in_pad
 from tarsus.engine.fem_tables import LEGS, FemPadState, Number
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
-from tarsus.engine.ports import apply_impulse, own_mobility
+from tarsus.engine.patches import patch_mobility, patch_velocity, push_apart
 from tarsus.engine.rows import Table
 from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, scale6, times_sym6, wrench_at
 from tarsus.engine.state_tables import State
@@ -31,7 +32,7 @@ def sweep_fem_pads(model: Model, state: State, work: Work, island: Island, goal:
     kick, error, patch_index = state.clock[0].kick, 0.0, island.first_patch
     while patch_index >= 0:
         patch, has_pads = work.patches[patch_index], False
-        port, patch_index = work.ports[patch.port], patch.next
+        patch_index = patch.next
         for leg in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[leg]
             if contact.fem_pad < 0:
@@ -39,7 +40,7 @@ def sweep_fem_pads(model: Model, state: State, work: Work, island: Island, goal:
             has_pads = True
             if goal != PREDICT:
                 weight = unknown_of(work, leg).weight * kick * kick
-                velocity = motion_in_pad(state.fem_pads[contact.fem_pad], port.velocity)
+                velocity = motion_in_pad(state.fem_pads[contact.fem_pad], patch_velocity(work, patch))
                 error += weight * solve_nodes(model, state, work, contact, velocity, goal / weight)
         if has_pads:
             _balance(state, work, patch)
@@ -49,20 +50,20 @@ def sweep_fem_pads(model: Model, state: State, work: Work, island: Island, goal:
 @inline
 def _balance(state: State, work: Work, patch: Patch) -> None:
     """Solve (1 + K W) x = the pads' impulses less their legs', with K their tangent and W the mobility."""
-    port, mobility = work.ports[patch.port], own_mobility(work, patch.port)
+    present, mobility = patch_velocity(work, patch), patch_mobility(work, patch)
     for column in range(6):
         _put_column(work.numbers, column, _resistance(state, work, patch, narrow(mobility[column])))
         work.numbers[7 * column + column].value += 1.0
     lacking = ZERO_SIX
     for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
-            forces = _leg_impulses(state, work, leg, port.velocity)
+            forces = _leg_impulses(state, work, leg, present)
             for place in range(LEGS):
                 unknown = unknown_of(work, leg + place)
                 unknown.change = sub(forces[place], unknown.impulse)
                 lacking = add6(lacking, wrench_at(unknown.change, work.contacts[leg + place].offset))
     _put_column(work.numbers, 6, lacking)
-    velocity, added = add6(port.velocity, narrow(times_mat6(mobility, _solve(work.numbers)))), ZERO_SIX
+    velocity, added = add6(present, narrow(times_mat6(mobility, _solve(work.numbers)))), ZERO_SIX
     for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             forces = _leg_impulses(state, work, leg, velocity)
@@ -70,7 +71,7 @@ def _balance(state: State, work: Work, patch: Patch) -> None:
                 unknown = unknown_of(work, leg + place)
                 change, unknown.impulse = sub(forces[place], unknown.impulse), forces[place]
                 added = add6(added, wrench_at(change, work.contacts[leg + place].offset))
-    apply_impulse(work, patch.port, added)
+    push_apart(work, patch, added)
 
 
 @inline
@@ -80,7 +81,8 @@ def _resistance(state: State, work: Work, patch: Patch, motion: Six) -> Six:
     for leg in range(patch.contacts[0], patch.contacts[1]):
         if work.contacts[leg].fem_pad >= 0:
             sole = state.fem_pads[work.contacts[leg].fem_pad]
-            moment, force = _in_world(sole, times_sym6(sole.tangent, motion_in_pad(sole, motion)))
+            tangent = state.fem_supports[work.contacts[leg].support].tangent
+            moment, force = _in_world(sole, times_sym6(tangent, motion_in_pad(sole, motion)))
             total = add6(total, (add(moment, cross(sole.offset, force)), force))
     return scale6(total, state.clock[0].kick)
 
@@ -94,9 +96,9 @@ def _in_world(sole: FemPadState, wrench: Six) -> Six:
 @kernel
 def _leg_impulses(state: State, work: Work, leg: int, velocity: Six) -> tuple[Vec3, Vec3, Vec3]:
     """The least that add up to the pad's wrench at that velocity. The legs are an equilateral triangle."""
-    sole = state.fem_pads[work.contacts[leg].fem_pad]
-    beyond = add_scaled6(motion_in_pad(sole, velocity), sole.velocity, -1.0)
-    wrench = add_scaled6(sole.wrench, times_sym6(sole.tangent, beyond), -1.0)
+    sole, support = state.fem_pads[work.contacts[leg].fem_pad], state.fem_supports[work.contacts[leg].support]
+    beyond = add_scaled6(motion_in_pad(sole, velocity), support.velocity, -1.0)
+    wrench = add_scaled6(support.wrench, times_sym6(support.tangent, beyond), -1.0)
     moment, force = _in_world(sole, scale6(wrench, state.clock[0].kick / LEGS))
     first, second, third = (
         work.contacts[leg].offset,

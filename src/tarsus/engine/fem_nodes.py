@@ -108,12 +108,19 @@ def _along_and_across(diagonal: Vec3, normal: Vec3) -> tuple[float, float]:
 def solve_nodes(model: Model, state: State, work: Work, leg: Contact, velocity: Six, goal: float) -> float:
     """Returns the squared change of the forces in the last sweep. Below `goal` it is small enough.
 
-    The pad's first leg holds the friction law for all its nodes.
+    It solves the nodes of one support, whose first leg holds their friction law. `velocity` is the foot's
+    relative to that support.
     """
     pad, sole = model.fem_pads[leg.fem_pad], state.fem_pads[leg.fem_pad]
-    by_slips = mostly_sticks(pad, sole)
-    _follow_foot(model, work, pad, add_scaled6(velocity, sole.velocity, -1.0), by_slips)
-    sole.velocity = velocity
+    support, by_slips, is_alone = (
+        state.fem_supports[leg.support],
+        mostly_sticks(pad, sole),
+        sole.supports == 1,
+    )
+    _follow_foot(
+        model, state, work, leg, add_scaled6(velocity, support.velocity, -1.0), by_slips and is_alone
+    )
+    support.velocity = velocity
     negligible = 0.25 * goal / (pad.nodes[1] - pad.nodes[0])
     change = 0.0
     for sweep in range(_MAX_SWEEPS):
@@ -123,12 +130,14 @@ def solve_nodes(model: Model, state: State, work: Work, leg: Contact, velocity: 
         if not change > goal:
             break
         by_slips = mostly_sticks(pad, sole)
-    sole.wrench = wrench_of_nodes(state, work, pad)
-    tangent = pad.held if mostly_sticks(pad, sole) else _bedding(model, state, work, pad)
+    support.wrench = wrench_of_nodes(state, work, pad, leg.support)
+    tangent = (
+        pad.held if is_alone and mostly_sticks(pad, sole) else _bedding(model, state, work, leg, is_alone)
+    )
     # A very stiff pad can cycle between sets of touching nodes. Remembering their tangents ends that.
-    sole.turns += 1
-    memory = min(max(_CAUTION * (sole.turns - _BOLD_TURNS), 0.0), _MOST_MEMORY)
-    sole.tangent = add_sym6(tangent, _scaled(sole.tangent, memory))
+    support.turns += 1
+    memory = min(max(_CAUTION * (support.turns - _BOLD_TURNS), 0.0), _MOST_MEMORY)
+    support.tangent = add_sym6(tangent, _scaled(support.tangent, memory))
     return change
 
 
@@ -147,8 +156,9 @@ def _scaled(matrix: Sym6, factor: float) -> Sym6:
 
 
 @inline
-def _follow_foot(model: Model, work: Work, pad: FemPad, change: Six, by_slips: bool) -> None:
-    """Keep the unknowns as they are while the foot's velocity changes."""
+def _follow_foot(model: Model, state: State, work: Work, leg: Contact, change: Six, by_slips: bool) -> None:
+    """Keep the slips, or else the forces, as they are while the foot's velocity changes."""
+    pad = model.fem_pads[leg.fem_pad]
     for place in range(pad.nodes[1] - pad.nodes[0]):
         node = model.fem_nodes[pad.nodes[0] + place]
         if by_slips:
@@ -158,7 +168,7 @@ def _follow_foot(model: Model, work: Work, pad: FemPad, change: Six, by_slips: b
                 (dot6(x, change), dot6(y, change), dot6(z, change)),
             )
             put_at(work.numbers, pad.forces, place, force)
-        else:
+        elif state.fem_nodes[pad.nodes[0] + place].support == leg.support:
             slip = add(vector_at(work.numbers, pad.slips, place), at_point(change, node.position))
             put_at(work.numbers, pad.slips, place, slip)
 
@@ -178,6 +188,8 @@ def _sweep(
     total, touching, sticking = 0.0, 0, 0
     for place in range(count):
         node, here = model.fem_nodes[pad.nodes[0] + place], state.fem_nodes[pad.nodes[0] + place]
+        if here.support != leg.support:
+            continue
         force, slip = vector_at(numbers, pad.forces, place), vector_at(numbers, pad.slips, place)
         along, across = _along_and_across(node.among_held if by_slips else node.among_free, here.normal)
         better, here.touch = proximal_force(force, slip, here.normal, leg.mu, along, across)
@@ -200,38 +212,47 @@ def _sweep(
         else:
             put_at(numbers, pad.forces, place, better)
             add_columns(model.numbers, pad.fluidity, place, change, numbers, pad.slips, 3 * count)
-    sole.touching, sole.sticking = touching, sticking
+    support = state.fem_supports[leg.support]
+    sole.touching += touching - support.touching
+    sole.sticking += sticking - support.sticking
+    support.touching, support.sticking = touching, sticking
     return total
 
 
 @kernel
-def wrench_of_nodes(state: State, work: Work, pad: FemPad) -> Six:
+def wrench_of_nodes(state: State, work: Work, pad: FemPad, support: int) -> Six:
     wrench = ZERO_SIX
     for place in range(pad.nodes[1] - pad.nodes[0]):
-        force = vector_at(work.numbers, pad.forces, place)
-        wrench = add6(wrench, wrench_at(force, state.fem_nodes[pad.nodes[0] + place].arm))
+        node = state.fem_nodes[pad.nodes[0] + place]
+        if node.support == support:
+            wrench = add6(wrench, wrench_at(vector_at(work.numbers, pad.forces, place), node.arm))
     return wrench
 
 
 @inline
-def _bedding(model: Model, state: State, work: Work, pad: FemPad) -> Sym6:
-    """The tangent if the touching nodes were independent dampers. It only guides the search."""
-    tangent = NO_TANGENT
+def _bedding(model: Model, state: State, work: Work, leg: Contact, is_alone: bool) -> Sym6:
+    """The tangent if the touching nodes were independent dampers. It only guides the search.
+
+    Supports that move against each other shear the pad between them, so their nodes count as stiffer.
+    """
+    pad, tangent = model.fem_pads[leg.fem_pad], NO_TANGENT
     for place in range(pad.nodes[1] - pad.nodes[0]):
         node, here = model.fem_nodes[pad.nodes[0] + place], state.fem_nodes[pad.nodes[0] + place]
-        if here.touch != OPEN:
+        if here.touch != OPEN and here.support == leg.support:
             force, slip = (
                 vector_at(work.numbers, pad.forces, place),
                 vector_at(work.numbers, pad.slips, place),
             )
-            tangent = add_sym6(tangent, _damper(node, here, force, slip))
+            tangent = add_sym6(
+                tangent, _damper(node, node.share if is_alone else node.among_held, here, force, slip)
+            )
     return tangent
 
 
 @inline
-def _damper(node: FemNode, here: FemNodeState, force: Vec3, slip: Vec3) -> Sym6:
+def _damper(node: FemNode, damping: Vec3, here: FemNodeState, force: Vec3, slip: Vec3) -> Sym6:
     """Sliding counts with its secant: the true tangent, zero, would throw the foot to and fro."""
-    along, across = _along_and_across(node.share, here.normal)
+    along, across = _along_and_across(damping, here.normal)
     if here.touch != STICKING:
         friction = norm(tangential(force, here.normal))
         across *= friction / (friction + across * norm(tangential(slip, here.normal)) + 1e-300)

@@ -6,19 +6,20 @@ place where it began to stick, so what the solver's tolerance leaves over cannot
 
 import math
 
+from tarsus.engine.contact_points import placement_of, surface_under
 from tarsus.engine.fem_nodes import (
-    NO_TANGENT,
     add_columns,
     mostly_sticks,
     put_at,
     vector_at,
     wrench_of_nodes,
 )
-from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING, FemPad, FemPadState
+from tarsus.engine.fem_supports import open_support, support_on
+from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING, FemNodeState, FemPad
 from tarsus.engine.friction import squared_slip
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Shape
-from tarsus.engine.spatial import Six, add_scaled6, at_point, scale6
+from tarsus.engine.model_tables import Collider, Model
+from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of
 from tarsus.engine.vectors import (
@@ -35,19 +36,15 @@ from tarsus.engine.vectors import (
     tangential,
     unrotate,
 )
-from tarsus.engine.work_tables import Work
+from tarsus.engine.work_tables import Contact, Work
 from tarsus.model import Array
 
-_RELAXED = 1e-12  # of the pad's size
-
-
-@inline
-def motion_in_pad(sole: FemPadState, motion: Six) -> Six:
-    return (unrotate(sole.rotation, motion[0]), unrotate(sole.rotation, at_point(motion, sole.offset)))
+_RELAXED = 1e-12  # of the pad's size, as is the next
+_FAR = 100.0  # the gap of a node that has nothing under it
 
 
 @kernel
-def deflect_fem_pad(model: Model, state: State, work: Work, shape: Shape, clearance: float) -> bool:
+def deflect_fem_pad(model: Model, state: State, work: Work, shape: Collider, clearance: float) -> bool:
     """Bring the deflections to the clock's time. Returns whether a node may cross the pad's clearance."""
     pad, sole, dt = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad], model.settings[0].dt
     if sole.relaxed:
@@ -90,44 +87,81 @@ def _find_recovery(model: Model, state: State, work: Work, pad: FemPad) -> None:
 
 
 @kernel
-def open_fem_pad(model: Model, state: State, work: Work, shape: Shape, origin: Vec3) -> None:
-    """Place the nodes on the ground, and guess their forces and slips from the last step."""
+def open_fem_pad(model: Model, state: State, work: Work, index: int, margin: float) -> None:
+    """Place the nodes of this collider on their supports, and guess their forces and slips from the last
+    step. A node within `margin` of the ground may reach it."""
+    shape, only_ground, now = model.colliders[index], work.colliders[index].only_ground, state.clock[0].index
     pad, sole, body = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad], work.bodies[shape.body]
     world_from_pad, offset = compose(body.rotation, shape.rotation), offset_of(body, pad.origin)
     sole.rotation, sole.offset = world_from_pad, add(offset, rotate(world_from_pad, sole.mean_deflection))
-    velocity = motion_in_pad(sole, body.velocity)  # at the clock's time; the last solution is as long before
-    if sole.last_index == state.clock[0].index - 1:
-        velocity = add_scaled6(scale6(velocity, 2.0), sole.velocity, -1.0)
-    sole.velocity, sole.last_index, sole.relaxed = velocity, state.clock[0].index, False
-    position, per_step, sole.turns = add(origin, sole.offset), 1.0 / model.settings[0].dt, 0
-    for index in range(pad.nodes[0], pad.nodes[1]):
-        node, warp = state.fem_nodes[index], sub(state.fem_nodes[index].deflection, sole.mean_deflection)
-        node.arm = add(model.fem_nodes[index].position, warp)
+    sole.relaxed, sole.supports, spare = False, 0, -1
+    position, per_step = add(work.trees[shape.tree].origin, sole.offset), 1.0 / model.settings[0].dt
+    for row in range(pad.nodes[0], pad.nodes[0] if only_ground else pad.nodes[1]):
+        surface = work.surfaces[shape.first_surface + row - pad.nodes[0]]
+        arm = add(model.fem_nodes[row].position, sub(state.fem_nodes[row].deflection, sole.mean_deflection))
+        gap = dot(surface.normal, add(position, rotate(world_from_pad, arm))) - surface.level
+        if surface.is_near or (gap <= margin and not model.colliders[surface.collider].moves):
+            spare = max(spare, open_support(model, state, work, shape, surface))
+    if spare < 0:
+        spare = open_support(model, state, work, shape, work.surfaces[0])
+    for row in range(pad.nodes[0], pad.nodes[1]):
+        node, warp = state.fem_nodes[row], sub(state.fem_nodes[row].deflection, sole.mean_deflection)
+        node.arm = add(model.fem_nodes[row].position, warp)
         place = add(position, rotate(world_from_pad, node.arm))
-        surface = work.surfaces[shape.surface + 1 + index - pad.nodes[0]]
-        normal, gap = surface.normal, dot(surface.normal, place) - surface.level
-        if node.touch != STICKING:
-            node.anchor = place
-        distance = add_scaled(tangential(sub(place, node.anchor), normal), normal, gap)
-        node.normal = unrotate(world_from_pad, normal)
-        node.lead = add_scaled(cross(velocity[0], warp), unrotate(world_from_pad, distance), per_step)
+        surface = surface_under(work, shape, only_ground, row - pad.nodes[0])
+        own = support_on(model, state, pad, surface, now) if sole.supports > 1 else spare
+        node.support = own if own >= 0 else spare
+        support, other = state.fem_supports[node.support], model.colliders[surface.collider]
+        gap = min(dot(surface.normal, place) - surface.level, _FAR * shape.reach)
+        if other.body != model.colliders[support.collider].body:  # it must not press on the wrong body
+            gap = _FAR * shape.reach
+        distance = add_scaled(
+            tangential(_from_anchor(work, node, other, place), surface.normal), surface.normal, gap
+        )
+        node.normal = unrotate(world_from_pad, surface.normal)
+        node.lead = add_scaled(cross(support.velocity[0], warp), unrotate(world_from_pad, distance), per_step)
+        support.touching += node.touch != OPEN
+        support.sticking += node.touch == STICKING
     if mostly_sticks(pad, sole):
-        _guess_slips(model, state, work, pad, velocity)
+        _guess_slips(model, state, work, pad)
     else:
-        _guess_forces(model, state, work, pad, velocity)
-    sole.wrench = wrench_of_nodes(state, work, pad)
-    if sole.touching == 0:
-        sole.tangent = NO_TANGENT
+        _guess_forces(model, state, work, pad)
+    for row in range(pad.supports[0], pad.supports[1]):
+        if state.fem_supports[row].last_index == now:
+            state.fem_supports[row].wrench = wrench_of_nodes(state, work, pad, row)
 
 
 @inline
-def _guess_slips(model: Model, state: State, work: Work, pad: FemPad, velocity: Six) -> None:
+def _from_anchor(work: Work, node: FemNodeState, other: Collider, place: Vec3) -> Vec3:
+    """The way from where the node began to stick to its place. The anchor moves with a body that moves."""
+    body = other.body if other.moves else -1
+    is_anchored, node.anchor_body = node.touch == STICKING and node.anchor_body == body, body
+    if body < 0:
+        node.anchor = node.anchor if is_anchored else place
+        return sub(place, node.anchor)
+    rotation, position = placement_of(work, other)
+    in_body = unrotate(rotation, sub(place, position))
+    node.anchor = node.anchor if is_anchored else in_body
+    return rotate(rotation, sub(in_body, node.anchor))
+
+
+@inline
+def _carried(model: Model, state: State, index: int) -> Vec3:
+    """A node's slip if it did not deflect any further."""
+    node = state.fem_nodes[index]
+    return add(
+        at_point(state.fem_supports[node.support].velocity, model.fem_nodes[index].position), node.lead
+    )
+
+
+@inline
+def _guess_slips(model: Model, state: State, work: Work, pad: FemPad) -> None:
     numbers, count = work.numbers, pad.nodes[1] - pad.nodes[0]
     for place in range(count):
         put_at(numbers, pad.forces, place, ZERO)
     for place in range(count):
         node = state.fem_nodes[pad.nodes[0] + place]
-        carried = add(at_point(velocity, model.fem_nodes[pad.nodes[0] + place].position), node.lead)
+        carried = _carried(model, state, pad.nodes[0] + place)
         slip = ZERO
         if node.touch != STICKING:
             slip = add(carried, node.rate) if node.touch == OPEN else tangential(node.slip, node.normal)
@@ -137,11 +171,10 @@ def _guess_slips(model: Model, state: State, work: Work, pad: FemPad, velocity: 
 
 
 @inline
-def _guess_forces(model: Model, state: State, work: Work, pad: FemPad, velocity: Six) -> None:
+def _guess_forces(model: Model, state: State, work: Work, pad: FemPad) -> None:
     numbers, count = work.numbers, pad.nodes[1] - pad.nodes[0]
     for place in range(count):
-        node = state.fem_nodes[pad.nodes[0] + place]
-        carried = add(at_point(velocity, model.fem_nodes[pad.nodes[0] + place].position), node.lead)
+        node, carried = state.fem_nodes[pad.nodes[0] + place], _carried(model, state, pad.nodes[0] + place)
         put_at(numbers, pad.slips, place, sub(carried, node.recovery))
         put_at(numbers, pad.forces, place, ZERO)
     for place in range(count):
@@ -153,33 +186,36 @@ def _guess_forces(model: Model, state: State, work: Work, pad: FemPad, velocity:
 
 
 @kernel
-def accept_fem_pad(model: Model, state: State, work: Work, index: int) -> float:
-    """Keep the nodes' forces and rates. Returns the power that is lost in slip."""
-    pad, sole, lost = model.fem_pads[index], state.fem_pads[index], 0.0
+def accept_fem_pad(model: Model, state: State, work: Work, leg: Contact) -> float:
+    """Keep the forces and rates of a support's nodes. Returns the power that is lost in slip."""
+    pad, support, lost = model.fem_pads[leg.fem_pad], state.fem_supports[leg.support], 0.0
     for place in range(pad.nodes[1] - pad.nodes[0]):
         node, position = state.fem_nodes[pad.nodes[0] + place], model.fem_nodes[pad.nodes[0] + place].position
+        if node.support != leg.support:
+            continue
         force, slip = vector_at(work.numbers, pad.forces, place), vector_at(work.numbers, pad.slips, place)
         change = sub(force, node.force)
         # Only a smooth change is worth extrapolating.
         node.force_change = change if dot(change, change) < 0.25 * dot(force, force) else ZERO
         node.force, node.slip = force, slip
-        node.rate = sub(sub(slip, node.lead), at_point(sole.velocity, position))
+        node.rate = sub(sub(slip, node.lead), at_point(support.velocity, position))
         if node.touch == SLIDING:
             lost -= min(0.0, dot(slip, tangential(force, node.normal)))
     return lost
 
 
 @inline
-def slip_of_pad(model: Model, state: State, index: int) -> float:
+def slip_of_pad(model: Model, state: State, leg: Contact) -> float:
     """The squared speed of its slowest node. Its edges slip early, which must not lower the breakaway."""
-    (first, end), least = model.fem_pads[index].nodes, math.inf
+    (first, end), least = model.fem_pads[leg.fem_pad].nodes, math.inf
     for node in range(first, end):
-        least = min(least, squared_slip(state.fem_nodes[node].slip, state.fem_nodes[node].normal))
+        if state.fem_nodes[node].support == leg.support:
+            least = min(least, squared_slip(state.fem_nodes[node].slip, state.fem_nodes[node].normal))
     return least
 
 
 @inline
-def write_fem_pad(model: Model, state: State, shape: Shape, row: Array, column: int) -> float:
+def write_fem_pad(model: Model, state: State, shape: Collider, row: Array, column: int) -> float:
     """The nodes' pressures, from `column` on. Returns the energy that the pad stores."""
     (first, end), elastic = model.fem_pads[shape.fem_pad].nodes, 0.0
     for index in range(first, end):

@@ -1,7 +1,8 @@
 """The rows of pads whose nodes are coupled. Vectors are in the pad's axes unless they say otherwise.
 
-Per node, `slip` is the velocity at which it would leave its place on the ground: the foot's velocity there,
-plus its own `rate`, plus its `lead`. Forces and slips are tied by slip = foot + lead + B⁻¹ (force − C d).
+Per node, `slip` is the velocity at which it would leave its place on its support: the foot's velocity there
+relative to the support, plus the node's own `rate`, plus its `lead`. Forces and slips are tied by
+slip = foot + lead + B⁻¹ (force − C d).
 """
 
 from tarsus.engine.rows import Row
@@ -9,6 +10,7 @@ from tarsus.engine.spatial import Six, Sym6
 from tarsus.engine.vectors import Mat3, Vec3
 
 LEGS = 3  # the points at which a pad's whole wrench acts on its foot
+SUPPORTS = 4  # the most bodies or materials that one pad rests on at a time
 SYSTEM = 42  # the first of `Work.numbers`: six equations with their right side
 
 # FemNodeState.touch
@@ -23,6 +25,7 @@ class Number(Row):
 
 class FemPad(Row):
     nodes: tuple[int, int]
+    supports: tuple[int, int]
     origin: Vec3  # in its body's frame: the mean of the nodes
     # Where its matrices start in `Model.numbers`. Equal pads share them.
     stiffness: int  # C
@@ -45,14 +48,24 @@ class FemNode(Row):
 
 class FemPadState(Row):
     relaxed: bool  # no node is deflected
-    last_index: int  # the last step in which it was near the ground
     touching: int  # nodes
     sticking: int
-    turns: int  # how often the nodes were solved in this step
+    supports: int  # how many it has in this step
     mean_deflection: Vec3
     rotation: Mat3  # world_from_pad
     offset: Vec3  # of its origin, moved by the mean deflection
-    velocity: Six  # of the foot, for which the nodes were solved
+
+
+class FemSupport(Row):
+    """The nodes of a pad that are on one material of one body, or of the fixed world."""
+
+    collider: int  # one that they are on
+    normal: Vec3  # of its surface, in world axes
+    last_index: int  # the last step in which it had nodes
+    touching: int  # nodes
+    sticking: int
+    turns: int  # how often the nodes were solved in this step
+    velocity: Six  # of the foot relative to the support, for which the nodes were solved
     wrench: Six  # of their forces
     tangent: Sym6  # about how fast that falls with the velocity
 
@@ -66,7 +79,9 @@ class FemNodeState(Row):
     force_change: Vec3  # over the last step
     slip: Vec3
     touch: int
-    anchor: Vec3  # in the world: where it began to stick
-    normal: Vec3  # of the ground
+    support: int
+    anchor: Vec3  # where it began to stick, in the frame of the next
+    anchor_body: int  # −1 for the world
+    normal: Vec3  # of the surface under it
     arm: Vec3  # from the pad's offset to where it is now
-    lead: Vec3  # its distance from the ground, and from its anchor, over dt; and what its arm adds
+    lead: Vec3  # its distance from that surface, and from its anchor, over dt; and what its arm adds

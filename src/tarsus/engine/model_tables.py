@@ -25,9 +25,10 @@ ANCHOR, HINGE, SLIDE, BALL_AXIS, BALL = range(5)
 # Body.drive. A SERVO without gains is a torque source; a FOLLOWER is on its target whatever that takes.
 # A joint that is moved by a row of `Model.drives` is PASSIVE here.
 PASSIVE, SERVO, FOLLOWER = range(3)
-# Shape.kind. Each of FEW_POINTS has its own slot; a HULL and a CYLINDER move points into their slots.
-# A PAD has a slot for each node, a FEM_PAD for each of its three legs.
-FEW_POINTS, HULL, CYLINDER, PAD, FEM_PAD = range(5)
+# Collider.kind. The first three are convex shapes, which differ in how their lowest points are found: each of
+# FEW_POINTS has its own slot, while a HULL and a CYLINDER move points into their slots. A PAD has a slot for
+# each node, and a FEM_PAD three for each surface that it can rest on. The last three never move.
+FEW_POINTS, HULL, CYLINDER, PAD, FEM_PAD, FIXED_SOLID, MESH, PLANE = range(8)
 # Sensor.kind
 IMU, FORCE_TORQUE, FROM_FILE = range(3)
 
@@ -39,7 +40,6 @@ class Settings(Row):
     max_sweeps: int
     refine: bool  # whether a step that does not converge is tried again
     materials: int  # how many there are
-    ground_material: int
     has_ground: bool
     column: int  # of the solver's channels
 
@@ -50,7 +50,7 @@ class Tree(Row):
     bodies: tuple[int, int]
     links: tuple[int, int]
     recorded: tuple[int, int]  # no link from the first on is recorded, nor one on a body from the second on
-    shapes: tuple[int, int]
+    shapes: tuple[int, int]  # its colliders that move
     drives: tuple[int, int]
     couplings: tuple[int, int]
     pushes: tuple[int, int]
@@ -118,27 +118,46 @@ class Link(Row):
     group: int  # of its channels
 
 
-class Shape(Row):
-    """The convex hull of some points, grown by `radius`; or a pad. All in its body's frame."""
+class Collider(Row):
+    """A shape, a pad, a part of the terrain, or the ground.
+
+    Those that move come first, in the order of their bodies, and the ground is last. Vectors are in the
+    body's frame, or in the part's own for terrain.
+    """
 
     kind: int
-    body: int
+    body: int  # these three are −1 for terrain and the ground
+    tree: int
     link: int
-    center: Vec3  # of the bounding box
-    half_extent: Vec3
-    reach: float  # from that centre
-    radius: float
-    corners: tuple[int, int]
-    slots: tuple[int, int]
-    material: int
-    rotation: Mat3  # body_from_shape
-    cylinder: tuple[float, float]  # radius and half length
+    moves: bool
+    meets_ground: bool
+    is_swept: bool  # whether it may meet another tree or the terrain
     is_soft: bool  # its points are spring-dampers
-    damping: float  # of one point, along the shape's z
-    curve: tuple[int, int]  # in `Model.numbers`: the pieces of a point's force along z, if that is not linear
+    center: Vec3  # of its bounding box
+    half_extent: Vec3
+    reach: float  # the radius of its bounding sphere about that centre
+    radius: float  # by which the hull of its points is grown
+    curve: tuple[int, int]  # in `Model.numbers`: the pieces of a node's force along z, if that is not linear
+    corners: tuple[int, int]  # its points, nodes or proxy contacts
+    slots: tuple[int, int]
+    pads: tuple[int, int]  # of a shape: the colliders of the pads on its body
+    material: int
+    grain: Vec3
+    rotation: Mat3  # body_from_pad, body_from_cylinder or world_from_part
+    position: Vec3  # of a part of the terrain, in the world
+    cylinder: tuple[float, float]  # radius and half length
+    stiffness: Vec3  # of one point, along the axes of `rotation`
+    fluidity: Vec3  # the inverse of its damping
+    damping: float  # of one point along z, as the scene gives it
     fem_pad: int
-    surface: int  # that it is on. Those of a pad's nodes follow.
+    first_surface: int  # of a pad's nodes, in `Work.surfaces`
     column: int
+    # For the search in `world/`:
+    form: int  # its solid or its mesh in the geometry
+    mask: tuple[int, int]  # two meet if the first of either shares a bit with the other's second
+    group: int  # of its tree, see `world/tree_groups.py`
+    swing: float  # how fast its surface can advance, per rate of turning
+    thickness: float  # its least extent; of a pad, how far the link's shapes are set back from its face
 
 
 class Corner(Row):
@@ -184,7 +203,7 @@ class Model(NamedTuple):
     trees: Table[Tree]
     bodies: Table[Body]
     links: Table[Link]
-    shapes: Table[Shape]
+    colliders: Table[Collider]
     corners: Table[Corner]
     fluids: Table[Fluids]  # one row
     parts: Table[Part]

@@ -5,7 +5,7 @@ numerical damping, dt C, counted towards B. So a node's damping is at least dt C
 """
 
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Shape, Tree
+from tarsus.engine.model_tables import Collider, Model, Tree
 from tarsus.engine.state_tables import Slot, State
 from tarsus.engine.vectors import (
     ZERO,
@@ -28,16 +28,26 @@ _RELAXED = 1e-60  # squared deflection; a decay to subnormal numbers would slow 
 
 
 @inline
-def node_law(pad: Shape, node: Slot, foot: BodyWork, kick: float) -> tuple[Mat3, Vec3]:
+def _spring(pad: Collider, node: Slot) -> tuple[Vec3, Vec3]:
+    """The node's stiffness, and the inverse of its damping."""
+    if pad.curve[1] == pad.curve[0]:
+        return pad.stiffness, pad.fluidity
+    secant, fluidity, _ = node.on_curve
+    return (pad.stiffness[0], pad.stiffness[1], secant), (pad.fluidity[0], pad.fluidity[1], fluidity)
+
+
+@inline
+def node_law(pad: Collider, node: Slot, foot: BodyWork, kick: float) -> tuple[Mat3, Vec3]:
     """The node moves relative to the foot at: compliance × impulse + recovery. Both in world axes."""
     world_from_pad = compose(foot.rotation, pad.rotation)
-    recovery = each_times(node.fluidity, each_times(node.stiffness, node.deflection))
-    compliance = rotate_diagonal(world_from_pad, scale(node.fluidity, 1.0 / kick))
+    stiffness, fluidity = _spring(pad, node)
+    recovery = each_times(fluidity, each_times(stiffness, node.deflection))
+    compliance = rotate_diagonal(world_from_pad, scale(fluidity, 1.0 / kick))
     return compliance, scale(rotate(world_from_pad, recovery), -1.0)
 
 
 @inline
-def node_force(pad: Shape, node: Slot, foot: BodyWork, step_index: int) -> Vec3:
+def node_force(pad: Collider, node: Slot, foot: BodyWork, step_index: int) -> Vec3:
     """In the pad's frame."""
     if node.last_index != step_index:
         return ZERO
@@ -49,25 +59,32 @@ def deflect_pads(model: Model, state: State, work: Work, tree: Tree) -> None:
     """Advance the deflections by one step, under the forces of the last."""
     dt = model.settings[0].dt
     for shape_index in range(tree.shapes[0], tree.shapes[1]):
-        pad = model.shapes[shape_index]
+        pad = model.colliders[shape_index]
         if not pad.is_soft:
             continue
         for index in range(pad.slots[0], pad.slots[1]):
-            node = state.slots[index]
-            force = node_force(pad, node, work.bodies[pad.body], state.clock[0].index)
-            rate = each_times(node.fluidity, sub(force, each_times(node.stiffness, node.deflection)))
-            deflection = add_scaled(node.deflection, rate, dt)
-            node.next_deflection = deflection if dot(deflection, deflection) > _RELAXED else ZERO
+            deflect_node(pad, state.slots[index], work.bodies[pad.body], state.clock[0].index, dt)
 
 
 @inline
-def stored_energy(node: Slot) -> float:
-    return 0.5 * dot(node.deflection, each_times(node.stiffness, node.deflection)) + node.surplus
+def deflect_node(pad: Collider, node: Slot, foot: BodyWork, step_index: int, dt: float) -> None:
+    stiffness, fluidity = _spring(pad, node)
+    unbalanced = sub(node_force(pad, node, foot, step_index), each_times(stiffness, node.deflection))
+    deflection = add_scaled(node.deflection, each_times(fluidity, unbalanced), dt)
+    node.next_deflection = deflection if dot(deflection, deflection) > _RELAXED else ZERO
+
+
+@inline
+def stored_energy(pad: Collider, node: Slot) -> float:
+    surplus = node.on_curve[2] if pad.curve[1] > pad.curve[0] else 0.0
+    return 0.5 * dot(node.deflection, each_times(_spring(pad, node)[0], node.deflection)) + surplus
 
 
 @kernel
-def follow_curve(model: Model, state: State, pad: Shape, travel: float) -> None:
-    """Give each node its curve's secant, and damp it for the steepest piece within its `travel` in a step."""
+def follow_curve(model: Model, state: State, pad: Collider, travel: float) -> None:
+    """Sets each node's `on_curve`: the curve's secant, the inverse of the node's damping, and the energy
+    under the curve less that under the secant. It is damped for the steepest piece within its `travel` in a
+    step."""
     numbers = model.numbers
     for index in range(pad.slots[0], pad.slots[1]):
         node = state.slots[index]
@@ -82,6 +99,5 @@ def follow_curve(model: Model, state: State, pad: Shape, travel: float) -> None:
         force = numbers[piece + 1].value + slope * beyond
         energy = numbers[piece + 3].value + beyond * (force - 0.5 * slope * beyond)
         damping = max(pad.damping, model.settings[0].dt * steepest)
-        node.stiffness = (node.stiffness[0], node.stiffness[1], force / deflection if force != 0.0 else slope)
-        node.fluidity = (node.fluidity[0], node.fluidity[1], 1.0 / damping)
-        node.surplus = energy - 0.5 * force * deflection
+        secant = force / deflection if force != 0.0 else slope
+        node.on_curve = (secant, 1.0 / damping, energy - 0.5 * force * deflection)

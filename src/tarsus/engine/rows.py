@@ -6,15 +6,21 @@ a field declared as a tuple reads and writes as that tuple: `body.position = add
 
 import typing
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
 import numba
 import numpy as np
 from numba.extending import typeof_impl
+from numpy.typing import NDArray
 
 from tarsus.engine.row_types import LANE, table_type
 
 _SCALARS = {float: np.float64, int: np.int64, bool: np.bool_}
+_CONSTANT_FIELDS: dict[tuple[str, ...] | None, list[str]] = {}  # by the names of all fields of a row
+
+T = TypeVar("T")
+# A field that comes from the scene, in a row that also holds state. Restoring a snapshot leaves it alone.
+Constant = Annotated[T, "constant"]
 
 
 class Row:
@@ -60,6 +66,18 @@ def table_of(row: type[R], entries: list[dict[str, Any]]) -> Table[R]:
     return typing.cast(Table[R], rows.view(typing.cast(Any, Table)))
 
 
+@cache
+def state_bytes(dtype: np.dtype[Any]) -> NDArray[np.bool_] | None:
+    """For each byte of a row, whether it lies outside the `Constant` fields. None if there are no such."""
+    if not (names := _CONSTANT_FIELDS.get(dtype.names)):
+        return None
+    mask = np.ones(dtype.itemsize, bool)
+    for name in names:
+        kind, offset = typing.cast(Any, dtype.fields)[name]
+        mask[offset : offset + kind.itemsize] = False
+    return mask
+
+
 class _ValueRecord(np.record):  # type: ignore[misc]
     """With the compiler off, hands out a vector field as a copy, as a kernel does."""
 
@@ -70,15 +88,20 @@ class _ValueRecord(np.record):  # type: ignore[misc]
 
 @cache
 def _dtype(row: Any) -> np.dtype[Any]:
-    fields = []
+    fields, constants = [], []
     for name, hint in typing.get_type_hints(row, include_extras=True).items():
         if hasattr(np.recarray, name):
             raise TypeError(f"NumPy's own attribute would hide the field {row.__name__}.{name}")
+        if getattr(hint, "__metadata__", ())[-1:] == ("constant",):
+            constants.append(name)
+            kind, *lanes, _ = typing.get_args(hint)
+            hint = Annotated[kind, *lanes] if lanes else kind
         shape = []
         while not hasattr(hint, "__metadata__") and (parts := typing.get_args(hint)):
             shape.append(len(parts))
             hint = parts[0]
         count = getattr(hint, "__metadata__", ())  # of lanes
         fields.append((name, LANE if count else _SCALARS[hint], (*shape, *count)))
+    _CONSTANT_FIELDS[tuple(name for name, *_ in fields)] = constants
     interpreted = typing.cast(Any, numba.config).DISABLE_JIT
     return np.dtype((_ValueRecord if interpreted else np.record, np.dtype(fields, align=True)))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from tarsus.engine.bundles import bundle
 from tarsus.engine.coupling_tables import CouplingState
 from tarsus.engine.drives.tables import DriveState
-from tarsus.engine.fem_tables import FemNodeState, FemPadState
+from tarsus.engine.fem_tables import FemNodeState, FemPadState, FemSupport
 from tarsus.engine.fluids.tables import PartState
 from tarsus.engine.rows import Row, Table
-from tarsus.engine.vectors import Quat, Vec3
+from tarsus.engine.vectors import Mat3, Quat, Vec3
 
 # BodyState.hold: what dictates the joint's velocity, if anything does.
 MOVING, STUCK, AT_LOWER, AT_UPPER, FOLLOWING = range(5)
@@ -28,6 +28,7 @@ class Clock(Row):
     last_iterations: int
     last_residual: float
     meetings: int  # in the last step
+    geometry: int  # a checksum of the shapes whose distances are cached
 
 
 class TreeState(Row):
@@ -62,22 +63,20 @@ class BodyState(Row):
 
 
 class Slot(Row):
-    """A point of a shape or a node of a pad, and what it keeps from one step to the next."""
+    """What a contact point or a node of a pad keeps from one step to the next: the contact cache."""
 
-    position: Vec3  # in the body's frame
+    position: Vec3  # in the body's frame, of a point that is found anew in each step
     in_use: bool
     corner: int  # of a hull
-    last_index: int  # the last step in which it was near the ground
+    last_index: int  # the last step in which it was a contact
     force: Vec3
     force_change: Vec3  # over that step
     grip: float  # as it last slid
     slip: float  # its squared speed along the other surface in that step, if its pair is shaped
     rebound: float  # the speed at which it leaves after landing in that step
-    deflection: Vec3  # of a node, in the pad's frame
+    deflection: Vec3  # of a spring-damper, in its collider's axes
     next_deflection: Vec3
-    stiffness: Vec3  # its force over its deflection
-    fluidity: Vec3  # the inverse of its damping
-    surplus: float  # the energy under a measured curve, less that under its secant
+    on_curve: Vec3  # found anew in each step, see `pads.follow_curve`
 
 
 class Meeting(Row):
@@ -92,6 +91,24 @@ class Meeting(Row):
     slots: tuple[int, int]
 
 
+class Odometer(Row):
+    """How far a body has moved relative to the base of its robot. See `world/self_pairs.py`."""
+
+    rotation: Mat3  # base_from_body in the last step
+    center: Vec3  # of its colliders, in the base's frame
+    travelled: float  # no point of those colliders has covered a longer path since the start
+    ahead: float  # the same, with what they may cover in the coming step
+
+
+class Separation(Row):
+    """Of two colliders of one robot, as they were when last tested."""
+
+    due: float  # they cannot touch until the sum of their odometers reaches this
+    soonest: float  # in the first row of two bodies: none of their rows is due before this
+    axis: Vec3  # these two are as in `Meeting`
+    corners: tuple[int, int]
+
+
 @bundle
 class State(NamedTuple):
     clock: Table[Clock]  # one row
@@ -101,6 +118,9 @@ class State(NamedTuple):
     couplings: Table[CouplingState]
     slots: Table[Slot]
     meetings: Table[Meeting]
+    odometers: Table[Odometer]
+    separations: Table[Separation]
     parts: Table[PartState]
     fem_pads: Table[FemPadState]
+    fem_supports: Table[FemSupport]
     fem_nodes: Table[FemNodeState]

@@ -46,7 +46,7 @@ _KINETIC, _POTENTIAL, _ELASTIC, _DRIVE_WORK, _SLIP_LOSS, _CONTACT_LOSS, _MAGNETI
 def write_totals(model: Model, state: State, work: Work, index: int, row: Array) -> None:
     """Once the bodies' present velocities are found."""
     tree, account, past = model.trees[index], state.trees[index], share_ahead(state.clock[0])
-    in_pads = _write_pads(model, state, work, tree, row)
+    in_pads = _write_pads(model, state, work, tree, row) + work.trees[index].in_soft_points
     in_ties = write_ties(model, state, work, tree, row)
     in_bodies = _write_momentum(model, work, tree, work.trees[index], row)
     in_rotors, in_gears, row[tree.column + _MAGNETIC] = held_energy(model, state, work, tree, past)
@@ -62,7 +62,7 @@ def _write_pads(model: Model, state: State, work: Work, tree: Tree, row: Array) 
     """Returns the energy that they store."""
     elastic = 0.0
     for shape_index in range(tree.shapes[0], tree.shapes[1]):
-        pad = model.shapes[shape_index]
+        pad = model.colliders[shape_index]
         if not pad.is_soft and pad.kind != FEM_PAD:
             continue
         force = deflection = ZERO
@@ -70,8 +70,8 @@ def _write_pads(model: Model, state: State, work: Work, tree: Tree, row: Array) 
             node = state.slots[index]
             force = add(force, node_force(pad, node, work.bodies[pad.body], state.clock[0].index))
             deflection = add(deflection, node.deflection)
-            elastic += stored_energy(node)
-        deflection = scale(deflection, 1.0 / (pad.slots[1] - pad.slots[0]))
+            elastic += stored_energy(pad, node)
+        deflection = scale(deflection, 1.0 / max(pad.slots[1] - pad.slots[0], 1))
         if pad.kind == FEM_PAD:
             deflection = state.fem_pads[pad.fem_pad].mean_deflection
             elastic += write_fem_pad(model, state, pad, row, pad.column + 6)

@@ -33,6 +33,7 @@ class TreeWork(Row):
     island: int  # its first tree
     next: int  # in its island, or −1
     contact_work: Vec3  # see `accept_contacts`
+    in_soft_points: float  # the energy stored where its soft shapes touch anything but the ground
 
 
 class Island(Row):
@@ -42,7 +43,7 @@ class Island(Row):
     first_patch: int  # −1 if it has none
     last_patch: int
     unknowns: int
-    has_legs: bool  # whether a pad with coupled nodes is near the ground
+    has_legs: bool  # whether a pad with coupled nodes may touch
     has_couplings: bool
     mass: float
     give: float  # a rigid contact's velocity per change in its impulse since the last step
@@ -128,17 +129,24 @@ class Patch(Row):
     next: int  # in its island, or −1
 
 
-class Surface(Row):
-    """The plane that stands for the fixed world near a pad or a node: normal · position = level.
+class ColliderWork(Row):
+    """What the search in `world/` has found near a collider that moves."""
 
-    The first one is the ground.
+    only_ground: bool  # every node of this pad is nearest to the ground, so it has no surfaces of its own
+    is_near: bool  # a node of this pad may touch something else in this step
+    is_ground_hidden: bool  # this shape is wholly over terrain that is level with the ground
+
+
+class Surface(Row):
+    """The tangent plane of what is nearest to a pad's node: normal · position = level.
+
+    The first row is the ground. Its level is −∞ in a scene that has none.
     """
 
     normal: Vec3
     level: float
-    material: int
-    grain: Vec3
-    clearance: float  # of a whole pad from the terrain: 0 or ∞
+    collider: int
+    is_near: bool  # the node may reach it in this step; never set for the ground
 
 
 class Contact(Row):
@@ -146,13 +154,16 @@ class Contact(Row):
 
     slot: int
     unknown: int
-    owner: int  # the shape or the pad on the ground; −1 for other contacts, which are all rigid
+    collider: int  # the first, which moves
+    other: int  # the second collider
+    owner: int  # the one of them that gives way, or −1 if both are rigid
     link: int
     other_link: int  # −1 for the world
     other_grain: Vec3
     place: Vec3  # on the second surface, in its own frame
     is_leg: bool  # of a pad with coupled nodes, whose law is that pad's
-    fem_pad: int  # at its first leg, else −1
+    fem_pad: int  # at the first of three legs, else −1
+    support: int  # there too: its row of `State.fem_supports`
     offset: Vec3
     normal: Vec3  # towards the first body
     gap: float
@@ -222,6 +233,7 @@ class Work(NamedTuple):
     ports: Table[Port]
     patches: Table[Patch]
     contacts: Table[Contact]
+    colliders: Table[ColliderWork]
     surfaces: Table[Surface]
     numbers: Table[Number]  # the forces and slips of coupled nodes
     near: Table[Index]  # the corners of a hull that are near the ground

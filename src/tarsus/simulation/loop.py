@@ -9,6 +9,7 @@ from tarsus.control import Steering, Ticker, steer, tick
 from tarsus.engine import (
     RUNNING,
     SENSES,
+    Constant,
     Instruments,
     Model,
     Row,
@@ -27,8 +28,8 @@ from tarsus.model import Array
 
 
 class Head(Row):
-    period: int  # steps between two rows
-    groups: int  # of channels, that a row needs
+    period: Constant[int]  # steps between two rows
+    groups: Constant[int]  # of channels, that a row needs
     rows: int  # written to the block so far
     current: int  # the groups of `Tape.outputs` that belong to the clock's time
 

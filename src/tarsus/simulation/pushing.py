@@ -8,6 +8,7 @@ from tarsus.engine import SPARE_PUSHES, Compiled
 from tarsus.errors import TarsusError
 from tarsus.model import Scene
 from tarsus.model.scene import Push
+from tarsus.simulation.restoring import bytes_of
 
 
 class Pusher:
@@ -18,7 +19,18 @@ class Pusher:
         self._own = self._table[:-SPARE_PUSHES].copy()
         self._given = self._table[-SPARE_PUSHES:].copy()  # a row that was never used stops at time 0
         self._tree_ends = [skeleton.bodies[1] for skeleton in compiled.skeletons.values()]
-        self.memory = [self._given]
+
+    def save(self) -> bytes:
+        return bytes(bytes_of(self._given))
+
+    def load(self, saved: bytes) -> None:
+        if saved != self.save():
+            bytes_of(self._given)[:] = saved
+            self.install()
+
+    def last_stop(self, saved: bytes) -> float:
+        """The time at which the last of these pushes ends."""
+        return float(np.frombuffer(saved, self._given.dtype)["stop"].max())
 
     def add(self, robot: str, push: Push, dt: float) -> None:
         """It takes the row of one that is over."""

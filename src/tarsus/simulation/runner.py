@@ -1,7 +1,7 @@
 """A compiled scene with its controllers, and the calls into the compiled loop."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from tarsus.simulation.filming import Cameras
 from tarsus.simulation.loop import Arguments, Head, Tape, advance
 from tarsus.simulation.pushing import Pusher
 from tarsus.simulation.recording import Channel
+from tarsus.simulation.restoring import SavedState, StateTables, fill, forget_modes, layout_of, mechanics_of
 
 NO_BLOCK = np.zeros((0, 0))
 
@@ -60,12 +61,10 @@ class Runner:
             *compiled.instruments,
             *control.memory,
             *self.cameras.memory,
-            steering.streams,
             steering.setpoints,
             steering.orders,
         ]
         self.changing: list[Any] = [*self._restarted, steering.wishes, self.tape.head, self.tape.outputs]
-        self.changing += self.pusher.memory
         self._at_start = [array.tobytes() for array in self._restarted]
 
     def _recorded_names(self) -> set[str]:
@@ -134,29 +133,36 @@ class Runner:
         """Take the first half kick again, with the wishes as they are now."""
         fill(self._restarted, self._at_start)
 
-    def save(self) -> list[bytes]:
+    def save(self) -> SavedState:
         """The work tables are not saved, so all that is computed from them is computed first."""
         self.advance(0, EVERYTHING)
-        return [self.fingerprint, *map(bytes, self._memory)]
+        return SavedState(self._layout, self._mechanics, self._tables.read(), self.pusher.save())
 
-    def fits(self, saved: list[bytes]) -> bool:
-        return saved[0] == self.fingerprint and list(map(len, saved[1:])) == list(map(len, self._memory))
+    def fits(self, saved: SavedState) -> bool:
+        return saved.layout == self._layout
+
+    def load(self, saved: SavedState) -> None:
+        self._tables.write(saved.tables)
+        self.pusher.load(saved.pushes)
+        if saved.mechanics != self._mechanics:
+            forget_modes(self.compiled.model, self.compiled.state)
 
     @cached_property
-    def _memory(self) -> list[memoryview]:
-        return list(map(bytes_of, self.changing))
+    def _tables(self) -> StateTables:
+        return StateTables(self.changing)
+
+    @cached_property
+    def _layout(self) -> bytes:
+        return layout_of(self.fingerprint, self.scene, self.changing, self.compiled.instruments)
+
+    @cached_property
+    def _mechanics(self) -> bytes:
+        return mechanics_of(self.compiled.model)
 
     @cached_property
     def fingerprint(self) -> bytes:
         """A state means something else at another step or fidelity, though it may have the same size."""
         return hashlib.sha256(repr((self.dt, self.scene.fidelity, list(self.outputs))).encode()).digest()
-
-    def load(self, saved: list[bytes]) -> None:
-        has_other_pushes = bytes(self._memory[-1]) != saved[-1]
-        for memory, content in zip(self._memory, saved[1:], strict=True):
-            memory[:] = content
-        if has_other_pushes:
-            self.pusher.install()
 
     def require_running(self) -> None:
         if self._status.item() != RUNNING:
@@ -179,12 +185,3 @@ class Runner:
             cause += " Check its pushes, gains and inertia, or shorten the step."
         message = f'{at} the motion of the link "{link}" ran away. {cause}'
         return SimulationError(message, self.scene.source.where("robots", robot))
-
-
-def fill(arrays: Sequence[Any], contents: Sequence[bytes]) -> None:
-    for array, content in zip(arrays, contents, strict=True):
-        bytes_of(array)[:] = content
-
-
-def bytes_of(array: Any) -> memoryview:
-    return np.asarray(array).reshape(-1).view(np.uint8).data

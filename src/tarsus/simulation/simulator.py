@@ -31,6 +31,7 @@ from tarsus.simulation.commands import Commands, Connector, Controller, JointVal
 from tarsus.simulation.convergence import SolverStatus, unconverged_text, warn_of_unconverged
 from tarsus.simulation.filming import Reel
 from tarsus.simulation.recording import BLOCK_BYTES, Recording, UnknownChannelError, recording_from_table
+from tarsus.simulation.restoring import MUST_AGREE, SavedState
 from tarsus.simulation.runner import NO_BLOCK, Runner
 
 MAX_BYTES_IN_MEMORY = 8 * 2**30
@@ -46,7 +47,7 @@ class Snapshot:
     """A simulator's whole state, but for what a Python controller keeps itself."""
 
     time: float
-    _contents: list[bytes] = field(repr=False)
+    _contents: SavedState = field(repr=False)
     _next_tick: int = field(repr=False)
 
 
@@ -213,11 +214,13 @@ class Simulator:
         return Snapshot(self.time, self._runner.save(), self._next_tick)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot of this scene. The same commands then give the same bits."""
+        """Go back to a snapshot of this scene. The same commands then give the same bits.
+
+        A snapshot of the scene with other parameters, or another seed, sets the state alone.
+        """
         if not isinstance(snapshot, Snapshot) or not self._runner.fits(snapshot._contents):
-            raise TarsusError(
-                "This is not a snapshot of this scene. Give what its simulator's snapshot() returned."
-            )
+            message = "This is not a snapshot of this scene. Give what its simulator's snapshot() returned."
+            raise TarsusError(f"{message} {MUST_AGREE}")
         self._runner.load(snapshot._contents)
         self._next_tick, self._reported = snapshot._next_tick, self._runner.unconverged.item()
 

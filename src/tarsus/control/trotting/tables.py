@@ -5,7 +5,7 @@ Vectors are in the root link's axes, or in *level* ones: those without the body'
 
 from typing import NamedTuple
 
-from tarsus.engine import Row, Table
+from tarsus.engine import Constant, Row, Table
 from tarsus.engine.vectors import Mat3, Vec3
 
 SETTLE_TIME = 0.5  # s, to go from the start pose to the stance, and again to come to rest
@@ -13,25 +13,25 @@ DUTY = 0.56  # the share of a period that a foot is on the ground
 
 
 class Joint(Row):
-    offset: Vec3  # in the frame of the joint before it
-    parent_from_joint: Mat3
-    axis: Vec3
-    lower: float
-    upper: float
-    damping: float
-    friction: float
-    start: float  # position
-    wish: int  # row
-    encoder: tuple[int, int]  # columns of position and velocity
+    offset: Constant[Vec3]  # in the frame of the joint before it
+    parent_from_joint: Constant[Mat3]
+    axis: Constant[Vec3]
+    lower: Constant[float]
+    upper: Constant[float]
+    damping: Constant[float]
+    friction: Constant[float]
+    start: Constant[float]  # position
+    wish: Constant[int]  # row
+    encoder: Constant[tuple[int, int]]  # columns of position and velocity
 
 
 class Leg(Row):
     """Front left, front right, hind left or hind right. Its joints are three rows from 3 × its own."""
 
-    tip: Vec3  # the foot's centre, in the last joint's frame
-    radius: float  # of the foot
-    home: Vec3  # where it stands at rest
-    lag: float  # of its phase, in periods
+    tip: Constant[Vec3]  # the foot's centre, in the last joint's frame
+    radius: Constant[float]  # of the foot
+    home: Constant[Vec3]  # where it stands at rest
+    lag: Constant[float]  # of its phase, in periods
 
     q: Vec3
     foot: Vec3  # as commanded
@@ -42,18 +42,18 @@ class Leg(Row):
 
 
 class Trotter(Row):
-    tick: float  # its interval
-    weight: float
-    center: Vec3  # of mass
-    frequency: float  # of the inverted pendulum
-    length: float  # likewise
-    period: float
-    step_height: float
-    duration: float
-    ramp_time: float  # to full speed
-    wanted: Vec3  # speeds forward and to the left, and the turn rate
-    root_from_imu: Mat3
-    imu_columns: tuple[int, int]  # orientation, angular velocity
+    tick: Constant[float]  # its interval
+    weight: Constant[float]
+    center: Constant[Vec3]  # of mass
+    frequency: Constant[float]  # of the inverted pendulum
+    length: Constant[float]  # likewise
+    period: Constant[float]
+    step_height: Constant[float]
+    duration: Constant[float]
+    ramp_time: Constant[float]  # to full speed
+    wanted: Constant[Vec3]  # speeds forward and to the left, and the turn rate
+    root_from_imu: Constant[Mat3]
+    imu_columns: Constant[tuple[int, int]]  # orientation, angular velocity
 
     lean: Vec3  # the root's rotation away from level
     velocity: Vec3  # of the centre of mass, in level axes

@@ -158,8 +158,8 @@ def _polyhedron(draft: Draft, pose: Pose, geometry: Geometry) -> Iterator[Entry]
     growth = volume / volumes.sum()
     facets = (facets - center) * (growth**0.5, growth**0.5, 1.0)
     normals = np.cross(facets[:, 1] - facets[:, 0], facets[:, 2] - facets[:, 0])
-    corners, first = facets.reshape(-1, 3), sum(map(len, draft.corners))
-    draft.corners.append(pose.apply(corners + center))
+    corners = facets.reshape(-1, 3)
+    first, _ = draft.add_corners(pose.apply(corners + center))
     yield {
         "kind": POLYHEDRON,
         "center": pose.apply(center),

@@ -8,7 +8,16 @@ import math
 
 from tarsus.engine.geometry.basics import nearest_on_segment, nearest_on_triangle, z_axis
 from tarsus.engine.geometry.depth import find_depth, find_vertex
-from tarsus.engine.geometry.tables import CYLINDER, SEGMENT, SHALLOW, Convex, Geometry, Scratch, Vertex
+from tarsus.engine.geometry.tables import (
+    CYLINDER,
+    SEGMENT,
+    SHALLOW,
+    TRIANGLE,
+    Convex,
+    Geometry,
+    Scratch,
+    Vertex,
+)
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.rows import Table
 from tarsus.engine.vectors import ZERO, Vec3, add_scaled, cross, dot, norm, scale
@@ -73,7 +82,9 @@ def _distance_apart(geometry: Geometry, scratch: Scratch, axis: Vec3) -> tuple[f
         height = dot(simplex[count].point, axis)
         if height > lower:
             lower, best = height, axis
-        if lower - radii > scratch.query[0].margin or upper - lower <= _CONVERGED * size:
+        # Two solids are not tested again until they have moved by this bound, so it is worth refining.
+        is_rough = second.kind != TRIANGLE and upper - lower > lower - radii
+        if (lower - radii > scratch.query[0].margin and not is_rough) or upper - lower <= _CONVERGED * size:
             break
         nearest, weights = _nearest_on_simplex(simplex, count)
         length = norm(nearest)

@@ -93,13 +93,14 @@ def _feel(
             axis.before = present
             continue
         if sensor.tares and sensor.taken == 0:
-            axis.zero = _clamped(present, axis.limit)
+            axis.tare = _clamped(present, axis.limit)
         white, wander = normal_pair(axis.key, sensor.taken)
-        steady = present + age * (axis.before - present) + axis.bias
-        axis.bias += axis.walk * wander
+        steady = present + age * (axis.before - present) + (axis.bias + axis.drift)
+        axis.drift += axis.walk * wander
         noisy = _clamped(steady + axis.noise * white, axis.limit)
         smooth, axis.memory = _filtered(sensor, axis.memory, noisy, _clamped(steady, axis.limit))
-        instruments.queue[slot + place] = _rounded(_clamped(smooth, axis.limit) - axis.zero, axis.resolution)
+        zero = axis.tare if sensor.tares else axis.zero
+        instruments.queue[slot + place] = _rounded(_clamped(smooth, axis.limit) - zero, axis.resolution)
     if taking and sensor.kind == INERTIAL:
         _orient(sensor, row, instruments.queue, slot)
 

@@ -1,17 +1,21 @@
-"""The broad phase: a box around all that each collider can reach in a step, and the pairs that overlap.
+"""The broad phase between different robots and with the terrain: sweep and prune.
 
-The boxes are swept along one axis in an order that is kept from step to step. That order only saves time:
-the pairs are listed by index, so the result does not depend on it.
+Each collider gets a box around all that it can reach in a step. The boxes are swept along one axis in an
+order that is kept from step to step. That order only saves time: the pairs are listed by index, so the result
+does not depend on it.
 """
+
+import math
 
 from tarsus.engine.geometry import solid_bounds
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model
+from tarsus.engine.model_tables import FEM_PAD, PAD, Collider, Model
 from tarsus.engine.spatial import at_point
+from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of
-from tarsus.engine.vectors import Vec3, absolute, add, add_scaled, dot, norm, scale, sub
+from tarsus.engine.vectors import Vec3, absolute, add, add_scaled, cross, dot, norm, scale, sub
 from tarsus.engine.work_tables import Work
-from tarsus.engine.world.tables import SOLE, Bounds, Collider, Flag, World
+from tarsus.engine.world.tables import Bounds, World
 
 LEAD = 2.0  # steps for which a velocity is followed
 _FALL = 5.0  # of g dt²
@@ -19,22 +23,44 @@ _JOLT = 0.5  # m/s, at which an impact elsewhere may set a body off
 _HAIR = 1e-6  # of a collider's reach
 
 
+@inline
+def is_pad(collider: Collider) -> bool:
+    return collider.kind == PAD or collider.kind == FEM_PAD
+
+
+@inline
+def padding_of(model: Model, reach: float) -> float:
+    """How far a collider of this size may move in a step beyond what its velocity foretells."""
+    dt, gravity = model.settings[0].dt, norm(model.settings[0].gravity)
+    return _FALL * dt * dt * gravity + _HAIR * reach + min(_JOLT * dt, 0.02 * reach)
+
+
 @kernel
-def place_boxes(model: Model, work: Work, world: World) -> None:
-    settings = model.settings[0]
-    lead, fall = LEAD * settings.dt, _FALL * settings.dt * settings.dt * norm(settings.gravity)
-    for index in range(len(world.colliders)):
-        collider, bounds = world.colliders[index], world.bounds[index]
-        if collider.body < 0:
+def place_collider(model: Model, work: Work, collider: Collider, bounds: Bounds) -> None:
+    """All of its bounds but the box."""
+    body, origin = work.bodies[collider.body], work.trees[collider.tree].origin
+    center = offset_of(body, collider.center)
+    bounds.rotation, bounds.position, bounds.center = (
+        body.rotation,
+        add(origin, body.offset),
+        add(origin, center),
+    )
+    bounds.velocity, bounds.spin = at_point(body.velocity, center), body.velocity[0]
+    bounds.padding = padding_of(model, collider.reach)
+
+
+@inline
+def place_boxes(model: Model, state: State, work: Work, world: World) -> None:
+    """Also clears what the last search found near each collider."""
+    lead = LEAD * model.settings[0].dt
+    for index in range(world.search[0].placed):
+        collider, bounds, found = model.colliders[index], world.bounds[index], work.colliders[index]
+        found.only_ground, found.is_near, found.is_ground_hidden = True, False, False
+        if not collider.is_swept:
             continue
-        body = work.bodies[collider.body]
-        bounds.rotation, bounds.position = body.rotation, add(work.trees[collider.tree].origin, body.offset)
-        center = offset_of(body, collider.center)
-        bounds.center = add(work.trees[collider.tree].origin, center)
-        bounds.velocity, bounds.spin = at_point(body.velocity, center), body.velocity[0]
-        bounds.padding = fall + _HAIR * collider.reach + min(_JOLT * settings.dt, 0.02 * collider.reach)
-        if collider.kind == SOLE:
-            bounds.low, bounds.high = _around_pad(model, collider, bounds)
+        place_collider(model, work, collider, bounds)
+        if is_pad(collider):
+            bounds.low, bounds.high = _around_pad(model, state, collider, bounds)
         else:
             placement = (bounds.rotation, bounds.position)
             bounds.low, bounds.high = solid_bounds(world.geometry, collider.form, placement)
@@ -45,12 +71,36 @@ def place_boxes(model: Model, work: Work, world: World) -> None:
 
 
 @inline
-def _around_pad(model: Model, collider: Collider, bounds: Bounds) -> tuple[Vec3, Vec3]:
-    """With room for its deflection."""
-    extent, rows = model.shapes[collider.form].half_extent, bounds.rotation
+def _around_pad(model: Model, state: State, pad: Collider, bounds: Bounds) -> tuple[Vec3, Vec3]:
+    """With room for its deflection. Else a pad that is pressed in deeply would lose a mesh's thin surface."""
+    square = 0.0
+    if pad.kind == FEM_PAD:
+        first, end = model.fem_pads[pad.fem_pad].nodes
+        for index in range(first, end):
+            node = state.fem_nodes[index]
+            deflection = add_scaled(node.deflection, node.rate, model.settings[0].dt)
+            square = max(square, dot(deflection, deflection))
+    else:
+        for index in range(pad.slots[0], pad.slots[1]):
+            square = max(square, dot(state.slots[index].next_deflection, state.slots[index].next_deflection))
+    extent, rows = pad.half_extent, bounds.rotation
     half = (dot(absolute(rows[0]), extent), dot(absolute(rows[1]), extent), dot(absolute(rows[2]), extent))
-    half = add_scaled(half, (1.0, 1.0, 1.0), collider.thickness)
+    half = add_scaled(half, (1.0, 1.0, 1.0), math.sqrt(square))
     return sub(bounds.center, half), add(bounds.center, half)
+
+
+@kernel
+def closing_travel(model: Model, world: World, first: int, second: int) -> float:
+    """No point of one collider approaches the other by more in a step, at their present velocities."""
+    one, other = world.bounds[first], world.bounds[second]
+    apart, turning = sub(one.center, other.center), norm(sub(one.spin, other.spin))
+    velocity = sub(one.velocity, other.velocity)
+    speed = norm(sub(velocity, cross(other.spin, apart))) + turning * model.colliders[first].swing
+    if model.colliders[second].moves:
+        speed = min(
+            speed, norm(sub(velocity, cross(one.spin, apart))) + turning * model.colliders[second].swing
+        )
+    return model.settings[0].dt * speed
 
 
 @inline
@@ -60,8 +110,10 @@ def _grow(bounds: Bounds, distance: float) -> None:
 
 
 @kernel
-def list_candidates(model: Model, world: World) -> bool:
-    """Returns whether there was room for all."""
+def list_candidates(model: Model, world: World) -> int:
+    """Returns their number, or −1 if there was no room for all."""
+    for index in range(world.search[0].placed):
+        world.bounds[index].first_candidate = -1
     _sort_ranks(world)
     ranks, count = world.ranks, 0
     for place in range(len(ranks)):
@@ -75,10 +127,10 @@ def list_candidates(model: Model, world: World) -> bool:
                 first, second = min(index, other.collider), max(index, other.collider)
                 if _may_meet(model, world, first, second):
                     if count == len(world.candidates):
-                        return False
-                    _chain(world, world.bounds[first], second, count)
+                        return -1
+                    chain_candidate(world, (first, second), -1, count)
                     count += 1
-    return True
+    return count
 
 
 @inline
@@ -88,7 +140,6 @@ def _sort_ranks(world: World) -> None:
     for place in range(len(ranks)):
         index = ranks[place].collider
         bounds, free = world.bounds[index], place
-        bounds.first_candidate = -1
         while free > 0 and ranks[free - 1].low[0] > bounds.low[axis]:
             rank, before = ranks[free], ranks[free - 1]
             rank.collider, rank.low, rank.high = before.collider, before.low, before.high
@@ -104,27 +155,20 @@ def _led_by(a: Vec3, axis: int) -> Vec3:
 
 @inline
 def _may_meet(model: Model, world: World, first: int, second: int) -> bool:
-    one, other = world.colliders[first], world.colliders[second]
-    if not one.moves or not (one.mask[0] & other.mask[1] or other.mask[0] & one.mask[1]):
+    one, other = model.colliders[first], model.colliders[second]
+    if not one.moves or one.tree == other.tree or (is_pad(one) and is_pad(other)):
         return False
-    if other.kind == SOLE or (one.kind == SOLE and (other.moves or other.tree == one.tree)):
+    if not (one.mask[0] & other.mask[1] or other.mask[0] & one.mask[1]):
         return False
-    if other.tree == one.tree and one.own_pairs < 0:
-        return False
-    return other.tree < 0 or not flag_of(model, world, first, second).is_barred
+    flag = min(one.group, other.group) * world.search[0].groups + max(one.group, other.group)
+    return other.tree < 0 or not world.flags[flag].is_barred
 
 
-@inline
-def flag_of(model: Model, world: World, first: int, second: int) -> Flag:
-    """That bars two colliders within a tree, or else their two trees."""
-    one, other = world.colliders[first], world.colliders[second]
-    if one.tree == other.tree:
-        return world.flags[one.own_pairs + other.place]
-    return world.flags[min(one.tree, other.tree) * len(model.trees) + max(one.tree, other.tree)]
-
-
-@inline
-def _chain(world: World, bounds: Bounds, other: int, free: int) -> None:
+@kernel
+def chain_candidate(world: World, colliders: tuple[int, int], self_pair: int, free: int) -> None:
+    """Puts a pair into the row `free` of the candidates, and into its first collider's chain."""
+    bounds, other = world.bounds[colliders[0]], colliders[1]
+    world.candidates[free].self_pair = self_pair
     before, after = -1, bounds.first_candidate
     while after >= 0 and world.candidates[after].other < other:
         before, after = after, world.candidates[after].next
@@ -140,16 +184,16 @@ def pass_on_speeds(model: Model, world: World) -> bool:
     """A body that is about to be hit hard may leave as fast within this step. Widen the box of each one that
     could then pass through something. Returns whether there was one."""
     widened = False
-    for index in range(len(world.colliders)):
+    for index in range(world.search[0].placed):
         place = world.bounds[index].first_candidate
         while place >= 0:
             other, place = world.candidates[place].other, world.candidates[place].next
-            if world.colliders[other].moves and world.colliders[other].tree != world.colliders[index].tree:
+            if model.colliders[other].moves:
                 one, two = world.bounds[index], world.bounds[other]
                 travel = LEAD * model.settings[0].dt * norm(sub(one.velocity, two.velocity))
                 for end in (index, other):
                     bounds = world.bounds[end]
-                    if travel > world.colliders[end].thickness and travel > bounds.padding:
+                    if travel > model.colliders[end].thickness and travel > bounds.padding:
                         _grow(bounds, travel - bounds.padding)
                         bounds.padding, widened = travel, True
     return widened

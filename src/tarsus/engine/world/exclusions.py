@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tarsus.engine.build_tree import Skeleton
-from tarsus.engine.draft import Entry
 from tarsus.engine.world.forms import body_shapes
 from tarsus.engine.world.nesting import LinkShape, joints_between, nestings
-from tarsus.engine.world.tables import SOLID
+from tarsus.engine.world.tree_groups import any_trees_meet
 from tarsus.model import Robot, RobotSetup, Scene, matching
 from tarsus.model.placing import overlaid_robots
 
@@ -43,20 +41,14 @@ def can_collide(scene: Scene) -> bool:
         for index, setup in enumerate(setups)
         if setup.pads or any(link.collisions for link in setup.model.links)
     ]
-    meet = np.triu(~barred_trees(scene)[np.ix_(solid, solid)], 1).any()
-    return bool(solid and (meet or scene.terrain or any(setups[index].self_collision for index in solid)))
+    if not solid:
+        return False
+    is_own = any(setups[index].self_collision for index in solid)
+    return bool(scene.terrain) or is_own or any_trees_meet(scene, solid)
 
 
-def barred_trees(scene: Scene) -> np.ndarray:
-    names = list(scene.robots)
-    barred = np.zeros((len(names), len(names)), bool)
-    for first, second in scene.no_collision:
-        rows, columns = (np.isin(names, matching(glob, names)) for glob in (first, second))
-        barred |= np.outer(rows, columns) | np.outer(columns, rows)
-    for group in overlaid_robots(scene):
-        members = np.isin(names, group)
-        barred |= np.outer(members, members)
-    return barred
+def masks_meet(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    return bool(one[0] & other[1] or other[0] & one[1])
 
 
 def excluded_robots(scene: Scene) -> dict[Pair, str]:
@@ -87,19 +79,6 @@ def self_collision(setup: RobotSetup) -> SelfCollision:
             shapes[nesting.first] = link, replace(partner, mask=(partner.mask[0] | _FAR_END, partner.mask[1]))
             shapes.append((pair[1], replace(nesting.far_end, mask=(0, _FAR_END))))
     return SelfCollision(shapes, excluded, reasons)
-
-
-def own_pairs(setup: RobotSetup, skeleton: Skeleton, colliders: list[Entry], first_flag: int) -> np.ndarray:
-    """The flags between one robot's colliders, which are told where these are. Its solids come first."""
-    if not setup.self_collision:
-        return np.zeros(0, bool)
-    own, links = self_collision(setup), {mount.link: link for link, mount in skeleton.mounts.items()}
-    flags = _as_matrix(setup.model, [links[entry["link"]] for entry in colliders], own.reasons)
-    solids = sum(entry["kind"] == SOLID for entry in colliders)
-    flags[:solids, :solids] = own.excluded[:solids, :solids]
-    for place, entry in enumerate(colliders):
-        entry["own_pairs"] = first_flag + place * len(colliders)
-    return flags.ravel()
 
 
 def _is_judged(robot: Robot, link: str) -> bool:

@@ -2,15 +2,11 @@
 
 import math
 
+from tarsus.engine.contact_points import add_to_patches
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
-from tarsus.engine.patches import new_patch
-from tarsus.engine.ports import port_of
-from tarsus.engine.state_tables import State
-from tarsus.engine.vectors import ZERO, add, dot, norm, scale, sub
+from tarsus.engine.vectors import ZERO, add, dot, norm, scale
 from tarsus.engine.work_tables import GIVE, Work
-from tarsus.engine.world.meetings import first_meeting
-from tarsus.engine.world.tables import Collider, World
 
 _EVEN = 2.0  # up to this ratio of masses, the solver keeps its tolerance
 _FEW = 3.0  # and up to so many bodies, or levels of a stack
@@ -19,33 +15,21 @@ _FINEST, _COARSEST = 1e-5, 90.0
 
 
 @kernel
-def form_islands(model: Model, state: State, work: Work, world: World) -> None:
-    first = first_meeting(state, state.clock[0].index)
-    end = first + state.clock[0].meetings
-    for index in range(len(model.trees)):
-        work.trees[index].island, work.trees[index].next = index, -1
-    for index in range(first, end):
-        meeting = state.meetings[index]
-        one, other = world.colliders[meeting.first], world.colliders[meeting.second]
-        if meeting.slots[1] > meeting.slots[0] and other.moves:
-            roots = _root(work, one.tree), _root(work, other.tree)
-            work.trees[max(roots)].island = min(roots)
+def join_trees(work: Work, first: int, second: int) -> None:
+    """Puts two trees that may touch in one island (union–find)."""
+    roots = _root(work, first), _root(work, second)
+    work.trees[max(roots)].island = min(roots)
+
+
+@kernel
+def form_islands(model: Model, work: Work) -> None:
     for index in range(len(model.trees) - 1, -1, -1):
         placed, root = work.trees[index], _root(work, index)
         if root != index:
             placed.island, placed.next, work.trees[root].next = root, work.trees[root].next, index
         else:
             _weigh(model, work, index)
-    contacts, bodies = 0, (-1, -1)
-    for index in range(first, end):
-        meeting = state.meetings[index]
-        one, other = world.colliders[meeting.first], world.colliders[meeting.second]
-        if meeting.slots[1] > meeting.slots[0]:
-            if one.body != bodies[0] or other.body != bodies[1]:
-                _open_patch(work, one, other, contacts)
-            contacts, bodies = contacts + meeting.slots[1] - meeting.slots[0], (one.body, other.body)
-            patch = work.patches[work.counts[0].patches - 1]
-            patch.contacts = (patch.contacts[0], contacts)
+    add_to_patches(model, work, 0)
 
 
 @inline
@@ -95,12 +79,3 @@ def _precision(model: Model, work: Work, root: int) -> float:
         at_rest + squared_speed / (_CRAWL * settings.dt) ** 2, min(count, _COARSEST) if count > _FEW else 1.0
     )
     return max(moving * min(1.0, _EVEN * lightest / heaviest), _FINEST)
-
-
-@inline
-def _open_patch(work: Work, one: Collider, other: Collider, first_contact: int) -> None:
-    placed = work.trees[one.tree]
-    patch = new_patch(work, work.islands[placed.island], port_of(work, placed, one.body), first_contact)
-    patch.shift = sub(placed.origin, work.trees[other.tree].origin) if other.tree >= 0 else ZERO
-    if other.moves:
-        patch.other_port = port_of(work, work.trees[other.tree], other.body)

@@ -1,42 +1,58 @@
-"""The narrow phase: turns pairs of overlapping boxes into contacts, which inherit the last step's forces."""
+"""The narrow phase of shapes: turns candidates into contacts, which inherit the last step's forces."""
 
 import math
 
+from tarsus.engine.contact_points import add_contact
 from tarsus.engine.geometry import touch_solids, touch_surface
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model
+from tarsus.engine.model_tables import MESH, Model
 from tarsus.engine.state_tables import Meeting, State
-from tarsus.engine.vectors import ZERO, add, add_scaled, cross, dot, norm, rotate, sub, unrotate
+from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, cross, dot, rotate, scale, sub, unrotate
 from tarsus.engine.work_tables import Work
-from tarsus.engine.world.boxes import LEAD
-from tarsus.engine.world.soles import find_surfaces
-from tarsus.engine.world.tables import MESH, SOLE, World
+from tarsus.engine.world.boxes import LEAD, closing_travel, is_pad
+from tarsus.engine.world.islands import join_trees
+from tarsus.engine.world.seams import hides_ground, is_surplus, mend_seam
+from tarsus.engine.world.self_pairs import postpone
+from tarsus.engine.world.soles import give_of_pads
+from tarsus.engine.world.tables import Bounds, World
 
 _LOOKOUT = 0.05  # of a solid's reach
+_DEFLECTED = 0.25  # the share of two shapes' relative speed that another contact may turn towards each other
 
 
 @inline
-def first_meeting(state: State, step_index: int) -> int:
+def _first_meeting(state: State, step_index: int) -> int:
     return (step_index & 1) * (len(state.meetings) // 2)
+
+
+@inline
+def forget_distances(state: State, world: World) -> None:
+    """At the start, and when the state comes from a scene with other shapes."""
+    state.clock[0].geometry = world.search[0].geometry
+    for index in range(len(state.meetings)):
+        state.meetings[index].axis, state.meetings[index].clearance = ZERO, -math.inf
+    for index in range(len(state.separations)):
+        separation = state.separations[index]
+        separation.axis, separation.due, separation.soonest = ZERO, -math.inf, -math.inf
 
 
 @kernel
 def meet(model: Model, state: State, work: Work, world: World) -> bool:
     """Both this step's meetings and the last one's are in rising order. Returns whether there was room."""
     clock, (first_slot, end_slot) = state.clock[0], world.search[0].slots
-    past, free = first_meeting(state, clock.index - 1), first_meeting(state, clock.index)
+    past, free = _first_meeting(state, clock.index - 1), _first_meeting(state, clock.index)
     past_end, clock.meetings = past + clock.meetings, 0
     slots = end_slot if clock.index & 1 else first_slot
-    for first in range(len(world.colliders)):
+    for first in range(world.search[0].placed):
         place = world.bounds[first].first_candidate
         while place >= 0:
-            second, place = world.candidates[place].other, world.candidates[place].next
-            travel = model.settings[0].dt * _closing_speed(world, first, second)
-            margin = world.bounds[first].padding + world.bounds[second].padding + LEAD * travel
-            if world.colliders[first].kind == SOLE:
-                find_surfaces(model, state, work, world, first, second, margin)
+            candidate = world.candidates[place]
+            second, place = candidate.other, candidate.next
+            if is_pad(model.colliders[first]) or is_pad(model.colliders[second]):
                 continue
-            meeting, pair = state.meetings[free + clock.meetings], first * len(world.colliders) + second
+            travel = closing_travel(model, world, first, second)
+            margin = world.bounds[first].padding + world.bounds[second].padding + LEAD * travel
+            meeting, pair = state.meetings[free + clock.meetings], first * len(model.colliders) + second
             while past < past_end and state.meetings[past].pair < pair:
                 past += 1
             meeting.first, meeting.second, meeting.pair = first, second, pair
@@ -45,36 +61,35 @@ def meet(model: Model, state: State, work: Work, world: World) -> bool:
                 last = state.meetings[past]
                 meeting.axis, meeting.corners, inherited = last.axis, last.corners, last.slots
                 meeting.clearance = last.clearance - travel
+            elif candidate.self_pair >= 0:
+                separation = state.separations[candidate.self_pair]
+                meeting.axis, meeting.corners = separation.axis, separation.corners
             used, count, touched = work.counts[0].contacts, 0, inherited[1] > inherited[0]
             if touched or not meeting.clearance > margin:
-                count = _touch(world, meeting, margin, touched)
+                count = _touch(model, world, meeting, margin, touched)
+            if candidate.self_pair >= 0:
+                separation = state.separations[candidate.self_pair]
+                separation.axis, separation.corners = meeting.axis, meeting.corners
+                postpone(state, world, candidate.self_pair, meeting.clearance)
             meeting.clearance -= travel
             if used + count > end_slot - first_slot:
                 return False
-            meeting.slots, clock.meetings = (slots + used, slots + used + count), clock.meetings + 1
             if count > 0:
-                _add_contacts(model, state, work, world, meeting)
-                _inherit(state, world, meeting, inherited, margin)
+                _add_contacts(model, state, work, world, meeting, (slots + used, count), travel)
+            meeting.slots, clock.meetings = (
+                (slots + used, slots + work.counts[0].contacts),
+                clock.meetings + 1,
+            )
+            if work.counts[0].contacts > used:
+                _inherit(model, state, work, meeting, inherited, margin)
     return True
 
 
 @inline
-def _closing_speed(world: World, first: int, second: int) -> float:
-    """No point of one collider approaches the other faster."""
-    one, other = world.bounds[first], world.bounds[second]
-    apart, turning = sub(one.center, other.center), norm(sub(one.spin, other.spin))
-    velocity = sub(one.velocity, other.velocity)
-    speed = norm(sub(velocity, cross(other.spin, apart))) + turning * world.colliders[first].swing
-    if not world.colliders[second].moves:
-        return speed
-    return min(speed, norm(sub(velocity, cross(one.spin, apart))) + turning * world.colliders[second].swing)
-
-
-@inline
-def _touch(world: World, meeting: Meeting, margin: float, touched: bool) -> int:
+def _touch(model: Model, world: World, meeting: Meeting, margin: float, touched: bool) -> int:
     """Leaves the points in the scratch, and returns their number. A mesh gives no distance, so it is searched
     a little farther while nothing touches."""
-    one, other = world.colliders[meeting.first], world.colliders[meeting.second]
+    one, other = model.colliders[meeting.first], model.colliders[meeting.second]
     own, its = world.bounds[meeting.first], world.bounds[meeting.second]
     geometry, scratch, placement = world.geometry, world.scratch, (own.rotation, own.position)
     if other.kind != MESH:
@@ -99,43 +114,89 @@ def _touch(world: World, meeting: Meeting, margin: float, touched: bool) -> int:
 
 
 @inline
-def _add_contacts(model: Model, state: State, work: Work, world: World, meeting: Meeting) -> None:
-    one, other = world.colliders[meeting.first], world.colliders[meeting.second]
-    own, its, counts = world.bounds[meeting.first], world.bounds[meeting.second], work.counts[0]
-    for index in range(meeting.slots[0], meeting.slots[1]):
-        found, slot = world.scratch.touches[index - meeting.slots[0]], state.slots[index]
-        contact = work.contacts[counts.contacts]
-        # Two bodies that move share one point, so that their forces make no couple.
-        position = add_scaled(found.position, found.normal, -0.5 * found.gap if other.moves else 0.0)
-        contact.slot, contact.owner, contact.is_leg, contact.fem_pad = index, -1, False, -1
-        contact.link, contact.other_link = one.link, other.link
-        contact.pair = one.material * model.settings[0].materials + other.material
-        contact.offset = sub(position, work.trees[one.tree].origin)
-        contact.normal, contact.gap = found.normal, found.gap
-        if model.pairs[contact.pair].is_shaped:
-            contact.other_grain = rotate(its.rotation, other.grain)
-            contact.place = unrotate(its.rotation, sub(position, its.position))
-        slot.position = unrotate(own.rotation, sub(found.position, own.position))
-        slot.force, slot.force_change, slot.rebound, slot.grip, slot.last_index = ZERO, ZERO, 0.0, 0.0, -2
-        counts.contacts += 1
+def _velocity_at(bounds: Bounds, position: Vec3) -> Vec3:
+    return add(bounds.velocity, cross(bounds.spin, sub(position, bounds.center)))
 
 
 @inline
-def _inherit(state: State, world: World, meeting: Meeting, past: tuple[int, int], margin: float) -> None:
-    """Each point that carried a force hands it to the nearest point of this step."""
-    reach = min(world.colliders[meeting.first].reach, world.colliders[meeting.second].reach)
+def _add_contacts(
+    model: Model,
+    state: State,
+    work: Work,
+    world: World,
+    meeting: Meeting,
+    found: tuple[int, int],
+    travel: float,
+) -> None:
+    """Makes contacts of those touches in the scratch that may close in this step. `found` is the first free
+    slot, and the number of touches. Shapes that pass each other by, or move apart, need few or none."""
+    (first, second), (free, count) = (meeting.first, meeting.second), found
+    one, other, own, its = (
+        model.colliders[first],
+        model.colliders[second],
+        world.bounds[first],
+        world.bounds[second],
+    )
+    closing = _DEFLECTED * travel
+    for index in range(count):
+        touch = world.scratch.touches[index]
+        velocity = sub(_velocity_at(own, touch.position), _velocity_at(its, touch.position))
+        closing = max(closing, -model.settings[0].dt * dot(velocity, touch.normal))
+    margin = own.padding + its.padding + LEAD * closing
+    for index in range(count):
+        touch = world.scratch.touches[index]
+        if touch.gap <= margin and not other.moves:
+            mend_seam(model, world, first, second, touch)
+            if index == 0 and hides_ground(model, world, first, second, touch):
+                work.colliders[first].is_ground_hidden = True
+            if one.is_soft and touch.gap <= margin and is_surplus(model, world, first, second, touch):
+                continue
+        gap = touch.gap
+        for side in range(2):
+            shape, normal = (one, touch.normal) if side == 0 else (other, scale(touch.normal, -1.0))
+            if gap <= margin and shape.pads[1] > shape.pads[0]:
+                point = add_scaled(touch.position, normal, -touch.gap if side == 0 else 0.0)
+                pair = (first, second) if side == 0 else (second, first)
+                gap += give_of_pads(model, state, work, world, pair, (point, normal), LEAD * closing)
+        if not gap <= margin:
+            continue
+        # Two bodies that move share one point, so that their forces make no couple.
+        position = add_scaled(touch.position, touch.normal, -0.5 * touch.gap if other.moves else 0.0)
+        offset, slot = sub(position, work.trees[one.tree].origin), state.slots[free]
+        add_contact(model, work, (first, second), free, offset, touch.normal, gap)
+        slot.position, slot.deflection = unrotate(own.rotation, sub(touch.position, own.position)), ZERO
+        slot.force, slot.force_change, slot.rebound, slot.grip, slot.last_index = ZERO, ZERO, 0.0, 0.0, -2
+        free += 1
+    if free > found[0] and other.moves:
+        join_trees(work, one.tree, other.tree)
+
+
+@inline
+def _inherit(
+    model: Model, state: State, work: Work, meeting: Meeting, past: tuple[int, int], margin: float
+) -> None:
+    """Each point hands its force, and its deflection if it is soft, to the nearest point of this step."""
+    reach = min(model.colliders[meeting.first].reach, model.colliders[meeting.second].reach)
+    first_contact = work.counts[0].contacts - (meeting.slots[1] - meeting.slots[0])
+    owner = work.contacts[first_contact].owner
     for old_index in range(past[0], past[1]):
         old = state.slots[old_index]
-        if dot(old.force, old.force) == 0.0:
+        is_loaded = dot(old.force, old.force) > 0.0
+        if not is_loaded and owner < 0:
             continue
         nearest, least = 0, math.inf
         for index in range(meeting.slots[0], meeting.slots[1]):
             apart = sub(state.slots[index].position, old.position)
             if dot(apart, apart) < least:
                 nearest, least = index, dot(apart, apart)
-        if least <= (reach + margin) ** 2:
-            slot = state.slots[nearest]
-            slot.force = add(slot.force, old.force)
-            slot.force_change = add(slot.force_change, old.force_change)
-            slot.rebound, slot.grip, slot.slip = max(slot.rebound, old.rebound), old.grip, old.slip
-            slot.last_index = old.last_index
+        if least > (margin + (reach if is_loaded else _LOOKOUT * reach)) ** 2:
+            continue
+        slot = state.slots[nearest]
+        slot.force, slot.force_change = add(slot.force, old.force), add(slot.force_change, old.force_change)
+        slot.rebound, slot.grip, slot.slip = max(slot.rebound, old.rebound), old.grip, old.slip
+        slot.last_index = old.last_index
+        if owner >= 0:
+            soft, contact = model.colliders[owner], work.contacts[first_contact + nearest - meeting.slots[0]]
+            moved = rotate(work.bodies[soft.body].rotation, rotate(soft.rotation, old.next_deflection))
+            slot.deflection = add(slot.deflection, old.next_deflection)
+            contact.offset, contact.gap = add(contact.offset, moved), contact.gap + dot(moved, contact.normal)

@@ -63,9 +63,9 @@ def _overlaps(tables: tuple[Model, State, Work, World]) -> list[Overlap]:
     ranges = state.meetings.slots[:count] - world.search.slots[0, 0]
     pairs = zip(state.meetings.first[:count], state.meetings.second[:count], ranges, strict=True)
     return [
-        (world.colliders[first], world.colliders[second], -gaps[start:end].min())
+        (model.colliders[first], model.colliders[second], -gaps[start:end].min())
         for first, second, (start, end) in pairs
-        if end > start and -gaps[start:end].min() > _DEEP * world.colliders.reach[[first, second]].min()
+        if end > start and -gaps[start:end].min() > _DEEP * model.colliders.reach[[first, second]].min()
     ]
 
 

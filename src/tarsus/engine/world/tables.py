@@ -7,34 +7,31 @@ from tarsus.engine.geometry import Geometry, Scratch
 from tarsus.engine.rows import Row, Table
 from tarsus.engine.vectors import Mat3, Vec3
 
-# Collider.kind. A SOLID is convex, a MESH is terrain of any form, and a SOLE is a pad.
-SOLID, MESH, SOLE = range(3)
-
 
 class Search(Row):
     address: int  # of the compiled search; 0 if nothing can collide
     axis: int  # along which the boxes are swept
     slots: tuple[int, int]  # that meetings use in even steps. As many follow for odd ones.
+    placed: int  # how many colliders belong to robots; those of the terrain follow
+    groups: int  # of trees
+    geometry: int  # a checksum of the shapes
 
 
-class Collider(Row):
-    """Those that move come first, in the order of their bodies. Vectors are in the body's frame."""
+class Mover(Row):
+    """A body with colliders that may meet others of its own robot. Its odometer has the same row."""
 
-    kind: int
-    form: int  # its solid or mesh in the geometry, or its pad among the model's shapes
-    moves: bool
-    tree: int  # these three are −1 for terrain
     body: int
-    link: int
-    mask: tuple[int, int]  # two meet if the first of either shares a bit with the other's second
-    place: int  # among the colliders of its tree
-    own_pairs: int  # its flag for another of them is at this plus that one's place; −1 if they never meet
-    material: int
-    grain: Vec3
-    center: Vec3
-    reach: float  # from that centre
-    swing: float  # how fast its surface can advance, per rate of turning
-    thickness: float  # its least extent; of a pad, how far it may deflect
+    base_body: int  # of its tree
+    center: Vec3  # of a sphere around those colliders, in the body's frame
+    radius: float
+
+
+class SelfPair(Row):
+    """Two colliders of one robot that may meet. Their separation has the same row."""
+
+    movers: tuple[int, int]
+    colliders: tuple[int, int]  # the lower first
+    end: int  # one past the last of the neighbouring rows that have the same movers
 
 
 class Flag(Row):
@@ -64,17 +61,19 @@ class Rank(Row):
 
 
 class Candidate(Row):
-    """A later collider whose box overlaps. Those of one collider are chained in rising order."""
+    """A later collider that may be near. Those of one collider are chained in rising order."""
 
     other: int
+    self_pair: int  # −1 unless they belong to one robot
     next: int
 
 
 @bundle
 class World(NamedTuple):
     search: Table[Search]  # one row
-    colliders: Table[Collider]
-    flags: Table[Flag]  # for each pair of trees, then for the colliders within trees
+    flags: Table[Flag]  # for each pair of groups of trees
+    movers: Table[Mover]
+    self_pairs: Table[SelfPair]
     bounds: Table[Bounds]
     ranks: Table[Rank]
     candidates: Table[Candidate]

@@ -143,14 +143,14 @@ class Fleet:
             start = self.variants[copy].start
             self.memory[copy, self._restarted : len(start)] = start[self._restarted :]
 
-    def changing(self, copy: int) -> list[Any]:
-        """Views of what `Runner.changing` lists, but for its last: the pushes that a program gave."""
+    def changing(self, copy: int) -> tuple[list[Any], Arguments]:
+        """Views of what `Runner.changing` lists, and of all the copy's tables."""
         tables, programs = self.tables(copy)
         views = [*tables_of(tables), *(rows for program in programs for rows in program.tables)]
         views += self.studio.cameras[copy].memory if self.studio else []
         examples = [*self._kinds.examples, *self._template.cameras.memory]
         by_example = dict(zip(map(id, examples), views, strict=True))
-        return [by_example[id(rows)] for rows in self._template.changing[:-1]]
+        return [by_example[id(rows)] for rows in self._template.changing], tables
 
     def images(self, robot: str | None = None) -> dict[str, Callable[[], Any]]:
         return self.studio.arrived(self.index, robot) if self.studio else {}

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from tarsus.errors import TarsusError
 from tarsus.model import Array
 from tarsus.simulation.batches.fleet import Fleet, Indices
 from tarsus.simulation.batches.variants import Variant
-from tarsus.simulation.runner import Runner, fill
+from tarsus.simulation.restoring import MUST_AGREE, StateTables, fill, forget_modes, layout_of, mechanics_of
+from tarsus.simulation.runner import Runner
 from tarsus.simulation.simulator import Snapshot
 
 
@@ -41,19 +40,20 @@ def restore(snapshot: BatchSnapshot, fleet: Fleet, copies: Indices) -> None:
 
 
 def broadcast(snapshot: Snapshot, template: Runner, fleet: Fleet, copies: Indices) -> None:
-    """The head of the tape says what to record, and stays the batch's own."""
-    fingerprint, *contents, pushes = snapshot._contents
+    """Each copy keeps its own parameters and seed."""
+    saved = snapshot._contents
     targets = [fleet.changing(copy) for copy in copies]
-    for copy, tables in zip(copies, targets, strict=True):
-        if fingerprint != template.fingerprint or [rows.nbytes for rows in tables] != list(
-            map(len, contents)
+    for copy, (changing, tables) in zip(copies, targets, strict=True):
+        if saved.layout != layout_of(
+            template.fingerprint, fleet.variants[copy].scene, changing, tables.instruments
         ):
-            raise TarsusError(f"This is not a snapshot of that copy's scene. Simulate batch.scene({copy}).")
-    stops = np.frombuffer(pushes, template.changing[-1].dtype)["stop"]
-    if (stops > max(snapshot.time - template.dt, 0.0)).any():
+            message = f"This is not a snapshot of that copy's scene. {MUST_AGREE}"
+            raise TarsusError(f"{message} Simulate batch.scene({copy}).")
+    if template.pusher.last_stop(saved.pushes) > max(snapshot.time - template.dt, 0.0):
         raise TarsusError(
             "A push() still acts in this snapshot. Let it end, or put it in the scene's `pushes`."
         )
-    head = next(place for place, rows in enumerate(template.changing) if rows is template.tape.head)
-    for tables in targets:
-        fill(tables, [*contents[:head], tables[head].tobytes(), *contents[head + 1 :]])
+    for changing, tables in targets:
+        StateTables(changing).write(saved.tables)
+        if saved.mechanics != mechanics_of(tables.model):
+            forget_modes(tables.model, tables.state)

@@ -18,7 +18,8 @@ from tarsus.formats import with_overrides
 from tarsus.model import Array, Scene, check_references
 from tarsus.model.reuse import Leftovers
 from tarsus.model.sight import imagers
-from tarsus.simulation.runner import Runner, bytes_of
+from tarsus.simulation.restoring import bytes_of
+from tarsus.simulation.runner import Runner
 
 Parameters = Mapping[str, Any]
 
@@ -45,8 +46,8 @@ class Kinds:
         self.examples = self.tables(runner)
         self.in_loop = len(tables_of(runner.arguments))
         self._numbers = {id(rows): number for number, rows in enumerate(self.examples)}
-        shared = (model, world.colliders, world.flags, world.geometry, steering.knots, steering.cubics)
-        self.constant = self.numbers((*shared, tape.columns))
+        shared = (model, world.flags, world.movers, world.self_pairs, world.geometry)
+        self.constant = self.numbers((*shared, steering.knots, steering.cubics, tape.columns))
         blank = tuple(rows for rows in work if rows.nbytes > _SMALL and not np.any(bytes_of(rows)))
         self.scratch = self.numbers((*blank, world.candidates, world.scratch))
         # These have one size, and so one place, in all copies. A restart leaves the first two alone.

@@ -1,0 +1,81 @@
+"""Saves the state of a scene, and puts it into that scene or into one with other parameters."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tarsus.engine import Instruments, Model, State, state_bytes
+from tarsus.engine.state_tables import FOLLOWING, MOVING, STUCK
+from tarsus.model import Scene, Walk
+
+MUST_AGREE = "Two scenes need the same parts, step, rates and delays of sensors, and settings of a walk."
+
+
+@dataclass(frozen=True)
+class SavedState:
+    layout: bytes  # see `layout_of`
+    mechanics: bytes  # see `mechanics_of`
+    tables: list[bytes]  # as `Runner.changing` lists them
+    pushes: bytes  # that a program gave
+
+
+def bytes_of(array: Any) -> memoryview:
+    return np.asarray(array).reshape(-1).view(np.uint8).data
+
+
+def fill(arrays: Sequence[Any], contents: Sequence[bytes]) -> None:
+    for array, content in zip(arrays, contents, strict=True):
+        bytes_of(array)[:] = content
+
+
+def layout_of(fingerprint: bytes, scene: Scene, tables: Sequence[Any], instruments: Instruments) -> bytes:
+    """A state fits all scenes that agree in this.
+
+    A sensor counts its samples, and a walk is planned as a whole before it starts. So the state of either
+    means nothing under other settings.
+    """
+    sensors, sizes = np.asarray(instruments.sensors), np.array([rows.nbytes for rows in tables])
+    walks = [setup.controller for setup in scene.robots.values() if isinstance(setup.controller, Walk)]
+    numbers = (rows.tobytes() for rows in (sizes, sensors["period"], sensors["oversampling"]))
+    return b"".join([fingerprint, *numbers, repr(walks).encode()])
+
+
+def mechanics_of(model: Model) -> bytes:
+    """A checksum of the constants that `forget_modes` is about."""
+    return hashlib.sha256(b"".join(map(bytes_of, (model.bodies, model.drives)))).digest()
+
+
+class StateTables:
+    """Views of the tables that a snapshot holds."""
+
+    def __init__(self, tables: Sequence[Any]) -> None:
+        self._views = [(bytes_of(rows), state_bytes(rows.dtype) if rows.size else None) for rows in tables]
+
+    def read(self) -> list[bytes]:
+        return [bytes(view) for view, _ in self._views]
+
+    def write(self, contents: Sequence[bytes]) -> None:
+        """All but the `Constant` fields."""
+        for (view, mask), content in zip(self._views, contents, strict=True):
+            if mask is None:
+                view[:] = content
+            else:
+                target, source = (np.frombuffer(b, np.uint8).reshape(-1, len(mask)) for b in (view, content))
+                np.copyto(target, source, where=mask)
+
+
+def forget_modes(model: Model, state: State) -> None:
+    """For a state that comes from a robot with other masses, friction or limits.
+
+    The momenta of its flight would give this robot other velocities, and a joint may be held by a stop or a
+    torque limit that this robot lacks. The next step finds all of these again.
+    """
+    joints, drives = state.bodies, state.drives
+    holds = np.where((joints.v == 0) & (model.bodies.friction > 0), STUCK, MOVING)
+    joints.hold = np.where(joints.hold == FOLLOWING, FOLLOWING, holds)
+    joints.direction, joints.saturation = np.sign(joints.v), 0.0
+    drives.direction, drives.limit = np.sign(drives.speed), 0
+    state.trees.flying = False
