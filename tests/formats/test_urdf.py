@@ -78,7 +78,7 @@ def test_links_are_depth_first_with_children_in_file_order(write):
 def test_limits_and_axes(write):
     text = urdf(
         "rabcd",
-        joint("r", "a", "continuous", '<limit lower="-1" upper="1" effort="0"/><axis xyz="0 3 4"/>'),
+        joint("r", "a", "continuous", '<limit lower="-4" upper="4" effort="0"/><axis xyz="0 3 4"/>'),
         joint("r", "b", "revolute", '<limit lower="0" upper="0" effort="2" velocity="-1"/>'),
         joint("r", "c", "planar", '<axis xyz="0 0 2"/>'),
         joint("r", "d", "fixed", '<axis xyz="0 0 0"/>'),
@@ -103,6 +103,72 @@ def test_mimic_chains_collapse_and_a_missing_leader_frees_the_joint(write):
     assert robot.joint["to_c"].mimic == Mimic("to_a", 6, 1.25)
     assert robot.joint["to_d"].mimic is None
     assert "to_d (mimics gone)" in robot.warnings[0]
+
+
+def hinge(write, inside, kind="continuous", more="", version=""):
+    text = urdf("ra", joint("r", "a", kind, inside), more).replace('name="r">', f'name="r" {version}>', 1)
+    return read_robot(write("r.urdf", text))
+
+
+def test_a_quaternion_turns_an_origin(write, refusal):
+    turn, newer = '<origin quat_xyzw="0 0 2 2"/>', 'version="1.1"'
+    robot = hinge(write, turn, version=newer)
+    assert robot.joints[0].parent_from_joint.rpy == pytest.approx((0, 0, math.pi / 2)) and not robot.warnings
+    old = hinge(write, turn)
+    assert old.joints == robot.joints and "ROS ignores it" in old.warnings[0]
+    both = turn.replace("/>", ' rpy="0.5 0 0"/>')
+    assert hinge(write, both).joints[0].parent_from_joint.rpy == pytest.approx((0.5, 0, 0))
+    assert "Keep one" in refusal(lambda: hinge(write, both, version=newer))
+
+
+def test_of_repeated_elements_the_first_is_read(write):
+    robot = hinge(write, '<dynamics damping="1"/><dynamics damping="3" friction="2"/>')
+    assert (robot.joints[0].damping, robot.joints[0].friction) == (1, 0)
+    assert "<dynamics> at" in robot.warnings[0] and "r.urdf:4" in robot.warnings[0]
+    assert not hinge(write, '<dynamics damping="1"/>' * 2).warnings
+
+
+@pytest.mark.parametrize(
+    ("inside", "more", "words"),
+    [
+        ('<dynamics dampng="1"/>', "", "dynamics/dampng"),
+        ('<dynamics armature="1"/>', "", "`joint_losses` for that): dynamics/armature"),
+        ('<limit acceleration="1"/>', "", "limit/acceleration"),
+        ('<limit lower="-1" upper="1"/>', "", "move freely: to_a"),
+        ('<safety_controller k_velocity="1"/>', "", "joint/safety_controller"),
+        ("", '<gazebo reference="a"><mu1>0.2</mu1></gazebo>', "`friction` for that): gazebo/mu1"),
+        ("", '<gazebo><joint name="loop" type="ball"/></gazebo>', "`closures`"),
+        ("", '<mujoco><option gravity="0 0 -1"/></mujoco>', "mujoco/option"),
+        ("", '<transmission><actuator><drake:rotor_inertia value="1"/></actuator></transmission>', "rotor"),
+    ],
+)
+def test_what_could_change_the_motion_is_named(write, inside, more, words):
+    [warning] = hinge(write, inside, more=more).warnings
+    assert words in warning
+
+
+def test_what_cannot_change_the_motion_is_passed_over(write):
+    more = (
+        '<gazebo><plugin name="p" filename="${PLUGINS}/x.so"><a/></plugin><material>Grey</material></gazebo>'
+        '<mujoco><compiler meshdir="m"/></mujoco><ros2_control name="c"><joint name="to_a"/></ros2_control>'
+        '<transmission><joint name="to_a"/><actuator><mechanicalReduction/></actuator></transmission>'
+    )
+    assert (
+        hinge(write, '<calibration rising="0"/><limit lower="-3.1416" upper="3.1416"/>', more=more).warnings
+        == ()
+    )
+
+
+def test_a_joint_with_equal_limits_is_named(write):
+    robot = hinge(write, '<limit lower="1" upper="1"/>', "revolute")
+    assert (robot.joints[0].lower, robot.joints[0].upper) == (1, 1)
+    assert "two limits are equal" in robot.warnings[0] and "to_a" in robot.warnings[0]
+
+
+def test_a_visual_that_cannot_be_read_costs_only_itself(edited):
+    robot = read_robot(edited("leg.urdf", "<box", "<cone"))
+    assert not robot.link["hip"].visuals and robot.link["hip"].collisions
+    assert "drawn without" in robot.warnings[0]
 
 
 @pytest.mark.parametrize("pitch", [0.2, math.pi / 2])
@@ -153,7 +219,7 @@ def test_files_as_editors_save_them(samples, save):
         ('mimic joint="knee"', 'mimic joint="toe_joint"', ":48:", "toe_joint → toe_joint"),
         ("</inertial>", "", ":13", "<inertial> of line 6 is still open"),
         ("<sphere", "<spere", ":12:", 'Did you mean "sphere"?'),
-        ('<origin xyz="0 0 -0.1"/>', '<origin xyz="0 0 1"/><origin rpy="1 0 0"/>', ":35:", "more than one"),
+        ('<origin xyz="0 0 -0.1"/>', '<origin quat_xyzw="0 0 0 0"/>', ":35:", "quaternion is zero"),
         ('<origin xyz="0 0 -0.1"/>', '<origin XYZ="0 0 1"/>', ":35:", 'Did you mean "xyz"?'),
         ("<inertial>", "<Inertial/><inertial>", ":6:", 'Did you mean "inertial"?'),
         ("<robot ", '<!DOCTYPE r [<!ENTITY a "aa">]><robot ', ":3", "entities are not expanded"),

@@ -45,9 +45,23 @@ def test_macros_includes_arguments_and_yaml(write):
     assert "Visual meshes were not found" in robot.warnings[0]
 
 
+def test_expressions_in_text_are_evaluated_in_order(write):
+    text = document(
+        '<xacro:property name="c" value="${dict(mass=1)}" lazy_eval="false"/>',
+        '<xacro:if value="1">${c.update(mass=5 if 1 &lt; 2 else 0)}</xacro:if>',
+        '<link name="a"><inertial><mass value="${c.mass}"/></inertial></link>',
+        '${c.update(mass=7)} ${xacro.warning("heavy:", c.mass)}',
+        "<gazebo><plugin><parameters>$(arg given_at_launch)</parameters></plugin></gazebo>",
+    )
+    robot = read_robot(write("r.xacro", text))
+    assert robot.mass == 5
+    assert "heavy: 7" in robot.warnings[0] and "r.xacro:5" in robot.warnings[0]
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
+        ('<xacro:if value="1">${xacro.fatal("no such leg")}</xacro:if>', "no such leg"),
         ('<link name="a"><inertial><mass value="${1 - 2}"/></inertial></link>', "is negative"),
         ('<link name="${unknown}"/>', "'unknown' is not defined"),
         ('<link name="$(arg side)"/>', '<xacro:arg name="side"'),

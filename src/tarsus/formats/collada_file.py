@@ -13,6 +13,9 @@ MAX_INSTANCES = 100_000  # of nodes, with each reference written out
 MAX_TRIANGLES = 10_000_000
 
 _CORNER_COUNTS = re.compile(rb"<(?:\w+:)?vcount>([^<]*)")
+_MATERIALS = re.compile(
+    rb"<(?:\w{1,40}:)?bind_material\s*>.*?(?:</(?:\w{1,40}:)?bind_material\s*>|\Z)", re.DOTALL
+)
 
 
 def collada_triangles(data: bytes, max_size: int) -> Array:
@@ -22,6 +25,7 @@ def collada_triangles(data: bytes, max_size: int) -> Array:
     if zipfile.is_zipfile(io.BytesIO(data)):
         data = _unzipped(data, max_size)
     _refuse_expansion(data.replace(b"\0", b""))  # UTF-16 has the same words, with zeros between the letters
+    data = _MATERIALS.sub(b"", data)  # the library drops a geometry whose material is missing or damaged
     document = collada.Collada(io.BytesIO(data), ignore=[collada.common.DaeError])
     known: dict[int, Array] = {}
     instances, faces = sum((_size(node, known) for node in document.scene.nodes), np.zeros(2))

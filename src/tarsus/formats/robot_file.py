@@ -37,22 +37,25 @@ def read_robot(path: str | os.PathLike[str]) -> Robot:
 
 @remembered
 def read_urdf_file(path: Path) -> RobotFile:
-    robot, world_from_root = _set_free(read_urdf(_urdf_root(path), path))
+    root, said = _urdf_root(path)
+    robot, world_from_root = _set_free(read_urdf(root, path))
     repairs = integrable_inertias(robot)[1]
-    return RobotFile(replace(robot, warnings=(*robot.warnings, *repairs)), world_from_root)
+    return RobotFile(replace(robot, warnings=(*said, *robot.warnings, *repairs)), world_from_root)
 
 
-def _urdf_root(path: Path) -> Element:
+def _urdf_root(path: Path) -> tuple[Element, list[str]]:
+    """And the warnings of its expansion."""
     text = read_text(path, MAX_SIZE)
     if not text.strip():
         raise TarsusError("This file is empty. Give the robot's URDF, xacro or MJCF file.", str(path))
     root = parse_xml(text, str(path))
-    if root.tag not in _OTHER_FORMATS and (path.suffix.lower() == ".xacro" or uses_xacro(text)):
-        root = expand_xacro(path)
+    warnings: list[str] = []
+    if root.tag not in _OTHER_FORMATS and (path.suffix.lower() == ".xacro" or uses_xacro(root)):
+        root, warnings = expand_xacro(path)
     if root.tag != "robot":
         what = _OTHER_FORMATS.get(root.tag, f"This file starts with <{root.tag}>, not <robot>.")
         raise TarsusError(f"{what} Give the robot's URDF, xacro or MJCF file.", root.place)
-    return root
+    return root, warnings
 
 
 def _set_free(robot: Robot) -> RobotFile:

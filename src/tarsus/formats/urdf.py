@@ -1,46 +1,32 @@
 """A URDF's elements as a robot: one tree, in depth-first order."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from tarsus.errors import suggest
 from tarsus.formats.urdf_joints import read_joint, with_mimics
 from tarsus.formats.urdf_links import LinkReader
+from tarsus.formats.urdf_vocabulary import check_vocabulary
 from tarsus.formats.xml_tree import Element
 from tarsus.model import Joint, Robot
 from tarsus.model.findings import Findings
 from tarsus.model.robot import depth_first
 
 MAX_LINKS = 5000
-
-# The attributes and children that are read, and that have a default.
-_VOCABULARY = {
-    "robot": "link joint",
-    "link": "inertial visual collision",
-    "inertial": "origin inertia",
-    "inertia": "ixx ixy ixz iyy iyz izz",
-    "visual": "origin geometry",
-    "collision": "origin geometry",
-    "geometry": "mesh",
-    "mesh": "scale",
-    "joint": "origin axis limit dynamics mimic",
-    "origin": "xyz rpy",
-    "axis": "xyz",
-    "limit": "lower upper effort velocity",
-    "dynamics": "damping friction",
-    "mimic": "multiplier offset",
-}
+_NEWEST_VERSION = (1, 2)
 
 
 def read_urdf(root: Element, path: Path) -> Robot:
-    _refuse_misspellings(root)
+    findings = Findings()
+    check_vocabulary(root, findings)
+    _check_version(root, findings)
     links, elements = _by_name(root, "link"), _by_name(root, "joint")
     if not links:
         raise root.error("This robot has no <link>. If it only defines macros, load the file that uses them.")
     if len(links) > MAX_LINKS:
         raise root.error(f"This robot has {len(links)} links; the limit is {MAX_LINKS}. Merge some.")
 
-    findings = Findings()
     joints = {name: read_joint(element, findings) for name, element in elements.items()}
     joints = with_mimics(joints, elements, findings)
     above = _joints_above(joints, elements, links)
@@ -58,19 +44,18 @@ def read_urdf(root: Element, path: Path) -> Robot:
     )
 
 
-def _refuse_misspellings(element: Element) -> None:
-    """Unknown names are other tools' extensions, and ignored. One that nearly is a known name is a slip."""
-    known = _VOCABULARY.get(element.tag, "").split()
-    for name, holder in (
-        *((key, element) for key in element.attributes),
-        *((c.tag, c) for c in element.children),
-    ):
-        if name in known:
-            if holder is not element:
-                _refuse_misspellings(holder)
-        elif name.lower() in known or (element.tag == "origin" and sorted(name) in map(sorted, known)):
-            nearest = next(word for word in known if sorted(word) == sorted(name.lower()))
-            raise holder.error(f'"{name}" means nothing in a URDF. Did you mean "{nearest}"?')
+def _check_version(root: Element, findings: Findings) -> None:
+    version = tuple(map(int, re.findall(r"\d{1,9}", root.attributes.get("version", ""))[:2])) or (1, 0)
+    if version > _NEWEST_VERSION:
+        finding = "This version of URDF is newer than 1.2, and was read as 1.2"
+        findings.add(finding, root.attributes["version"][:20])
+    if version < (1, 1):
+        origins = (element for element in root.walk() if element.tag == "origin" and element.has("quat_xyzw"))
+        for origin in origins:
+            done = "left out in favour of rpy" if origin.has("rpy") else "read, though ROS ignores it"
+            findings.add(f'quat_xyzw needs version="1.1" in <robot>. It was {done}', origin.place)
+            if origin.has("rpy"):
+                del origin.attributes["quat_xyzw"]
 
 
 def _by_name(root: Element, tag: str) -> dict[str, Element]:

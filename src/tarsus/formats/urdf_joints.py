@@ -12,10 +12,13 @@ from tarsus.model import Joint, Mimic, Vector
 from tarsus.model.findings import Findings
 from tarsus.model.robot import JointType
 
+_WHOLE_TURN = 6.28  # rad, as files round it
+_NO_TRAVEL = 1e-6  # rad or m
+
 
 def read_joint(element: Element, findings: Findings) -> Joint:
     """A joint as the file gives it, but for its mimic."""
-    kind = element.text("type").lower()
+    kind = element.text("type").lower().replace("spherical", "ball")
     if kind not in get_args(JointType):
         raise element.error(f'"{kind}" is not a type of joint. {suggest(kind, get_args(JointType))}')
     parent, child = (element.required(tag).text("link") for tag in ("parent", "child"))
@@ -31,8 +34,20 @@ def read_joint(element: Element, findings: Findings) -> Joint:
         joint = replace(joint, max_torque=_maximum(limit, "effort"), max_velocity=_maximum(limit, "velocity"))
     if kind in ("revolute", "prismatic"):
         lower, upper = _range(limit, joint.name, findings)
-        joint = replace(joint, lower=lower, upper=upper)
+        return replace(joint, lower=lower, upper=upper)
+    _report_unused(element, joint, findings)
     return joint
+
+
+def _report_unused(element: Element, joint: Joint, findings: Findings) -> None:
+    """Exporters fill in a range of nothing or of a whole turn where there is none."""
+    limit = element.optional("limit")
+    lower, upper = (limit.number(key, 0.0, unbounded=True) for key in ("lower", "upper"))
+    if 0 < upper - lower < (_WHOLE_TURN if joint.type in ("continuous", "ball") else math.inf):
+        finding = "Only revolute and prismatic joints stop at lower and upper, so these move freely"
+        findings.add(finding, joint.name)
+    if not joint.has_one_axis and element.all("mimic"):
+        findings.add("Joints with several axes cannot mimic, and were left to move on their own", joint.name)
 
 
 def _axis(element: Element) -> Vector:
@@ -56,6 +71,9 @@ def _range(limit: Element, joint: str, findings: Findings) -> tuple[float, float
         return -math.inf, math.inf
     if lower > upper or lower == math.inf or upper == -math.inf:
         raise limit.error(f"No position lies from lower = {lower:g} to upper = {upper:g}. Swap or mend them.")
+    if upper - lower < _NO_TRAVEL:
+        finding = "Joints whose two limits are equal cannot move. Widen the limits, or make the joints fixed"
+        findings.add(finding, joint)
     return lower, upper
 
 

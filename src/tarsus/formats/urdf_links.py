@@ -1,5 +1,6 @@
 """A URDF's links: inertias, shapes and colours."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,14 @@ _SHAPES = ("box", "sphere", "cylinder", "capsule", "mesh")
 def read_origin(owner: Element) -> Pose:
     origin = owner.optional("origin")
     position = origin.vector("xyz", ORIGIN)
-    return Pose.from_rpy(position, origin.vector("rpy", ORIGIN))
+    if not origin.has("quat_xyzw"):
+        return Pose.from_rpy(position, origin.vector("rpy", ORIGIN))
+    if origin.has("rpy"):
+        raise origin.error('"rpy" and "quat_xyzw" both give the rotation. Keep one.')
+    x, y, z, w = origin.numbers("quat_xyzw", 4)
+    if math.hypot(x, y, z, w) < 1e-100:
+        raise origin.error('This quaternion is zero. For no rotation, write quat_xyzw="0 0 0 1".')
+    return Pose.from_quaternion(position, (w, x, y, z))
 
 
 class LinkReader:
@@ -38,16 +46,22 @@ class LinkReader:
     def read(self, link: Element) -> Link:
         name = link.text("name")
         collisions = [self._shape(element, name) for element in link.all("collision")]
-        visuals = [self._shape(element, name) for element in link.all("visual")]
+        visuals = [self._visual(element, name) for element in link.all("visual")]
         return Link(name, _inertia(link), tuple(filter(None, collisions)), tuple(filter(None, visuals)))
+
+    def _visual(self, element: Element, link: str) -> Shape | None:
+        try:
+            return self._shape(element, link)
+        except TarsusError as error:
+            finding = "Visual shapes cannot be read, so these links are drawn without them"
+            self.findings.add(finding, f"{link} ({error.message.rstrip('.')})")
+            return None
 
     def _shape(self, element: Element, link: str) -> Shape | None:
         forms = element.optional("geometry").children
         if not forms:
             self.findings.add(f"A <{element.tag}> without a shape was left out of these links", link)
             return None
-        if len(forms) > 1:
-            raise forms[1].error(f"A <geometry> holds one shape. Give this one its own <{element.tag}>.")
         geometry = self._mesh(forms[0], element.tag, link) if forms[0].tag == "mesh" else _primitive(forms[0])
         return Shape(geometry, read_origin(element), self._color(element)) if geometry else None
 
@@ -87,7 +101,7 @@ def _primitive(element: Element) -> Geometry:
             return Sphere(element.amount("radius"))
         case "cylinder":
             return Cylinder(element.amount("radius"), element.amount("length"))
-        case "capsule":
+        case "capsule" | "drake:capsule":
             return Capsule(element.amount("radius"), element.amount("length"))
     raise element.error(f"<{element.tag}> is not a known shape. {suggest(element.tag, _SHAPES)}")
 

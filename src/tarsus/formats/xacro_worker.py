@@ -6,6 +6,7 @@ replaced, which is safe because nothing else runs in this process.
 
 import json
 import os
+import re
 import sys
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
@@ -21,9 +22,10 @@ from tarsus.formats.paths import Locator
 from tarsus.formats.robot_file import MAX_SIZE
 from tarsus.formats.xacro_expressions import evaluate
 from tarsus.formats.xacro_file import PLACE, TIME_LIMIT
-from tarsus.formats.xml_tree import Element, parse_xml
+from tarsus.formats.xml_tree import TEXT, Element, parse_xml
 
 MAX_MEMORY = 1000 * MEGABYTE
+_MAX_WARNINGS = 20
 
 
 class Expansion:
@@ -31,6 +33,7 @@ class Expansion:
         self.path = path
         self.locator = Locator(path.parent)
         self.places = [str(path)]
+        self.warnings: dict[str, None] = {}  # those that the file gives itself
         self.current = 0  # the place of the element that xacro is at
 
     def run(self) -> str:
@@ -41,6 +44,7 @@ class Expansion:
         substitution_args._eval_dirname = lambda _: str(Path(xacro.filestack[-1]).absolute().parent)
         for name in ("type", "vars"):
             dict.pop(xacro._global_symbols["python"], name, None)
+        xacro._global_symbols["xacro"].update(warning=self.warn, error=self.warn)
 
         root = xacro.process_file(str(self.path)).documentElement
         for element in (root, *root.getElementsByTagName("*")):
@@ -60,7 +64,8 @@ class Expansion:
             missing = FileNotFoundError(f'there is no file "{filename}". {cure}')
             raise xacro.XacroException(exc=missing)  # which an optional include passes over
         document = minidom.Document()
-        document.appendChild(self.node(parse_xml(read_text(Path(filename), MAX_SIZE), filename), document))
+        root = parse_xml(read_text(Path(filename), MAX_SIZE), filename, keep_text=True)
+        document.appendChild(self.node(root, document))
         return document
 
     def node(self, element: Element, document: minidom.Document) -> minidom.Element:
@@ -73,8 +78,25 @@ class Expansion:
         self.places.append(element.place)
         for child in element.children:
             node.appendChild(document.createTextNode(f"${{@{len(self.places)}}}"))
-            node.appendChild(self.node(child, document))
+            node.appendChild(self.text(child, document) if child.tag == TEXT else self.node(child, document))
         return node
+
+    def text(self, element: Element, document: minidom.Document) -> minidom.Text:
+        """No text is read, but its expressions may change properties or stop the expansion. A plugin's
+        setting that calls nothing is dropped: it often needs an argument that only a launch file gives."""
+        self.places.append(element.place)
+        text, owner = "".join(element.pieces), element.parent
+        assert owner is not None
+        is_setting = (
+            len(owner.children) == 1 and not owner.tag.startswith("xacro:") and owner.parent is not None
+        )
+        return document.createTextNode(
+            "" if is_setting and not re.search(r"\$\{[^}]{0,999}\(", text) else text
+        )
+
+    def warn(self, *words: object, **_: object) -> str:
+        self.warnings[f"{' '.join(map(str, words))[:600]} ({self.places[self.current]})"] = None
+        return ""
 
     def evaluate(self, expression: Any, symbols: dict[str, Any]) -> Any:
         expression = str(expression)
@@ -122,9 +144,10 @@ def _limit_resources() -> None:
 def main() -> None:
     _limit_resources()
     expansion = Expansion(Path(sys.argv[1]))
+    reply: dict[str, Any]
     with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
         try:
-            reply = {"urdf": expansion.run()}
+            reply = {"urdf": expansion.run(), "warnings": list(expansion.warnings)[:_MAX_WARNINGS]}
         except TarsusError as error:
             reply = {"error": error.message, "where": error.where}
         except Exception as error:  # an expression may raise anything

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from tarsus.errors import TarsusError
 from tarsus.model import Vector
 
+TEXT = "#text"
 MAX_DEPTH = 100
 MAX_ELEMENTS = 500_000
 MAX_MAGNITUDE = 1e12  # keeps every product of masses and lengths finite
@@ -25,9 +27,16 @@ class Element:
     place: str  # the file and the line
     parent: Element | None = field(default=None, repr=False)
     children: list[Element] = field(default_factory=list, repr=False)
+    pieces: list[str] = field(default_factory=list, repr=False)  # of a TEXT
 
     def all(self, tag: str) -> list[Element]:
         return [child for child in self.children if child.tag == tag]
+
+    def walk(self) -> Iterator[Element]:
+        """This element and all within it."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
     def optional(self, tag: str) -> Element:
         """The one child with a tag, or else an empty element, whose attributes take their defaults."""
@@ -95,9 +104,11 @@ def without_comments(text: str) -> str:
     return _IGNORED.sub(lambda found: "\n" * found[0].count("\n") if found[0][-1] == ">" else found[0], text)
 
 
-def parse_xml(text: str, file: str) -> Element:
-    """The root element. Text between elements is dropped."""
+def parse_xml(text: str, file: str, keep_text: bool = False) -> Element:
+    """The root element. Text between elements is dropped, or kept as children with the tag TEXT."""
     builder = _Builder(file)
+    if keep_text:
+        builder.parser.CharacterDataHandler = builder.add_text
     try:
         builder.parser.Parse(without_comments(text), True)
     except expat.ExpatError as error:
@@ -131,6 +142,14 @@ class _Builder:
         else:
             element.parent.children.append(element)
         self.open.append(element)
+
+    def add_text(self, text: str) -> None:
+        """The parser hands a text over in pieces. Space before the first word is dropped."""
+        siblings = self.open[-1].children
+        if siblings and siblings[-1].tag == TEXT:
+            siblings[-1].pieces.append(text)
+        elif text.strip():
+            siblings.append(Element(TEXT, {}, self.place(), self.open[-1], pieces=[text]))
 
     def refuse_declaration(self, *_: object) -> None:
         message = "XML entities are not expanded. Remove the DOCTYPE and write their values in place."
