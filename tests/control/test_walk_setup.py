@@ -10,7 +10,7 @@ from corpus import G1, TALOS, URDFS, needs_corpus
 from scipy.optimize import linprog
 
 from tarsus import TarsusError
-from tarsus.control.walking import equip, is_humanoid, suggest_pads
+from tarsus.control.walking import equip, suggest_pads
 from tarsus.control.walking.anatomy import find_humanoid
 from tarsus.control.walking.footsteps import first_side, plan_footsteps, stance_width
 from tarsus.formats import load, read_robot
@@ -55,9 +55,11 @@ def sole_poses(setup):
 )
 def test_legs_are_found_by_their_shape(stem, left_foot):
     robot = robot_in(next(path for path in URDFS if path.stem == stem))
-    assert is_humanoid(robot) == (left_foot is not None)
     if left_foot:
         assert find_humanoid(robot).legs[0].foot == left_foot
+    else:
+        with pytest.raises(TarsusError):
+            find_humanoid(robot)
 
 
 @needs_corpus

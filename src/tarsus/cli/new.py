@@ -21,14 +21,16 @@ def new(
     json: options.Json = False,
 ) -> None:
     """Write a commented scene for a robot, ready to run. A humanoid walks in it; any other holds its pose."""
-    from tarsus.simulation.new_scene import new_scene
+    from tarsus.simulation.new_scene import write_scene
 
     path = out or Path(Path(robot).name.split(".")[0] + ".yaml")
     if str(path) == "-":
-        print(new_scene(robot), end="")
+        print(write_scene(robot, None, force).text, end="")
         return
-    new_scene(robot, path, force=force)
+    no_gait = write_scene(robot, path, force).no_gait
     if json:
-        print_json({"scene": str(path)})
-    else:
-        print(f"Wrote {path}. Next: tarsus run {path}")
+        print_json({"scene": str(path), "no_gait": no_gait})
+        return
+    if no_gait:
+        print(f"The robot holds its pose, without a gait. {no_gait}")
+    print(f"Wrote {path}. Next: tarsus run {path}")

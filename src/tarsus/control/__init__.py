@@ -4,7 +4,7 @@ from tarsus.control.build import Control, connect, steps_between
 from tarsus.control.completion import complete
 from tarsus.control.steering import Steering, steer
 from tarsus.control.ticks import Ticker, tick
-from tarsus.control.walking import is_humanoid, suggest_pads
+from tarsus.control.walking import suggest_pads
 from tarsus.control.wiring import Wiring
 
 __all__ = [
@@ -14,7 +14,6 @@ __all__ = [
     "Wiring",
     "complete",
     "connect",
-    "is_humanoid",
     "steer",
     "steps_between",
     "suggest_pads",

@@ -25,7 +25,7 @@ def integrable_inertias(robot: Robot, floats: bool | None = None) -> tuple[dict[
     """
     findings = Findings()
     inertias = {link.name: _possible(link.inertia, link.name, findings) for link in robot.links}
-    bodies = _rigid_bodies(robot)
+    bodies = rigid_bodies(robot)
     if not (robot.root.name != "world" if floats is None else floats):
         del bodies[robot.root.name]
 
@@ -73,7 +73,7 @@ def _possible(inertia: Inertia, link: str, findings: Findings) -> Inertia:
     return replace(inertia, tensor=as_matrix(axes * nearest @ axes.T))
 
 
-def _rigid_bodies(robot: Robot) -> dict[str, dict[str, Pose]]:
+def rigid_bodies(robot: Robot) -> dict[str, dict[str, Pose]]:
     """For the first link of each rigid body, `body_from_link` of all its links."""
     bodies = {robot.root.name: {robot.root.name: Pose()}}
     body_of = {robot.root.name: bodies[robot.root.name]}

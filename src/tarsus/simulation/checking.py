@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from tarsus.errors import TarsusWarning
+from tarsus.errors import TarsusWarning, located
 from tarsus.formats.logs import LogMapping, is_log, log_contents
 from tarsus.model import Fidelity, Scene
+from tarsus.model.placeholders import placeholder_inertias
 from tarsus.simulation.inventory import inventory
 from tarsus.simulation.simulator import Simulator
 from tarsus.user_paths import user_path
@@ -34,4 +35,11 @@ def checked(build: Callable[[], Simulator]) -> dict[str, Any]:
         warnings.simplefilter("always", TarsusWarning)
         simulator = build()
     suspect = [str(warning.message) for warning in caught if warning.category is TarsusWarning]
-    return inventory(simulator.scene) | {"warnings": suspect}
+    return inventory(simulator.scene) | {"warnings": suspect + suspect_inertias(simulator.scene)}
+
+
+def suspect_inertias(scene: Scene) -> list[str]:
+    """Such a robot runs as it is described, so only `check` and `new` speak of them."""
+    models = (setup.weighed_model() for setup in scene.robots.values() if setup.model.path)
+    found = (located(text, model.path) for model in models for text in placeholder_inertias(model))
+    return list(dict.fromkeys(found))

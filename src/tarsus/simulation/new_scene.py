@@ -4,26 +4,31 @@ import glob
 import json
 import os
 import re
+import textwrap
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tarsus.control import complete, is_humanoid, suggest_pads
-from tarsus.errors import TarsusError
+from tarsus.control import complete, suggest_pads
+from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats import atomic_path, load
-from tarsus.model import Drive, Pad, Pose, RobotSetup, Scene, Servo, Walk
+from tarsus.model import Drive, Pad, Pose, RobotSetup, Scene, Servo, Trot, Walk
 from tarsus.model.geometry import as_vector
 from tarsus.model.scene import Ground
 from tarsus.model.section import Section
+from tarsus.simulation.checking import suspect_inertias
 from tarsus.user_paths import refuse_to_overwrite, user_path
+
+_STEP = 0.001  # s, unless the robot's file has a shorter one
 
 _HEAD = """\
 # Numbers are SI, unless a text gives their unit, such as "25 deg".
 # Joint and link names may be globs; later entries win. `tarsus check` on this file shows what it holds.
 version: 1
-step: 0.001
+step: {step}
 {duration}
 
 """
@@ -53,20 +58,31 @@ _PUSH = """\
 """
 
 
+class NewScene(NamedTuple):
+    text: str
+    no_gait: str | None  # why the robot only holds its pose
+
+
 def new_scene(
     robot: str | os.PathLike[str], out: str | os.PathLike[str] | None = None, *, force: bool = False
 ) -> str:
     """The text of a commented scene for a URDF, xacro or MJCF file, ready to run.
 
-    A humanoid walks in it, and any other robot holds its pose. It is written to `out`, if that is given.
-    Only `force` replaces a file.
+    A humanoid walks in it. Any other robot holds its pose, and a comment says why it has no gait.
+    It is written to `out`, if that is given. Only `force` replaces a file.
     """
+    return write_scene(robot, out, force).text
+
+
+def write_scene(robot: str | os.PathLike[str], out: str | os.PathLike[str] | None, force: bool) -> NewScene:
     scene = load(robot)
     models = [setup.model.path for setup in scene.robots.values()]
     if not models or not models[0]:
         raise TarsusError(
             "This scene names no robot's file. Give a URDF, xacro or MJCF file.", os.fspath(robot)
         )
+    for warning in suspect_inertias(scene):
+        warnings.warn(warning, TarsusWarning, stacklevel=3)
     if out is None:
         return _scene_text(scene, None)
     path = user_path(out)
@@ -75,34 +91,41 @@ def new_scene(
         raise TarsusError(
             "This file exists. Give another name with --out, or replace it with --force.", str(path)
         )
-    text = _scene_text(scene, path.resolve().parent)
+    new = _scene_text(scene, path.resolve().parent)
     with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-    return text
+        partial.write_text(new.text, encoding="utf-8")
+    return new
 
 
-def _scene_text(scene: Scene, folder: Path | None) -> str:
+def _scene_text(scene: Scene, folder: Path | None) -> NewScene:
     """`scene` holds the bare robot. A model within `folder` is named by a relative path."""
     main = next(iter(scene.robots.values()))
     is_world = bool(
         scene.world and (scene.ground or scene.terrain or len(scene.robots) > 1 or not main.floats)
     )
-    setup = _equipped(scene if is_world or not scene.world else scene.replace(ground=Ground()))
+    step = min(_STEP, scene.step or _STEP)
+    scene = scene.replace(step=step)
+    setup, no_gait = _equipped(scene if is_world or not scene.world else scene.replace(ground=Ground()))
     robot, path = setup.model, Path(setup.model.path).resolve()
     model = path.relative_to(folder) if folder is not None and path.is_relative_to(folder) else path
     duration = "# duration: 5  # left out: as long as the walk takes" if setup.controller else "duration: 5"
     base = "floating" if setup.floats else "fixed"
     head = (_HEAD + (_WORLD if is_world else _ROBOT)).format(
-        duration=duration, model=_text(model.as_posix()), base=base
+        step=repr(step), duration=duration, model=_text(model.as_posix()), base=base
     )
     push = _PUSH.format(
         link=_text(next((link.name for link in robot.links if link.inertia.mass), robot.root.name)),
         force=0.5 * robot.mass,
     )
-    return head + "".join(f"{line}\n" for line in _sections(setup)) + push
+    lines = list(_sections(setup))
+    if no_gait:
+        comment = textwrap.wrap(" ".join(f"No gait was written. {no_gait}".split()), 104)
+        lines += ["", *(f"    # {line}" for line in comment)]
+    return NewScene(head + "".join(f"{line}\n" for line in lines) + push, no_gait)
 
 
-def _equipped(scene: Scene) -> RobotSetup:
+def _equipped(scene: Scene) -> tuple[RobotSetup, str | None]:
+    """The first robot with servos and a walk, or without one and with the reason."""
     name, given = next(iter(scene.robots.items()))
     robot = given.model
     drivable = robot.drivable_joints
@@ -112,13 +135,21 @@ def _equipped(scene: Scene) -> RobotSetup:
     setup = RobotSetup(
         model=robot, base=given.base, drives={joint.name: Drive(servo=Servo()) for joint in driven}
     )
-    if setup.floats and is_humanoid(robot):
-        try:
-            walker = setup.replace(pads=suggest_pads(robot), controller=Walk(type="walk", steps=20))
-            return complete(scene.replace(robots={name: walker})).robots[name]
-        except TarsusError:
-            pass  # it cannot walk as it is, such as without soles; it can still stand
-    return complete(scene.replace(robots={name: setup})).robots[name]
+
+    def completed(**keys: Any) -> RobotSetup:
+        return complete(scene.replace(robots={name: setup.replace(**keys)})).robots[name]
+
+    if not setup.floats:
+        return completed(), "The robot's base is fixed."
+    try:
+        return completed(pads=suggest_pads(robot), controller=Walk(type="walk", steps=20)), None
+    except TarsusError as error:
+        no_walk = error.message
+    try:
+        completed(controller=Trot(type="trot"))
+    except TarsusError as error:
+        return completed(), f"It cannot walk: {no_walk} It cannot trot: {error.message}"
+    return completed(), 'It has four legs. To let it trot, replace "joints" with "controller: {type: trot}".'
 
 
 def _sections(setup: RobotSetup) -> Iterator[str]:

@@ -7,10 +7,9 @@ At each tick: `strides` goes through the plan, `pendulum` and `pattern` move the
 corrects it, `footing` and `recovery` change the steps, and `tick` commands the joints.
 """
 
-from tarsus.control.walking.anatomy import is_humanoid
 from tarsus.control.walking.build import build_walking
 from tarsus.control.walking.equipment import equip, suggest_pads
 from tarsus.control.walking.footsteps import walk_duration
 from tarsus.control.walking.tick import walk
 
-__all__ = ["build_walking", "equip", "is_humanoid", "suggest_pads", "walk", "walk_duration"]
+__all__ = ["build_walking", "equip", "suggest_pads", "walk", "walk_duration"]

@@ -15,11 +15,12 @@ from tarsus.control.equipment import refusal
 from tarsus.control.walking.soles import Sole, find_sole
 from tarsus.elasticity import equivalent_pad
 from tarsus.errors import TarsusError, suggest
-from tarsus.model import Array, Joint, Pad, Pose, Robot, Scene
+from tarsus.model import Array, Joint, Pad, Pose, Robot, Scene, Vector
 from tarsus.model.geometry import as_matrix
 
 LEG_JOINTS = 6
 _UP_AXES = ((0.0, 0.0, 1.0), (0.0, 1.0, 0.0))  # the root link's axes that are tried, in order
+_DUMMY = 1e-3  # a link with less of the robot's mass only marks a frame, such as a footprint
 _NAME_THE_FEET = "If the robot has them, name their last links: feet: [left_foot, right_foot]."
 
 
@@ -66,15 +67,6 @@ class Humanoid:
         else:
             upper[leg.knee] = min(upper[leg.knee], leg.straight - least_bend)
         return lower, upper
-
-
-def is_humanoid(robot: Robot) -> bool:
-    """Whether a robot stands on two six-joint legs whose feet have collision shapes."""
-    try:
-        find_humanoid(robot)
-    except TarsusError:
-        return False
-    return True
 
 
 def humanoid_in(scene: Scene, name: str, feet: tuple[str, str] | None) -> Humanoid:
@@ -143,20 +135,26 @@ def _lowest_legs(robot: Robot, poses: Mapping[str, Pose]) -> list[list[Joint]]:
         others = (link for link in lowest_first if len(_own_joints(robot, link, first)) >= LEG_JOINTS)
         second = next(others, first)
         chains = [_own_joints(robot, *pair)[:LEG_JOINTS] for pair in ((first, second), (second, first))]
-        if all(len(joints) == LEG_JOINTS and turn_freely(joints) for joints in chains) and _stand_alone(
-            robot, chains, height
-        ):
+        are_legs = all(len(joints) == LEG_JOINTS and turn_freely(joints) for joints in chains)
+        if are_legs and _stand_alone(robot, chains, poses, up):
             left = np.cross(up, (1.0, 0.0, 0.0))
             return sorted(chains, key=lambda joints: -np.dot(poses[joints[-1].child].position, left))
     raise TarsusError(f"Walking needs two legs of six revolute joints, and none were found. {_NAME_THE_FEET}")
 
 
-def _stand_alone(robot: Robot, chains: list[list[Joint]], height: Mapping[str, float]) -> bool:
-    """Whether two limbs end at one level, and no other part with mass comes near it."""
-    ankles = [height[joints[-1].child] for joints in chains]
-    length = height[chains[0][0].child] - ankles[0]
+def _stand_alone(robot: Robot, chains: list[list[Joint]], poses: Mapping[str, Pose], up: Vector) -> bool:
+    """Whether two limbs end at one level, and no other part of the robot comes near it.
+
+    A part is where its mass is: exporters put a link's frame anywhere, often on the floor.
+    """
+    ankles = [float(np.dot(poses[joints[-1].child].position, up)) for joints in chains]
+    length = float(np.dot(poses[chains[0][0].child].position, up)) - ankles[0]
     in_legs = {link for joints in chains for link in robot.links_beyond(joints[0].child)}
-    others = [height[link.name] for link in robot.links if link.name not in in_legs and link.inertia.mass > 0]
+    others = [
+        float(poses[link.name].apply(link.inertia.center) @ up)
+        for link in robot.links
+        if link.name not in in_legs and link.inertia.mass > _DUMMY * robot.mass
+    ]
     clearance = min(others, default=math.inf) - ankles[0]
     return length > 0 and abs(ankles[0] - ankles[1]) < 0.05 * length and clearance > 0.4 * length
 
