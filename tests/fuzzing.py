@@ -10,8 +10,10 @@ import log_files
 import numpy as np
 import tifffile
 import trimesh
+import zstandard
 from PIL import Image
 from scipy.io import mmwrite
+from truemap_files import write_truemap
 
 import tarsus
 from tarsus import formats
@@ -103,11 +105,13 @@ def write_samples(folder):
     pose = np.outer(time, [1, 2, 0]), np.tile([1.0, 0, 0, 0], (6, 1))
     write_ati(folder / "ati.csv", 100, pose[0])
     write_optitrack(folder / "motive.csv", time, {"probe": pose})
+    shutil.copy(folder / "motive.csv", folder / "take.csv")
     for name, text in _TEXTS.items():
         (folder / name).write_text(text, encoding="utf-8")
     for name, write in _LOGS.items():
         write(folder / name, rows=3)
     shutil.copy(next((folder / "ros2").glob("*.db3")), folder / "log.db3")
+    (folder / "log.db3.zstd").write_bytes(zstandard.compress((folder / "log.db3").read_bytes()))
 
 
 def _write_grids(folder):
@@ -120,6 +124,7 @@ def _write_grids(folder):
     Image.fromarray((65535 * heights[:8]).astype(np.uint16)).save(folder / "heights.png")
     Image.fromarray(normals).save(folder / "normals.png")
     Image.fromarray(normals).save(folder / "normals.jpg")
+    write_truemap(folder / "scan.tmd", heights, 10)
     tifffile.imwrite(folder / "scan.tif", heights.astype(np.float32), compression="zlib", tile=(16, 16))
 
 
@@ -161,8 +166,10 @@ READERS = {
     **dict.fromkeys(("normals.png", "normals.jpg"), lambda path: read_scan(path, green="up")),
     **dict.fromkeys(("ati.csv", "net_ft.csv", "motive.csv"), _read_push_log),
     **dict.fromkeys(("version_1.h5", "version_2.h5", "world_and_frames_version_1.h5"), _read_recording),
-    **dict.fromkeys((_LOGS.keys() - {"ros2"}) | {"log.db3"}, _read_log),
+    **dict.fromkeys((_LOGS.keys() - {"ros2"}) | {"log.db3", "log.db3.zstd"}, _read_log),
     "scan.tif": lambda path: read_scan(path, pixel_size=1e-3, height_scale=1e-4),
+    "scan.tmd": read_scan,
+    "take.csv": lambda path: (log_contents(path), read_log(path, {"probe/position/x": "m"})),
     "study_version_1.yaml": load_study,
     "stored_version_1.json": lambda path: formats.scene_from_text(path.read_text("latin-1")),
     "squat.csv": lambda path: read_joint_table(path, formats.read_robot(path.with_name("leg.urdf"))),

@@ -37,6 +37,8 @@ WRITERS = {
     "ros1 lz4": partial(files.write_ros1, compression="LZ4"),
     "ros2 sqlite": files.write_ros2,
     "ros2 zstd": partial(files.write_ros2, compression="MESSAGE"),
+    "ros2 zstd file": partial(files.write_ros2, compression="FILE"),
+    "ros2 mcap zstd file": partial(files.write_ros2, storage="MCAP", compression="FILE"),
     "ros2 mcap": partial(files.write_ros2, storage="MCAP"),
 }
 
@@ -74,7 +76,9 @@ def test_every_format_gives_the_same_traces(path, form):
     assert log.warnings == []
 
 
-@pytest.mark.parametrize("form", [form for form in WRITERS if form[:4] in ("json", "ros1", "ros2")])
+@pytest.mark.parametrize(
+    "form", [form for form in WRITERS if form[:4] in ("json", "ros1", "ros2") and "file" not in form]
+)
 def test_a_bag_that_is_cut_off_gives_what_it_holds(path, form):
     WRITERS[form](path, rows=150)
     file = next(path.glob("log*")) if path.is_dir() else path

@@ -54,12 +54,13 @@ def heel(scene):
         as_text(MATRIX, "\t").replace("\n", "\t\r\n"),
         ",0,1,2,3,4,5\n" + "".join(f"{i},{row}\n" for i, row in enumerate(as_text(MATRIX).split())),
         ",x1,y1,z1,x2,y2,z2\n" + "".join(f"u{i},{row}\n" for i, row in enumerate(as_text(MATRIX).split())),
+        "0,1,2,3,4,5\n" + as_text(MATRIX),
     ],
-    ids=["plain", "fortran", "decimal commas", "tabs", "data frame", "labels"],
+    ids=["plain", "fortran", "decimal commas", "tabs", "data frame", "labels", "numbered columns"],
 )
 def test_a_matrix_is_read_from_text(text, tmp_path):
     (tmp_path / "c.txt").write_text(text)
-    np.testing.assert_array_equal(read_matrix(tmp_path / "c.txt", "stiffness"), MATRIX)
+    np.testing.assert_array_equal(read_matrix(tmp_path / "c.txt", "stiffness", known_size=True), MATRIX)
 
 
 def test_a_matrix_is_read_from_the_files_of_scipy_and_numpy(tmp_path):

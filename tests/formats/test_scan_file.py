@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from truemap_files import write_truemap
 
 from tarsus import TarsusError, TarsusWarning
 from tarsus.formats.encoder_file import read_encoder, write_encoder
-from tarsus.formats.scan_file import read_scan, write_scan
+from tarsus.formats.scan_file import read_height_map, read_scan, write_scan
 from tarsus.friction.surfaces import BINS, Scan, bundled_encoder, histogram
+from tarsus.studies.friction_scans import scans_in
 
 SAMPLES = Path(__file__).parent / "samples"
 SIDE = 96
@@ -230,3 +232,28 @@ def test_other_archives_are_no_encoder(tmp_path, arrays, cause):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(TarsusError, match=cause):
         read_encoder(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("comment", [b"", b"Created by TrueMap v6\r\n"])
+def test_a_truemap_file_has_its_own_scales(tmp_path, comment):
+    path = write_truemap(tmp_path / "oak.TMD", 0.002 * HEIGHTS[:, :64], 0.002, comment)
+    np.save(tmp_path / "same.npy", HEIGHTS[:, :64])
+    found, expected = read_height_map(path), read_height_map(tmp_path / "same.npy", **UNITS)
+    assert found.pixel_size == pytest.approx(2e-6)
+    assert found.heights == pytest.approx(expected.heights, abs=1e-11)
+    assert read_height_map(path, height_scale="2 mm").rms_slope() == pytest.approx(2 * found.rms_slope())
+    same = read_scan(tmp_path / "same.npy", **UNITS)
+    assert histogram(read_scan(path)) == pytest.approx(histogram(same), abs=1e-3)
+    assert scans_in(tmp_path) == {"oak": path}
+
+
+def test_a_truemap_file_with_faults(tmp_path):
+    path, heights = tmp_path / "oak.tmd", HEIGHTS.copy()
+    heights[5, 5] = -1e10
+    with pytest.warns(TarsusWarning, match="0.01% of the heights are missing"):
+        assert np.ptp(read_height_map(write_truemap(path, heights, 1)).heights) < 0.003
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(TarsusError, match="cut off"):
+        read_scan(path)
+    with pytest.raises(TarsusError, match="1 × 2 mm"):
+        read_scan(write_truemap(path, HEIGHTS, 1, stretch=2))

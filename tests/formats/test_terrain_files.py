@@ -10,6 +10,7 @@ from PIL import Image
 import tarsus
 from tarsus import TarsusError, TarsusWarning
 from tarsus.formats import scene_from_text, scene_to_text
+from tarsus.formats.terrain_files import read_heights
 
 BALL = {"ball": {"type": "sphere", "radius": 0.1}}
 GREYS = np.array([[0, 51, 102], [153, 204, 255]])
@@ -48,11 +49,49 @@ def test_every_kind_of_file_gives_the_same_field(tmp_path, name, write):
 
 
 @pytest.mark.parametrize(
+    ("text", "heights"),
+    [
+        ("0,1,2,3\n1,2,3,4\n2,3,4,5", np.add.outer(range(3), range(4))),
+        ("1 2 3\n4 5 6\n7 8 9", np.arange(1, 10).reshape(3, 3)),
+        ("0,1,2\n0,0,0", [[0, 1, 2], [0, 0, 0]]),
+        ("0,1,2\n0.5,1.5,2.5", [[0, 1, 2], [0.5, 1.5, 2.5]]),
+        ("0e0,1,2\n0.1,0.1,0.1", [[0, 1, 2], [0.1, 0.1, 0.1]]),
+        (",0,1,2\n0,0,1,2\n1,7,8,9", [[0, 1, 2], [7, 8, 9]]),  # a data frame
+        ("   0  1\n0  5  6\n1  7  8", [[5, 6], [7, 8]]),  # one that was printed
+        ('"","V1","V2"\n"1",5,6\n"2",7,8', [[5, 6], [7, 8]]),
+        ("Site 4;;;;\n;;;;\n;5;6;7;\n\n;7;8;9;\n;;;;\nEnd;;;;", [[5, 6, 7], [7, 8, 9]]),
+        ("2 5\n---------\n5 4 3 2 1\n7 6 5 4 3\n---------", [[5, 4, 3, 2, 1], [7, 6, 5, 4, 3]]),
+        ("2 5\n5 4 3 2 1\n7 6 5 4 3", [[5, 4, 3, 2, 1], [7, 6, 5, 4, 3]]),
+    ],
+)
+def test_a_table_loses_its_labels_and_none_of_its_heights(tmp_path, text, heights):
+    (tmp_path / "a.csv").write_text(text)
+    np.testing.assert_array_equal(read_heights(tmp_path / "a.csv")[0].values, heights)
+
+
+@pytest.mark.parametrize("hole", ["nan", "NaN", "", "#N/A", "NA", "-", "****", "-inf", "null"])
+@pytest.mark.parametrize("place", [np.s_[0, 1:], np.s_[2], np.s_[-1, :-1], np.s_[1:, 0], np.s_[::2, -1]])
+def test_no_hole_in_a_table_is_passed_over(tmp_path, hole, place):
+    cells = np.full((4, 4), "0.5", dtype=object)
+    cells[place] = hole
+    np.savetxt(tmp_path / "a.csv", cells, "%s", ",")
+    with pytest.raises(TarsusError, match=rf"a\.csv:{np.argwhere(cells == hole)[0, 0] + 1}\n.*every cell"):
+        read_heights(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
     ("name", "write", "words"),
     [
         ("a.npy", lambda path: np.save(path, [[0, 1], [np.nan, 1]]), "holes .* row 2, column 1"),
         ("a.csv", lambda path: path.write_text("0.1,0.2\n0.3,-9999\n"), "holes .* row 2, column 2"),
         ("a.csv", lambda path: path.write_text("0.1,0.2,0.3\n0.3,nan,0.1\n"), r"a\.csv:2"),
+        ("a.csv", lambda path: path.write_text("nan,nan\n0.1,0.2\n0.3,0.4"), r"a\.csv:1"),
+        ("a.csv", lambda path: path.write_text("0.1,0.2\n0.3,0.4\nnan,nan"), r"a\.csv:3"),
+        ("a.csv", lambda path: path.write_text(",1,2\n1,2,3\n2,3,4"), r"a\.csv:1"),
+        ("a.csv", lambda path: path.write_text("a,b,c\n5,5,\n7,7,"), r"a\.csv:2"),
+        ("a.csv", lambda path: path.write_text("nan,5,5\nnan,7,7"), r"a\.csv:1"),
+        ("a.csv", lambda path: path.write_text("0,1,2\n.1,.1,.1\n.2,.2,.2"), "first row reads 0, 1, 2"),
+        ("a.csv", lambda path: path.write_text("1,.1,.1\n2,.1,.1\n3,.2,.2"), "first column reads 1, 2, 3"),
         ("a.png", lambda path: Image.new("LA", (2, 2), (9, 0)).save(path), "transparent"),
         ("a.png", lambda path: Image.new("L", (2, 2)).save(path), 'Add "height"'),
         ("a.png", lambda path: Image.new("1", (2000, 2000)).save(path), "scale it down"),

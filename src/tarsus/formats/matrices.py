@@ -10,32 +10,30 @@ import numpy as np
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats.files import MEGABYTE, decoded, read_bytes
+from tarsus.formats.grids import read_grid
 from tarsus.model import Array
 
 MAX_SIZE = 30 * MEGABYTE
 MAX_ROWS = 2000
-
-_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_COMMENT = re.compile(r"\s*(?:[%!*]|#(?![A-Z]))")  # but not a spreadsheet's error, such as #REF!
-_CELL = re.compile(r'\s*(?:"([^"]*)"\s*|([^,]*))(?:,|$)')
-
-Line = tuple[int, list[str]]  # its number and its cells
 
 
 def is_numpy_file(path: Path) -> bool:
     return path.suffix.lower() in (".npy", ".npz")
 
 
-def read_matrix(path: Path, name: str, max_size: int | None = None) -> Array:
-    """Of several arrays in an .npz file, that called `name`."""
+def read_matrix(path: Path, name: str, max_size: int | None = None, *, known_size: bool = False) -> Array:
+    """Of several arrays in an .npz file, that called `name`.
+
+    `known_size` says that the caller checks the size, so a table's row or column that counts 0, 1, 2 may be
+    taken for an index.
+    """
     data = read_bytes(path, max_size or MAX_SIZE)
     if is_numpy_file(path):
         return _from_numpy(data, name, str(path))
     text = decoded(data)
     if text.lstrip().lower().startswith("%%matrixmarket"):
         return _from_matrix_market(text.lstrip(), str(path))
-    return _from_table(text, str(path))
+    return read_grid(text, str(path), known_size)
 
 
 def read_npy(data: bytes) -> np.ndarray:
@@ -101,76 +99,3 @@ def _refuse_misfit(data: bytes, rows: int, columns: int, layout: str, symmetry: 
         count = len(re.sub(rb"%.*", b"", data).split()) - 2
         if count != (expected := rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2):
             raise ValueError(f"it has {count} numbers, and its triangle {expected}")
-
-
-def _from_table(text: str, path: str) -> Array:
-    """Lines of text above the numbers are skipped, as are labels of rows and columns."""
-    lines = _lines_of_numbers(text.replace("−", "-"))
-    if not lines:
-        raise TarsusError("There are no rows of numbers in this file. Give one line per matrix row.", path)
-    width = len(lines[-1][1])
-    for line, cells in lines:
-        if wrong := [cell for cell in cells if not _NUMBER.fullmatch(cell)]:
-            fault = f'"{wrong[0][:40]}" is not a plain number' if wrong[0] else "A cell is empty"
-            raise TarsusError(f"{fault}. Give a number in every cell.", f"{path}:{line}")
-        if len(cells) != width:
-            cure = "Give whole rows. With decimal commas, separate the cells with semicolons."
-            raise TarsusError(f"This row has {len(cells)} cells, the last {width}. {cure}", f"{path}:{line}")
-    joined = " ".join(" ".join(cells) for _, cells in lines)
-    if "," in joined and ("." in joined or all(_THOUSANDS.fullmatch(c) for c in joined.split() if "," in c)):
-        message = (
-            "The commas may mark decimals or thousands. Use one decimal mark, and no thousands separators."
-        )
-        raise TarsusError(message, path)
-    values = np.array(joined.translate(str.maketrans(",dD", ".ee")).split(), dtype=float)
-    return values.reshape(len(lines), width)
-
-
-def _lines_of_numbers(text: str) -> list[Line]:
-    rows = [(line, row) for line, row in enumerate(text.split("\n"), 1) if re.search(r"\d", row)]
-    rows = [(line, row) for line, row in rows if not _COMMENT.match(row)]
-    separator = _separator(rows[len(rows) // 2][1]) if rows else " "
-    lines = [(line, _cells(row, separator)) for line, row in rows]
-    width = len(lines[len(lines) // 2][1]) if lines else 0
-    first = next((i for i, (_, cells) in enumerate(lines) if _count_numbers(cells) > width / 2), len(lines))
-    return _without_indices(_without_labels(lines[first:]))
-
-
-def _separator(row: str) -> str:
-    """Numbers with decimal commas may have spaces between them, but then no comma is next to a space."""
-    row = re.sub(r'"[^"]*"', "0", row).strip()
-    commas_part_cells = "," in row and (" " not in row or ", " in row or " ," in row)
-    return next((mark for mark in "\t;|" if mark in row), "," if commas_part_cells else " ")
-
-
-def _cells(row: str, separator: str) -> list[str]:
-    if separator == "," and '"' in row:
-        cells = [quoted or bare for quoted, bare in _CELL.findall(row)]
-    else:
-        cells = row.split(None if separator == " " else separator)
-    cells = [cell.strip().strip('"') for cell in cells]
-    filled = [index for index, cell in enumerate(cells) if cell]
-    return cells[filled[0] : filled[-1] + 1]
-
-
-def _count_numbers(cells: list[str]) -> int:
-    return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
-
-
-def _without_labels(lines: list[Line]) -> list[Line]:
-    if any(_NUMBER.fullmatch(cells[0]) for _, cells in lines):
-        return lines
-    return [(line, cells[1:]) for line, cells in lines]
-
-
-def _without_indices(lines: list[Line]) -> list[Line]:
-    """Data frames number their columns and their rows."""
-
-    def counts(cells: list[str]) -> bool:
-        return len(cells) > 2 and any(cells == [str(n + i) for i in range(len(cells))] for n in (0, 1))
-
-    if lines and counts(lines[0][1]):
-        lines = lines[1:]
-    if counts([cells[0] for _, cells in lines if cells]):
-        lines = [(line, cells[1:]) for line, cells in lines]
-    return lines

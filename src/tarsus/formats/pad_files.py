@@ -1,6 +1,7 @@
 """The files that a pad may name: its mesh, its measured curve, and its nodes and matrices."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,10 @@ def read_nodes(path: Path) -> ArrayFile:
     return ArrayFile(str(path), np.column_stack(values), unit if columns[0].unit else "")
 
 
+def _read_square(name: str, path: Path) -> ArrayFile:
+    return ArrayFile(str(path), read_matrix(path, name, known_size=True))
+
+
 def _column(table: Table, names: tuple[str, ...]) -> Column:
     """The first of the names that the table has. It may have others too."""
     return next(filter(None, (table.only([name]) for name in names)), None) or table.required(names)
@@ -48,6 +53,6 @@ PAD_FILES: dict[tuple[str, ...], Callable[[Path], Any]] = {
     ("curve",): read_curve,
     ("mesh",): lambda path: ArrayFile(str(path), read_triangles(path)),
     ("matrices", "nodes"): read_nodes,
-    ("matrices", "stiffness"): lambda path: ArrayFile(str(path), read_matrix(path, "stiffness")),
-    ("matrices", "damping"): lambda path: ArrayFile(str(path), read_matrix(path, "damping")),
+    ("matrices", "stiffness"): partial(_read_square, "stiffness"),
+    ("matrices", "damping"): partial(_read_square, "damping"),
 }

@@ -1,4 +1,4 @@
-"""Scans of surfaces: normal maps, and height maps as images, arrays or tables."""
+"""Scans of surfaces: normal maps, and height maps as images, arrays, tables or TrueMap files."""
 
 import warnings
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tarsus.errors import TarsusError, TarsusWarning, located
-from tarsus.formats import images
+from tarsus.formats import images, truemap
 from tarsus.formats.matrices import is_numpy_file, read_matrix
 from tarsus.friction.surfaces import HeightMap, Scan
 from tarsus.friction.surfaces.normal_maps import colours_of, scan_of_colours
@@ -37,14 +37,14 @@ def read_scan(
     pixel_size: Amount | None = None,
     height_scale: Amount | None = None,
 ) -> Scan:
-    """The levelled normals of a normal map or, with a `pixel_size`, of a height map.
+    """The levelled normals of a normal map, of a TrueMap file or, with a `pixel_size`, of a height map.
 
     `green` is "up" or "down"; left out, it is detected. `crop` is the central share of each side to keep, or
     (left, top, width, height) in pixels. `grain` is the angle of the grain, counter-clockwise from the right.
     """
     with _about(path):
         angle = _amount(grain, "rad", "grain")
-        if pixel_size is not None or height_scale is not None:
+        if pixel_size is not None or height_scale is not None or truemap.is_truemap(Path(path)):
             return read_height_map(path, pixel_size, height_scale, crop).scan(angle)
         values, synthetic = _read_values(Path(path))
         if values.ndim == 2 and not _is_image(Path(path)):
@@ -66,11 +66,18 @@ def read_height_map(
     height_scale: Amount | None = None,
     crop: Crop = 1.0,
 ) -> HeightMap:
-    """Levelled. `height_scale` is the height of one grey level, or of 1 in an array or a table."""
+    """Levelled. `height_scale` is the height of one grey level, or of 1 in an array or a table.
+
+    A TrueMap file has its own pixel size and height scale, which hold unless others are given.
+    """
     with _about(path):
+        if is_truemap := truemap.is_truemap(Path(path)):
+            own_heights, own_pixel = truemap.read_truemap(Path(path))
+            pixel_size = own_pixel if pixel_size is None else pixel_size
+            height_scale = truemap.UNIT if height_scale is None else height_scale
         pixel = _length(pixel_size, "pixel size", "the distance between two pixels")
         scale = _length(height_scale, "height scale", "the height that one grey level, or 1, stands for")
-        values, synthetic = _read_values(Path(path))
+        values, synthetic = (own_heights, False) if is_truemap else _read_values(Path(path))
         values = _filled(_grey(cropped(values, crop)), str(path))
         if values.min() == values.max():
             raise TarsusError("This map has one height all over, so it shows no texture. Export it again.")

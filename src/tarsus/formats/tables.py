@@ -190,7 +190,8 @@ def read_table(
     if (
         untitled
         and separator != " "
-        and "" in (whole := next(csv.reader([lines[header_line - 1]], delimiter=separator)))
+        and ""
+        in (whole := next(csv.reader([lines[header_line - 1]], delimiter=separator, skipinitialspace=True)))
     ):
         titles = [title or " " for title in titles] + [" "] * min(len(whole) - len(titles), MAX_COLUMNS)
     columns = list(_columns(titles, units, rows, str(path), sparse))

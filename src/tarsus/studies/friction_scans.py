@@ -9,6 +9,7 @@ from typing import Any
 from tarsus.errors import TarsusError
 from tarsus.formats.encoder_file import read_encoder
 from tarsus.formats.scan_file import read_scan
+from tarsus.formats.truemap import is_truemap
 from tarsus.friction.learnt.materials import MAX_MATERIALS, Materials, Surface
 from tarsus.friction.surfaces import Encoder, Scan, bundled_encoder, histogram
 from tarsus.studies.arguments import file_and_options
@@ -39,13 +40,15 @@ def with_scans(known: Materials, scans: Scans, encoder: Any = None, taken: Conta
 
 
 def scans_in(folder: str | PathLike[str]) -> dict[str, Path]:
-    """Each image, as the scan of the material that it is named after."""
+    """Each image or TrueMap file, as the scan of the material that it is named after."""
     found: dict[str, Path] = {}
-    for path in sorted(user_path(folder).glob("[!.]*")):
+    paths = sorted(user_path(folder).glob("[!.]*"))
+    for path in paths:
         if path.suffix.lower() in _IMAGES and found.setdefault(path.stem, path) != path:
             raise TarsusError(f'There are two images of "{path.stem}". Keep one.', str(folder))
+    found |= {path.stem: path for path in paths if is_truemap(path) and path.stem not in found}
     if not found:
-        cure = "Give a folder with a normal map for each material, such as oak.png, or name the materials."
+        cure = "Give a folder with a scan for each material, such as oak.png or oak.tmd, or name each."
         raise TarsusError(f"This is no folder of scans. {cure}", str(folder))
     return found
 

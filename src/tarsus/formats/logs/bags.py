@@ -1,43 +1,24 @@
 """Logs of messages: MCAP files and ROS bags. Each topic is a table with its own clock."""
 
-from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.formats.logs.containers import Message, Topic
 from tarsus.formats.logs.decoders import Decoder, decoder_of
-from tarsus.formats.logs.fields import Fields, flattened, stamp_of
+from tarsus.formats.logs.fields import Fields, Row, rows_of
+from tarsus.formats.logs.layouts import Layouts, Spans
+from tarsus.formats.logs.sheets import Sheet
 from tarsus.formats.logs.source import TIME, Heading, Source, first_clock
+from tarsus.formats.tables import MAX_COLUMNS
 
 RECEIVED = "receive_time"
 
-_SURVEYED = 20  # of a topic's first messages, and as many again of those that differ in length
+_SURVEYED = 20  # a topic's first messages are decoded whatever their layout
 _FOREIGN_CLOCK = 1.0  # s between stamp and receipt
-
-
-@dataclass
-class _Sheet:
-    """Some columns of one topic."""
-
-    columns: dict[str, "array[float] | list[str]"] = field(default_factory=dict)
-    stamps: "array[float]" = field(default_factory=lambda: array("d"))
-    received: "array[float]" = field(default_factory=lambda: array("d"))
-
-    def append(self, fields: Fields, stamp: float | None, received: int) -> None:
-        self.stamps.append(np.nan if stamp is None else stamp)
-        self.received.append(received / 10**9)
-        for name, column in self.columns.items():
-            value = fields.get(name)
-            if isinstance(column, list):
-                column.append(value if isinstance(value, str) else "")
-            else:
-                column.append(value if isinstance(value, float) else np.nan)
 
 
 class BagSource(Source):
@@ -46,14 +27,18 @@ class BagSource(Source):
         path: Path,
         clocks: Sequence[str],
         format: str,
-        parts: Sequence[tuple[Path, Callable[[Path], Iterator[Message]]]],
+        parts: Sequence[tuple[Path, Callable[[], Iterator[Message]]]],
     ) -> None:
         super().__init__(path)
         self.format, self._parts = format, parts
         self._decoders: dict[tuple[str, str, bytes], Decoder | str] = {}
         self._places: dict[str, tuple[str, str]] = {}  # topic and field, by title
         self._cells: dict[str, np.ndarray] = {}
-        self._samples = self._survey()
+        self._sheets: dict[str, Sheet] = {}
+        self._counts: Counter[str] = Counter()
+        self._samples: dict[str, Fields] = {}  # the fields that a topic's messages have
+        self._frames: dict[str, set[str]] = {}  # the frames of a topic that have their own stamps
+        self._survey()
         for topic, sample in self._samples.items():
             if any(isinstance(value, float) for value in sample.values()):
                 self._add_headings(topic, sample, clocks)
@@ -62,30 +47,38 @@ class BagSource(Source):
             raise TarsusError(f"No message in this log holds numbers. Give another one.{reasons}", str(path))
 
     def load(self, headings: Sequence[Heading]) -> None:
-        sheets: dict[str, _Sheet] = {}
+        sheets = self._sheets
+        sheets.clear()
         for topic, name in (self._places[heading.title] for heading in headings):
-            sheet, sample = sheets.setdefault(topic, _Sheet()), self._samples[topic]
+            sheet, sample = sheets.setdefault(topic, Sheet()), self._samples[topic]
             if name in sample:
-                sheet.columns[name] = [] if isinstance(sample[name], str) else array("d")
+                sheet.want_field(name, isinstance(sample[name], str))
+            elif name not in (TIME, RECEIVED):
+                sheet.want_stamps(name.rpartition("/")[0])
         self.refuse_too_many(values=sum(self._counts[self._places[h.title][0]] for h in headings))
+        counts: Counter[str] = Counter()
         for message in self._messages():
-            if (wanted := sheets.get(message.topic.name)) is not None:
-                wanted.append(*self._decoded(message, len(wanted.stamps)), message.received)
+            if (topic := message.topic.name) in sheets:
+                for row in self._decoded(message, counts[topic])[0]:
+                    sheets[topic].append(row, counts[topic], message.received)
+                counts[topic] += 1
         for heading in headings:
             topic, name = self._places[heading.title]
             self._cells[heading.title] = self._column(topic, sheets[topic], name)
-        self._compare_clocks(sheets)
+        self._compare_clocks(headings)
 
     def cells(self, heading: Heading) -> np.ndarray:
         return self._cells[heading.title]
 
     def place(self, heading: Heading, row: int | None) -> str:
+        if row is not None:
+            row = self._sheets[self._places[heading.title][0]].message_of(row)
         return super().place(heading, row).replace(": row ", ": message ", 1)
 
     def _messages(self) -> Iterator[Message]:
         for path, messages_in in self._parts:
             try:
-                yield from messages_in(path)
+                yield from messages_in()
             except (ImportError, MemoryError):
                 raise
             except Exception as error:  # the unpackers raise many types
@@ -93,33 +86,42 @@ class BagSource(Source):
                 message = f"This file is cut off or damaged{reason}. The messages before that place are read."
                 self.warn(message, str(path))
 
-    def _survey(self) -> dict[str, Fields]:
-        """For each topic, the fields that some of its messages have."""
-        samples: dict[str, Fields] = {}
-        lengths: dict[str, set[int]] = {}
-        self._counts: Counter[str] = Counter()
+    def _survey(self) -> None:
+        """Finds every field, also of a publisher that joins late."""
+        layouts: defaultdict[Topic, Layouts] = defaultdict(Layouts)
+        full: set[str] = set()
         for message in self._messages():
-            topic, length = message.topic.name, len(message.data)
-            seen, count = lengths.setdefault(topic, set()), self._counts[topic]
+            topic, count = message.topic.name, self._counts[message.topic.name]
             self._counts[topic] += 1
-            if count < _SURVEYED or (length not in seen and len(seen) < 2 * _SURVEYED):
-                seen.add(length)
-                samples.setdefault(topic, {}).update(self._decoded(message, count)[0])
-                self.refuse_too_many(columns=max(len(samples), len(samples[topic])))
-        return samples
+            is_late = count >= _SURVEYED
+            if is_late and (topic in full or message.data in layouts[message.topic]):
+                continue
+            rows, spans = self._decoded(message, None if is_late else count)
+            layouts[message.topic].add(message.data, spans)
+            sample, frames = self._samples.setdefault(topic, {}), self._frames.setdefault(topic, set())
+            for row in rows:
+                if is_late and len(sample) + len(row.fields.keys() - sample.keys()) > MAX_COLUMNS:
+                    fault = f'The topic "{topic}" has more than {MAX_COLUMNS} columns.'
+                    self.warn(f"{fault} Those that first appear from message {count + 1} on are left out.")
+                    full.add(topic)
+                    break
+                sample.update(row.fields)
+                frames.update(row.own_stamps)
+            self.refuse_too_many(columns=max(len(self._samples), len(sample)))
 
-    def _decoded(self, message: Message, row: int) -> tuple[Fields, float | None]:
-        decode = self._decoder(message.topic)
+    def _decoded(self, message: Message, number: int | None) -> tuple[list[Row], Spans | None]:
+        """A message that cannot be decoded has no rows. If its `number` is given, it gets a warning."""
+        decode, topic = self._decoder(message.topic), message.topic.name
         if isinstance(decode, str):
-            return {}, None
+            return [], ()
         try:
-            decoded: Any = decode(message.data)
-            return flattened(decoded), stamp_of(decoded)
+            decoded, spans = decode(message.data)
+            return rows_of(decoded), spans
         except Exception:  # each decoder has its own types
-            if not any(f'of "{message.topic.name}" cannot be decoded' in text for text in self.warnings):
-                fault = f'Message {row + 1} of "{message.topic.name}" cannot be decoded.'
-                self.warn(f"{fault} Such messages are left out.")
-            return {}, None
+            fault = f'of "{topic}" cannot be decoded.'
+            if number is not None and not any(fault in text for text in self.warnings):
+                self.warn(f"Message {number + 1} {fault} Such messages are left out.")
+            return [], None
 
     def _decoder(self, topic: Topic) -> Decoder | str:
         """Or why there is none."""
@@ -138,36 +140,45 @@ class BagSource(Source):
 
     def _add_headings(self, topic: str, sample: Fields, clocks: Sequence[str]) -> None:
         """A field takes the place of the stamps if it is called time, or if the user says so."""
-        titles = {f"{topic.rstrip('/')}/{name}": name for name in (TIME, RECEIVED, *sample)}
-        own, *_ = titles
+        stem = topic.rstrip("/")
+        titles = {f"{stem}/{name}": name for name in (TIME, RECEIVED, *sample)}
         chosen = clocks[: clocks.index(TIME)]
-        clock = first_clock(titles, chosen) or f"{topic.rstrip('/')}/{first_clock(titles.values(), chosen)}"
+        clock = first_clock(titles, chosen) or f"{stem}/{first_clock(titles.values(), chosen)}"
+        frames = set() if clock in titles else self._frames[topic]
+        titles |= {f"{stem}/{frame}/{TIME}": f"{frame}/{TIME}" for frame in sorted(frames)}
+        clock = clock if clock in titles else f"{stem}/{TIME}"
         for title, name in titles.items():
             self._places[title] = topic, name
             aliases = [f"{part}/{name}" for part in reversed(topic.split("/")) if part]
             if name.count("/") == 1 + (name[-2:-1] == "/"):  # it starts with a joint's or a frame's name
                 aliases += [f"joints/{name}", f"links/{name}"]
-            unit = "" if name in sample else "s"
-            self.headings.append(Heading(title, title, unit, clock if clock in titles else own, (*aliases,)))
+            starts = (name[:at] for at in reversed(range(len(name))) if name[at] == "/")
+            own = next((f"{stem}/{frame}/{TIME}" for frame in starts if frame in frames), clock)
+            self.headings.append(Heading(title, title, "" if name in sample else "s", own, (*aliases,)))
         self.refuse_too_many(columns=len(self.headings) // 20)
 
-    def _column(self, topic: str, sheet: _Sheet, name: str) -> np.ndarray:
-        if name in sheet.columns:
-            column = sheet.columns[name]
-            return np.array(column, dtype=object if isinstance(column, list) else float)
-        stamps = np.array(sheet.stamps)
-        if name == RECEIVED or np.isnan(stamps).all():
-            return np.array(sheet.received)
-        if len(rows := np.flatnonzero(np.isnan(stamps))):
-            self.warn(f'Message {rows[0] + 1} of "{topic}" has no stamp. {len(rows)} such are left out.')
-        return stamps
+    def _column(self, topic: str, sheet: Sheet, name: str) -> np.ndarray:
+        if name in self._samples[topic]:
+            return sheet.field(name)
+        if name == RECEIVED:
+            return sheet.received()
+        stamps = sheet.stamps(name.rpartition("/")[0])
+        if not np.nan_to_num(stamps).any():
+            return np.where(np.isnan(stamps), np.nan, sheet.received())
+        if len(rows := np.flatnonzero(stamps == 0)):
+            fault = f'Message {sheet.message_of(rows[0]) + 1} of "{topic}" has no stamp.'
+            self.warn(f"{fault} {len(rows)} such are left out.")
+        return np.where(stamps == 0, np.nan, stamps)
 
-    def _compare_clocks(self, sheets: dict[str, _Sheet]) -> None:
-        """Topics are laid side by side, so their stamps must come from one clock."""
+    def _compare_clocks(self, headings: Sequence[Heading]) -> None:
+        """Topics and frames are laid side by side, so their stamps must come from one clock."""
         lags = {}
-        for topic, sheet in sheets.items():
-            lag = np.array(sheet.received) - self._cells.get(f"{topic}/{TIME}", np.array(sheet.received))
-            lags[topic] = float(np.nanmedian(lag)) if np.isfinite(lag).any() else 0.0
+        for title in dict.fromkeys(heading.clock for heading in headings):
+            topic, name = self._places[title]
+            received = self._sheets[topic].received()
+            is_stamp = name.rpartition("/")[2] == TIME and self._cells[title].dtype.kind == "f"
+            lag = received - (self._cells[title] if is_stamp else received)
+            lags[title.rpartition("/")[0]] = float(np.nanmedian(lag)) if np.isfinite(lag).any() else 0.0
         early, late = min(lags, key=lags.__getitem__), max(lags, key=lags.__getitem__)
         if (apart := lags[late] - lags[early]) > _FOREIGN_CLOCK:
             fault = f'The clocks of "{early}" and "{late}" differ by {apart:.6g} s.'

@@ -7,15 +7,16 @@ from typing import Any
 
 from tarsus.formats.extras import require_extra
 from tarsus.formats.logs.containers import Topic
+from tarsus.formats.logs.layouts import Spans
 from tarsus.formats.logs.ros_messages import ros_decoder
 from tarsus.formats.logs.source import MAX_DEPTH
 
-Decoder = Callable[[bytes], Any]
+Decoder = Callable[[bytes], tuple[Any, Spans | None]]
 
 
 def decoder_of(topic: Topic) -> Decoder:
     if topic.encoding == "json":
-        return json.loads
+        return lambda data: (json.loads(data), None)
     if topic.encoding in ("cdr", "ros1"):
         require_extra("rosbags", "ros", "Reading ROS messages")
         return ros_decoder(topic)
@@ -33,7 +34,7 @@ def _protobuf_decoder(topic: Topic) -> Decoder:
     pool = descriptor_pool.DescriptorPool()
     message_factory.GetMessages(files, pool)  # it adds each file after those that it imports
     kind = message_factory.GetMessageClass(pool.FindMessageTypeByName(topic.type))
-    return lambda data: _members(kind.FromString(data), 0)
+    return lambda data: (_members(kind.FromString(data), 0), None)
 
 
 def _members(value: Any, depth: int) -> Any:

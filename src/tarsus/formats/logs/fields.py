@@ -1,6 +1,7 @@
 """Flattens a message to named numbers, with the usual robot messages in a recording's words."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
 from tarsus.formats.logs.source import MAX_DEPTH, MAX_WIDTH
 
@@ -19,21 +20,44 @@ _NAMES = {
 }
 
 
-def stamp_of(message: Any) -> float | None:
+class Row(NamedTuple):
+    fields: Fields
+    stamp: float | None
+    own_stamps: dict[str, float | None]  # of its transforms, by their child frames
+
+
+def rows_of(message: Any) -> list[Row]:
+    """One, unless the message holds several transforms of a frame."""
+    transforms = message.get("transforms") if isinstance(message, dict) else None
+    if not isinstance(transforms, list) or not transforms:
+        return [Row(_flattened(message), _stamp_of(message), {})]
+    batches: dict[int, list[Any]] = {}
+    seen: Counter[str] = Counter()
+    for transform in transforms:
+        frame = _own_name(transform)
+        batches.setdefault(seen[frame], []).append(transform)
+        seen[frame] += bool(frame)
+    rows = []
+    for batch in batches.values():
+        stamps = [_stamp_of(transform) or _stamp_of(message) for transform in batch]
+        own = {frame: stamp for frame, stamp in zip(map(_own_name, batch), stamps, strict=True) if frame}
+        rows.append(Row(_flattened(message | {"transforms": batch}), stamps[0], own))
+    return rows
+
+
+def _stamp_of(message: Any) -> float | None:
     """When its sender says that it was measured [s]. Zero is no time."""
     if not isinstance(message, dict):
         return None
-    if isinstance(transforms := message.get("transforms"), list) and transforms:
-        message = transforms[0] if isinstance(transforms[0], dict) else {}
     header = message["header"] if isinstance(message.get("header"), dict) else message
-    for stamp in map(header.get, _STAMPS):
-        for whole, part in _PARTS_OF_TIME if isinstance(stamp, dict) else ():
+    for stamp in (stamp for stamp in map(header.get, _STAMPS) if isinstance(stamp, dict)):
+        for whole, part in _PARTS_OF_TIME:
             if whole in stamp and part in stamp:
                 return (int(stamp[whole]) * 10**9 + int(stamp[part])) / 10**9 or None
     return None
 
 
-def flattened(message: Any) -> Fields:
+def _flattened(message: Any) -> Fields:
     fields: Fields = {}
     _add(fields, "", message if isinstance(message, dict) else {"data": message}, 0)
     return fields
@@ -45,7 +69,7 @@ def _add(fields: Fields, path: str, value: Any, depth: int) -> None:
     elif depth > MAX_DEPTH:
         raise ValueError(f"a message is nested over {MAX_DEPTH} deep")
     elif isinstance(value, list):
-        for index, item in enumerate(value if len(value) <= MAX_WIDTH else ()):
+        for index, item in enumerate(value if len(value) <= MAX_WIDTH or _own_name(value[0]) else ()):
             _add(fields, f"{path}/{_own_name(item) or index}", item, depth + 1)
     elif isinstance(value, dict):
         _add_members(fields, path, value, depth + 1)

@@ -8,6 +8,11 @@ from tarsus.errors import TarsusError, suggest
 from tarsus.formats.logs.mapping import Entry
 from tarsus.formats.logs.source import TIME, Heading, Source
 
+_COMMANDS = re.compile(
+    r"(?<![a-z])(?:des|desired|cmd|command(?:s|ed)?|targets?|goals?|ref|reference|setpoints?|planned)(?![a-z])",
+    re.IGNORECASE,
+)
+
 
 @dataclass(frozen=True)
 class Match:
@@ -62,7 +67,7 @@ def match_columns(source: Source, wanted: Iterable[str], entries: Sequence[Entry
             elif match.heading.title in clocks:
                 matches.clocks[match.heading.title] = match
     taken = clocks | {match.heading.title for match in matches.found}
-    for heading in sorted(source.headings, key=lambda heading: "joint_states/" not in heading.title):
+    for heading in sorted(source.headings, key=precedence):
         if heading.title in taken or (heading.aliases and heading.unit):  # a topic's other clock
             continue
         if own := _by_own_name(heading, names):
@@ -70,6 +75,14 @@ def match_columns(source: Source, wanted: Iterable[str], entries: Sequence[Entry
         else:
             matches.unmatched[heading.title] = names.why_not(heading.name)
     return matches
+
+
+def precedence(heading: Heading) -> tuple[int, bool, int]:
+    """Of columns for one channel, the least is taken: a measurement before a command, and the topic
+    `joint_states` before one that only ends so, or that lies deeper."""
+    parts = heading.title.strip("/").split("/")
+    usual = "joint_states" in parts
+    return len(_COMMANDS.findall(heading.title)), not usual, parts.index("joint_states") if usual else 0
 
 
 def clock_names(entries: Sequence[Entry]) -> list[str]:

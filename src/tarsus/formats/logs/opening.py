@@ -2,19 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.formats.extras import require_extra
+from tarsus.formats.files import MEGABYTE, decoded
 from tarsus.formats.logs import containers
 from tarsus.formats.logs.bags import BagSource
 from tarsus.formats.logs.hdf5 import Hdf5Source
+from tarsus.formats.logs.motive import MotiveSource
 from tarsus.formats.logs.parquet import ParquetSource
 from tarsus.formats.logs.source import CLOCKS, Source
 from tarsus.formats.logs.text import TextSource
+from tarsus.formats.optitrack import is_optitrack
+
+MAX_RATIO = 200  # of a compressed bag's size, unpacked to packed
 
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 _HDF5_STARTS = (0, 512, 1024, 2048)  # MATLAB puts a header before it
@@ -24,7 +31,8 @@ _BAGS = {
     containers.ROS1_MAGIC: ("ROS 1 bag", containers.ros1_messages),
     containers.SQLITE_MAGIC: ("ROS 2 bag", containers.sqlite_messages),
 }
-_PACKED = {containers.ZSTD_MAGIC: "zstd -d", b"\x1f\x8b": "gunzip"}
+_BAG_STARTS = (*_BAGS, containers.ZSTD_MAGIC)
+_GZIP_MAGIC = b"\x1f\x8b"
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log")
 
 
@@ -34,15 +42,15 @@ def is_log(path: Path) -> bool:
         return bool(_bag_files(path))
     start = _start(path)
     is_text_log = bool(start) and path.suffix.lower() in _TEXT_SUFFIXES
-    return is_text_log or _is_hdf5(start) or start.startswith((_PARQUET_MAGIC, *_BAGS))
+    return is_text_log or _is_hdf5(start) or start.startswith((_PARQUET_MAGIC, *_BAG_STARTS))
 
 
 @contextmanager
 def opened(path: Path, clocks: Sequence[str] = ()) -> Iterator[Source]:
     """`clocks` are columns that have the times, ahead of those with the usual names."""
     try:
-        with np.errstate(all="ignore"):
-            yield _source(path, (*clocks, *CLOCKS))
+        with np.errstate(all="ignore"), ExitStack() as stack:
+            yield _source(path, (*clocks, *CLOCKS), stack)
     except TarsusError:
         raise
     except Exception as error:  # h5py and pyarrow raise many types
@@ -52,35 +60,55 @@ def opened(path: Path, clocks: Sequence[str] = ()) -> Iterator[Source]:
         raise TarsusError(f"This file is cut off or damaged: {reason}. Copy it again.", str(path)) from error
 
 
-def _source(path: Path, clocks: Sequence[str]) -> Source:
+def _source(path: Path, clocks: Sequence[str], stack: ExitStack) -> Source:
     start = _start(path)
     if _is_hdf5(start):
         return Hdf5Source(path, clocks)
     if start.startswith(_PARQUET_MAGIC):
         return ParquetSource(path, clocks)
-    files = _bag_files(path) if path.is_dir() else [path]
-    for file in files:
-        for magic, command in _PACKED.items():
-            if _start(file).startswith(magic):
-                raise TarsusError(f"This file is compressed. Unpack it first, with {command}.", str(file))
-    bags = [
-        (file, *kind) for file in files for magic, kind in _BAGS.items() if _start(file).startswith(magic)
-    ]
-    if not bags:
-        return TextSource(path, clocks)
+    if start.startswith(_GZIP_MAGIC):
+        raise TarsusError("This file is compressed. Unpack it first, with gunzip.", str(path))
+    files = _bag_files(path) if path.is_dir() else [path] if start.startswith(_BAG_STARTS) else []
+    if not files:
+        return (MotiveSource if is_optitrack(decoded(start).split("\n")) else TextSource)(path, clocks)
     for package in ("lz4", "zstandard"):
         require_extra(package, "ros", "Reading MCAP files and bags")
-    format = "ROS 2 bag" if path.is_dir() and bags[0][1] == "MCAP" else bags[0][1]
-    return BagSource(path, clocks, format, [(file, messages_in) for file, _, messages_in in bags])
+    parts = []
+    for file in files:
+        plain = _unpacked(file, stack) if _start(file).startswith(containers.ZSTD_MAGIC) else file
+        format, messages_in = next(kind for magic, kind in _BAGS.items() if _start(plain).startswith(magic))
+        parts.append((file, partial(messages_in, plain)))
+    return BagSource(path, clocks, "ROS 2 bag" if path.is_dir() and format == "MCAP" else format, parts)
+
+
+def _unpacked(file: Path, stack: ExitStack) -> Path:
+    """A temporary copy of a bag's file that its recorder compressed whole."""
+    import zstandard
+
+    room = max(containers.MAX_RECORD, MAX_RATIO * file.stat().st_size)
+    try:
+        plain = Path(stack.enter_context(TemporaryDirectory(prefix="tarsus-"))) / "bag"
+        with file.open("rb") as packed, plain.open("wb") as copy, suppress(zstandard.ZstdError):
+            reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+            while piece := reader.read(MEGABYTE):  # what precedes any damage is read as a bag that is cut off
+                if not copy.tell() and not piece.startswith(tuple(_BAGS)):
+                    raise TarsusError("This file is compressed. Unpack it first, with zstd -d.", str(file))
+                if copy.tell() + copy.write(piece) > room:
+                    message = f"This unpacks to over {MAX_RATIO} times its size. Unpack it with zstd -d."
+                    raise TarsusError(message, str(file))
+    except OSError as error:
+        cure = "Set TMPDIR to a folder with more room, or unpack it with zstd -d."
+        raise TarsusError(f"Cannot unpack this file: {error.strerror}. {cure}", str(file)) from error
+    if not plain.stat().st_size:
+        raise TarsusError("This compressed file is cut off or damaged. Copy it again.", str(file))
+    return plain
 
 
 def _bag_files(folder: Path) -> list[Path]:
     """The files that a recorder split a bag into, in their order."""
     files: list[Path] = []
     with suppress(OSError):
-        files = [
-            file for file in folder.iterdir() if _start(file).startswith((*_BAGS, containers.ZSTD_MAGIC))
-        ]
+        files = [file for file in folder.iterdir() if _start(file).startswith(_BAG_STARTS)]
     files = [file for file in files if file.suffix != ".zstd" or file.with_suffix("") not in files]
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))
 

@@ -9,7 +9,7 @@ import numpy as np
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats.logs.clocks import clock_time, in_order
 from tarsus.formats.logs.mapping import LogMapping, entries_of
-from tarsus.formats.logs.matching import Match, Matches, clock_names, match_columns, only_heading
+from tarsus.formats.logs.matching import Match, Matches, clock_names, match_columns, only_heading, precedence
 from tarsus.formats.logs.opening import opened
 from tarsus.formats.logs.source import Heading, Source
 from tarsus.formats.logs.traces import Log, Trace
@@ -73,6 +73,8 @@ def _columns(
             if strict and first.is_mapped == match.is_mapped:
                 raise source.error(heading, None, f"{reason} Say in the mapping which one to take.")
             matches.unmatched[heading.title] = reason
+            if not first.is_mapped:
+                _warn_of_rivals(source, first.heading, heading)
             continue
         values = source.numbers(heading, wanted[match.name]) * match.scale + match.offset
         values[np.isnan(times[heading.clock])] = np.nan
@@ -82,6 +84,13 @@ def _columns(
             matches.unmatched[heading.title] = "It is empty."
     matches.found = list(given.values())
     return columns
+
+
+def _warn_of_rivals(source: Source, taken: Heading, other: Heading) -> None:
+    """Of two topics or groups that give one channel, if their names do not tell which is the measured one."""
+    if taken.clock != other.clock and precedence(taken) == precedence(other):
+        first, second = (heading.clock.rpartition("/")[0] or "/" for heading in (taken, other))
+        source.warn(f'"{first}" and "{second}" give the same channels. The first was taken; --map chooses.')
 
 
 def _traces(

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from tarsus.formats.logs.containers import Topic, plain
+from tarsus.formats.logs.layouts import Spans
 from tarsus.formats.logs.source import MAX_DEPTH, MAX_WIDTH
 
 MAX_DEFINITION = 50_000  # characters, without lines of comment
 MAX_FIELDS = 20_000  # in a message, with its arrays of messages written out
 
+_CDR_HEADER = 4  # bytes, which do not count in the alignment
 _BASE, _NAME, _ARRAY = 1, 2, 3  # the kinds of node in a parsed definition; the fourth is a sequence
 _CODES = {"bool": "?", "byte": "B", "octet": "B", "char": "B", "float32": "f", "float64": "d"} | {
     f"{sign}int{bits}": code.upper() if sign else code
@@ -21,16 +23,22 @@ _CODES = {"bool": "?", "byte": "B", "octet": "B", "char": "B", "float32": "f", "
     for bits, code in ((8, "b"), (16, "h"), (32, "i"), (64, "q"))
 }
 _NUMBERS = {order: {name: struct.Struct(order + code) for name, code in _CODES.items()} for order in "<>"}
+_ROS1_NUMBERS = _NUMBERS["<"] | dict.fromkeys(("byte", "octet"), struct.Struct("<b"))  # its byte has a sign
 
 
-def ros_decoder(topic: Topic) -> Callable[[bytes], dict[str, Any]]:
+def ros_decoder(topic: Topic) -> Callable[[bytes], tuple[Any, Spans | None]]:
     from rosbags.typesys.msg import normalize_msgtype
 
     name = normalize_msgtype(topic.type)
     types = {key: fields for key, (_, fields) in _definitions(topic, name).items()}
     if name not in types:
         raise ValueError(f"the bag does not define {topic.type}; convert it with a newer ROS 2")
-    return lambda data: _Cursor(data, types, topic.encoding == "cdr").message(name, 0)
+
+    def decode(data: bytes) -> tuple[Any, Spans | None]:
+        cursor = _Cursor(plain(data) if topic.encoding == "cdr" else data, types, topic.encoding == "cdr")
+        return cursor.message(name, 0), tuple(cursor.spans) if cursor.data is data else None
+
+    return decode
 
 
 def _definitions(topic: Topic, name: str) -> dict[str, Any]:
@@ -54,13 +62,10 @@ class _Cursor:
     """CDR aligns each number to its size and ends a text with a zero; ROS 1 does neither."""
 
     def __init__(self, data: bytes, types: dict[str, Any], is_cdr: bool) -> None:
-        self.order = "<"
-        if is_cdr:
-            data = plain(data)
-            self.order, data = {b"\0\0": ">", b"\0\1": "<"}[data[:2]], data[4:]
         self.data, self.types, self.is_cdr = data, types, is_cdr
-        self.numbers = _NUMBERS[self.order]
-        self.place = self.fields = 0
+        self.numbers = _NUMBERS[{b"\0\0": ">", b"\0\1": "<"}[data[:2]]] if is_cdr else _ROS1_NUMBERS
+        self.place, self.fields = _CDR_HEADER if is_cdr else 0, 0
+        self.spans: list[tuple[int, int]] = []  # of the lengths and texts so far
 
     def message(self, name: str, depth: int) -> dict[str, Any]:
         fields = self.types[name]
@@ -77,7 +82,7 @@ class _Cursor:
             return self.text() if about[0] == "string" else self.number(about[0])
         if kind == _NAME:
             return self.message(about, depth + 1)
-        item, length = about[0], about[1] if kind == _ARRAY else self.number("uint32")
+        item, length = about[0], about[1] if kind == _ARRAY else self.length()
         if item[0] == _BASE and item[1][0] != "string":
             return self.array(item[1][0], length)
         return [self.value(item, depth) for _ in range(length)]
@@ -86,19 +91,26 @@ class _Cursor:
         layout = self.numbers[kind]
         return layout.unpack_from(self.data, self.take(layout.size, 1))[0]
 
+    def length(self) -> int:
+        length: int = self.number("uint32")
+        self.spans.append((self.place - 4, self.place))
+        return length
+
     def array(self, kind: str, length: int) -> list[Any]:
         start = self.take(self.numbers[kind].size, length) if length else 0
         if length > MAX_WIDTH:
             return []
-        return list(struct.unpack_from(f"{self.order}{length}{_CODES[kind]}", self.data, start))
+        order, code = self.numbers[kind].format[:1], self.numbers[kind].format[1:]
+        return list(struct.unpack_from(f"{order}{length}{code}", self.data, start))
 
     def text(self) -> str:
         start = self.take(1, self.number("uint32"))
+        self.spans.append((start - 4, self.place))
         return self.data[start : self.place].rstrip(b"\0").decode(errors="replace")
 
     def take(self, size: int, count: int) -> int:
         """Pass over some items, and give the place of the first."""
-        start = self.place + (-self.place % size if self.is_cdr else 0)
+        start = self.place + ((_CDR_HEADER - self.place) % size if self.is_cdr else 0)
         self.place = start + size * count
         if self.place > len(self.data):
             raise ValueError("a message is shorter than its definition")

@@ -61,14 +61,6 @@ def angles(table: Table, column: Column) -> Array:
     return values
 
 
-def quaternions(axes: str, euler: Array) -> Array:
-    """Rows of w, x, y and z from angles [rad] about SciPy's `axes`. A dropped frame stays NaN."""
-    from scipy.spatial.transform import Rotation
-
-    turns = Rotation.from_euler(axes, np.nan_to_num(euler)).as_quat(scalar_first=True)
-    return np.where(np.isfinite(euler).all(axis=1, keepdims=True), turns, np.nan)
-
-
 def track_of(time: Array, position: Array, orientation: Array | None, source: str) -> Track | None:
     """Without the frames that are empty, or zeros as some trackers write them. None if few are left."""
     seen = np.isfinite(position).all(axis=1)

@@ -11,10 +11,17 @@ from pydantic import ValidationError
 from tarsus.errors import TarsusError
 from tarsus.formats.files import MEGABYTE, read_text
 from tarsus.formats.onset_table import is_synthetic
+from tarsus.formats.optitrack import is_optitrack, z_up_from_y_up
 from tarsus.formats.pushes.columns import MAX_SIZE, TIME, Pieces
 from tarsus.formats.pushes.forces import AXES, read_forces
-from tarsus.formats.pushes.motions import BEFORE, body_names, read_motions, read_poses, respelt
-from tarsus.formats.pushes.optitrack import is_optitrack, read_optitrack, z_up_from_y_up
+from tarsus.formats.pushes.motions import (
+    BEFORE,
+    body_names,
+    read_motions,
+    read_optitrack,
+    read_poses,
+    respelt,
+)
 from tarsus.formats.pushes.roles import roles_of
 from tarsus.formats.scene_errors import explain
 from tarsus.formats.scene_file import check_version
@@ -94,7 +101,7 @@ class Logs:
         if table.find(BEFORE):
             self._poses = table
             return True
-        is_motive = is_optitrack(table)
+        is_motive = is_optitrack(table.title)
         table = table if is_motive else respelt(table)
         if not is_motive and not body_names(table):
             return False

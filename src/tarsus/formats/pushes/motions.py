@@ -1,4 +1,4 @@
-"""Motion in plain tables: columns such as `probe_x` and `block_yaw`, or poses before and after each push."""
+"""Motion: a Motive export, columns such as `probe_x` and `block_yaw`, or poses before and after each push."""
 
 import re
 from collections.abc import Mapping
@@ -8,12 +8,12 @@ from pathlib import PurePath
 import numpy as np
 
 from tarsus.errors import TarsusError
+from tarsus.formats.optitrack import RIGID_BODY, Export, quaternions
 from tarsus.formats.pushes.columns import (
     TIME,
     Pieces,
     angles,
     pushes,
-    quaternions,
     required,
     rising,
     track_of,
@@ -77,6 +77,22 @@ def read_motions(table: Table) -> dict[str, Pieces]:
             for number, rows in takes.items()
         }
         bodies[name] = {number: track for number, track in tracks.items() if track}
+    return bodies
+
+
+def read_optitrack(table: Table) -> dict[str, Pieces]:
+    """The rigid bodies by their names, in the file's axes."""
+    export, stamps = Export(table), required(table, TIME)
+    time = export.time(stamps)
+    order = rising(table, stamps, time, np.arange(len(time)))
+    bodies: dict[str, Pieces] = {}
+    for body in (body for body in export.tracked if body.kind == RIGID_BODY):
+        position, turns = export.pose(body)
+        turns = None if turns is None else turns[order]
+        track = track_of(time[order], position[order], turns, export.place(body))
+        bodies[body.name] = {None: track} if track else {}
+    if not bodies:
+        raise TarsusError("This export has no rigid body, only markers. Export the rigid bodies.", table.path)
     return bodies
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tarsus.formats.files import atomic_path
 from tarsus.formats.onset_table import SYNTHETIC_LINE
-from tarsus.formats.pushes.optitrack import z_up_from_y_up
+from tarsus.formats.optitrack import z_up_from_y_up
 from tarsus.formats.tables import as_text
 from tarsus.friction.pushes.setup import Setup
 from tarsus.model import Array
