@@ -132,5 +132,6 @@ def test_an_identification_disowns_its_estimates(command, tmp_path):
     outcome = command("identify", "fit.yaml", "--workers", 1, "--out", "out")
     result = json.loads(text_of("out/result.json"))
     assert outcome.code == 1 and result["unconverged_steps"] == result["runs"][0]["unconverged_steps"] > 0
+    assert "did not converge" not in outcome.err  # no run of the preparation adds a count of its own
     for text in (outcome.out, text_of("out/report.html"), text_of("out/fitted.yaml")):
         assert "These estimates are not sound" in text

@@ -135,6 +135,8 @@ class Simulator:
         recording = (
             self._run_in_memory(steps, progress) if out is None else self._run_to_file(steps, out, progress)
         )
+        if steps == 0:  # the first half kick is reported with the steps that follow it
+            return recording
         self._reported = self._runner.unconverged.item()
         if recording.unconverged_steps:
             warn_of_unconverged(self._scene, unconverged_text(recording.unconverged_steps))

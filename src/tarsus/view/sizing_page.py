@@ -62,7 +62,8 @@ def _severity(sized: SizedDrive) -> tuple[int, float]:
 
 def _tiles(robot: Result) -> Element:
     energy, is_bad = robot["energy"], robot["verdict"] in FAILING
-    tiles = [tile("Verdict", robot["verdict"], note=words.tally(robot["drives"]), is_bad=is_bad)]
+    verdict = "none" if robot["verdict"] == "unconverged" else robot["verdict"]  # the note has that word
+    tiles = [tile("Verdict", verdict, note=words.tally(robot["drives"]), is_bad=is_bad)]
     if (name := robot["worst_drive"]) is not None:
         worst = robot["drives"][name]
         tiles.append(
