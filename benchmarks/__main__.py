@@ -13,6 +13,7 @@ from benchmarks.peer import DT
 
 # Each group is a function in one of these modules.
 _MODULES = {
+    "violent": "violent",
     "stepping": "standing python robots types walks start",
     "accuracy": "accuracy",
     "worlds": "worlds",
@@ -27,16 +28,18 @@ _MODULES = {
     "friction_learning": "friction_training friction_scatter friction_measured friction_rig",
     "identification": "identify_coverage identify_servo identify_tosses",
 }
+_PARTS_OF_VIOLENT = "thrashing policy_walk mesh_walk convergence growth compiling"  # each also runs alone
 
 
 def main() -> int:
-    groups = {group: module for module, names in _MODULES.items() for group in names.split()}
+    whole = {group: module for module, names in _MODULES.items() for group in names.split()}
+    groups = whole | dict.fromkeys(_PARTS_OF_VIOLENT.split(), "violent")
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)
-    print(f"Tarsus {tarsus.__version__}, MuJoCo {mujoco.__version__}, one thread, steps of {DT:g} s")
+    print(f"Tarsus {tarsus.__version__}, MuJoCo {mujoco.__version__}, one thread, default step {DT:g} s")
     met = True
-    for name in sys.argv[1:] or groups:
+    for name in sys.argv[1:] or whole:
         with tempfile.TemporaryDirectory() as folder:
             for result in getattr(import_module(f"benchmarks.{groups[name]}"), name)(Path(folder)):
                 print(result, flush=True)

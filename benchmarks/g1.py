@@ -6,6 +6,7 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
@@ -47,6 +48,22 @@ def spheres_only() -> str:
     """The robot's file without any shape but the eight spheres under its feet."""
     text = without_visuals(URDF)
     return re.sub(r"<collision>.*?</collision>", lambda m: m[0] * ("<sphere" in m[0]), text, flags=re.S)
+
+
+def with_all_shapes() -> str:
+    """The robot's file with all its collision shapes, and absolute paths to their meshes."""
+    return re.sub(r'filename="[^"]*/', f'filename="{URDF.parents[1] / "meshes"}/', without_visuals(URDF))
+
+
+def with_mesh_feet() -> str:
+    """Likewise, but each foot has its mesh in place of its four spheres."""
+    robot = ElementTree.fromstring(with_all_shapes())
+    for foot in (link for link in robot.iter("link") if link.find("collision/geometry/sphere") is not None):
+        for sphere in foot.findall("collision"):
+            foot.remove(sphere)
+        geometry = ElementTree.SubElement(ElementTree.SubElement(foot, "collision"), "geometry")
+        ElementTree.SubElement(geometry, "mesh", filename=f"{URDF.parents[1]}/meshes/{foot.get('name')}.STL")
+    return ElementTree.tostring(robot, encoding="unicode")
 
 
 def joint_names() -> list[str]:

@@ -62,8 +62,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 """
 
 
-def command(folder: Path, *arguments: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of a `tarsus` command whose cache is in the folder.
+def command(folder: Path, *arguments: str, cold: bool = True) -> tuple[float, float]:
+    """Seconds and peak megabytes of a `tarsus` command whose cache is in the folder, if it is `cold`.
 
     A small process starts it, since a child's peak counts the memory of the parent that it was forked from.
     """
@@ -71,6 +71,6 @@ def command(folder: Path, *arguments: str) -> tuple[float, float]:
     printed = subprocess.check_output(
         [sys.executable, "-S", "-c", _MEASURED_COMMAND, *arguments],
         cwd=folder,
-        env=os.environ | {"TARSUS_CACHE": str(folder / "cache")},
+        env=os.environ | ({"TARSUS_CACHE": str(folder / "cache")} if cold else {}),
     )
     return time.perf_counter() - began, int(printed) / 1e6

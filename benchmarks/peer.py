@@ -7,8 +7,13 @@ from pathlib import Path
 import mujoco
 import numpy as np
 from mujoco import rollout
+from scipy.spatial.transform import Rotation
+
+import tarsus
 
 DT, MU = 1e-3, 0.8
+# MuJoCo's fastest setting against creep under dry friction. More iterations creep less, and cost more.
+_NOSLIP_ITERATIONS = 1
 
 
 def without_visuals(urdf: Path) -> str:
@@ -16,7 +21,7 @@ def without_visuals(urdf: Path) -> str:
 
 
 def robot_spec(urdf: str, gains: Mapping[str, tuple[float, float]], friction: float = 0.0) -> mujoco.MjSpec:
-    """Default options, but for the implicit integrator that stiff servos need, and noslip with dry friction.
+    """Default options, but for the implicit integrator for stiff servos, and primalnoslip for dry friction.
 
     Shapes collide with the floor only. Each joint in `gains` gets a position servo.
     """
@@ -29,7 +34,23 @@ def robot_spec(urdf: str, gains: Mapping[str, tuple[float, float]], friction: fl
         spec.joint(name).frictionloss = friction
         spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(kp=kp, kv=kd)
     spec.option.timestep, spec.option.integrator = DT, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.option.noslip_iterations = 10 if friction else 0
+    if friction:
+        spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_PRIMALNOSLIP
+        spec.option.noslip_iterations = _NOSLIP_ITERATIONS
+    return spec
+
+
+def with_self_collision(spec: mujoco.MjSpec, start: Sequence[float]) -> mujoco.MjSpec:
+    """Lets a robot's links collide, but for those that overlap in the configuration `start`."""
+    for geom in spec.geoms:
+        geom.conaffinity = 1
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    data.qpos = start
+    mujoco.mj_forward(model, data)
+    for first, second in {tuple(model.geom_bodyid[contact.geom]) for contact in data.contact}:
+        if first and second:  # body 0 is the floor's
+            spec.add_exclude(bodyname1=model.body(first).name, bodyname2=model.body(second).name)
     return spec
 
 
@@ -61,6 +82,22 @@ class Rollout:
             mujoco.mj_step(model, data)
             path.append(data.qpos.copy())
         return np.array(path)[:, :3]
+
+    def following(self, recording: tarsus.Recording, root: str, steps: int) -> Callable[[], np.ndarray]:
+        """The same run in stretches of some steps, each from the recorded state of a robot at that time."""
+        model, data, starts = self._model, self._data, []
+        for row in range(0, self._control.shape[1], steps):
+            keys = ("position", "orientation", "velocity", "angular_velocity")
+            position, orientation, velocity, spin = (recording[f"robot/links/{root}/{k}"][row] for k in keys)
+            data.qpos[:7], data.qvel[:3] = [*position, *orientation], velocity
+            data.qvel[3:6] = Rotation.from_quat(orientation, scalar_first=True).as_matrix().T @ spin
+            for joint in map(data.joint, range(1, model.njnt)):
+                joint.qpos = recording[f"robot/joints/{joint.name}/position"][row]
+                joint.qvel = recording[f"robot/joints/{joint.name}/velocity"][row]
+            starts.append(np.zeros_like(self._start))
+            mujoco.mj_getState(model, data, starts[-1], mujoco.mjtState.mjSTATE_FULLPHYSICS)
+        controls = self._control.reshape(len(starts), steps, -1)
+        return lambda: rollout.rollout(model, data, np.array(starts), controls)[0][..., 1:4].reshape(-1, 3)
 
     def threaded(self, controls: np.ndarray, threads: int) -> Callable[[], np.ndarray]:
         """A run of many copies, each with its own controls, on a lasting pool of threads."""

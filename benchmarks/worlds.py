@@ -1,7 +1,6 @@
 """Terrain, self-collision and loose boxes beside MuJoCo, and how their cost grows."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from scipy.spatial.transform import Rotation
 import tarsus
 from benchmarks import g1
 from benchmarks.measure import Result, fastest, replay
-from benchmarks.peer import DT, MU, Rollout, robot_spec, without_visuals
+from benchmarks.peer import DT, MU, Rollout, robot_spec, with_self_collision
 
 _SIDE, _MASS = 0.1, 1.0  # of a box
 _BUMPS, _FIELD = 0.02, 4.0  # the rough ground's height and width [m]
@@ -63,12 +62,6 @@ def _simulator(folder: Path, **scene: Any) -> tarsus.Simulator:
     return tarsus.Simulator(folder / "world.yaml")
 
 
-def _whole_g1() -> str:
-    """With all its collision shapes."""
-    meshes = g1.URDF.parents[1] / "meshes"
-    return re.sub(r'filename="[^"]*/', f'filename="{meshes}/', without_visuals(g1.URDF))
-
-
 def _heights(count: int) -> np.ndarray:
     """From 0 to 1, and the same hills at any count."""
     random, line = np.random.default_rng(0), np.linspace(-_FIELD / 2, _FIELD / 2, count)
@@ -80,14 +73,14 @@ def _heights(count: int) -> np.ndarray:
 
 def _on_rough(folder: Path, count: int) -> tarsus.Simulator:
     np.save(folder / "hills.npy", _heights(count)[::-1])
-    (folder / "whole.urdf").write_text(_whole_g1())
+    (folder / "whole.urdf").write_text(g1.with_all_shapes())
     hills = {"type": "height_field", "file": "hills.npy", "size": [_FIELD, _FIELD], "height": _BUMPS}
     robot = g1.swaying(folder, g1.Case(5.0)) | {"model": "whole.urdf"}
     return _simulator(folder, ground=None, terrain={"hills": hills}, robots={"robot": robot})
 
 
 def _mujoco_on_rough(folder: Path, count: int) -> Rollout:
-    spec = robot_spec(_whole_g1(), dict.fromkeys(g1.joint_names(), (g1.KP, g1.KD)))
+    spec = robot_spec(g1.with_all_shapes(), dict.fromkeys(g1.joint_names(), (g1.KP, g1.KD)))
     heights = _heights(count)
     size = [_FIELD / 2, _FIELD / 2, _BUMPS * np.ptp(heights), 0.1]
     spec.add_hfield(name="hills", nrow=count, ncol=count, size=size, userdata=heights.ravel())
@@ -98,7 +91,7 @@ def _mujoco_on_rough(folder: Path, count: int) -> Rollout:
 
 
 def _falling(folder: Path) -> tarsus.Simulator:
-    (folder / "whole.urdf").write_text(_whole_g1())
+    (folder / "whole.urdf").write_text(g1.with_all_shapes())
     robot = {
         "model": "whole.urdf",
         "self_collision": True,
@@ -108,20 +101,11 @@ def _falling(folder: Path) -> tarsus.Simulator:
 
 
 def _mujoco_falling() -> Rollout:
-    """It too skips the pairs that overlap at the start."""
-    spec = robot_spec(_whole_g1(), {})
-    for geom in spec.geoms:
-        geom.conaffinity = 1
+    spec = robot_spec(g1.with_all_shapes(), {})
     for name in g1.joint_names():
         spec.joint(name).damping[0] = _DAMPING
     start = [*_FALL["position"], *_quaternion(_FALL["rpy"]), *np.zeros(len(g1.joint_names()))]
-    model = spec.compile()
-    data = mujoco.MjData(model)
-    data.qpos = start
-    mujoco.mj_forward(model, data)
-    for first, second in {tuple(model.geom_bodyid[contact.geom]) for contact in data.contact}:
-        spec.add_exclude(bodyname1=model.body(first).name, bodyname2=model.body(second).name)
-    return Rollout(spec, start, np.zeros((2000, 0)))
+    return Rollout(with_self_collision(spec, start), start, np.zeros((2000, 0)))
 
 
 def _quaternion(rpy: Any) -> np.ndarray:
