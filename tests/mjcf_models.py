@@ -48,6 +48,8 @@ def dynamics_errors(path, states=3):
     scene, model = load(path, {"leave_out": ["*"]}), mujoco.MjModel.from_xml_path(str(path))
     robots = [(setup.model, tarsus.Dynamics(setup, gravity=scene.gravity)) for setup in scene.robots.values()]
     assert sum(dynamics.nv for _, dynamics in robots) == model.nv
+    model.tendon_armature = 0.0  # `Dynamics` leaves tendons out
+    model.actuator_armature[model.actuator_trntype == mujoco.mjtTrn.mjTRN_TENDON] = 0.0
     data, random, errors = mujoco.MjData(model), np.random.default_rng(0), np.zeros(3)
     for _ in range(states):
         data.qpos, data.qvel = random.uniform(-1, 1, model.nq), random.uniform(-2, 2, model.nv)
@@ -84,7 +86,7 @@ def _errors(model, data, robot, dynamics):
     ]
     return (
         np.abs(dynamics.mass_matrix(q) - mass).max() / np.abs(mass).max(),
-        np.abs(found - bias).max() / (np.abs(bias).max() or 1.0),
+        np.abs(found - bias).max() / max(np.abs(bias).max(), 1e-6),
         np.max(poses),
     )
 

@@ -82,6 +82,19 @@ def test_a_text_with_an_mjcf_world_and_friction_laws_stays_readable(samples):
     assert np.isfinite(Simulator(scene).run(0.01)["robot/joints/elbow/position"]).all()
 
 
+def test_a_text_of_version_2_stays_readable(samples):
+    """Never write this sample again either."""
+    scene = scene_from_text((samples / "stored_version_2.json").read_text())
+    setup = scene.robots["robot"]
+    robot, actuator = setup.model, setup.model.joint["hip"].actuator
+    assert (robot.base_losses.damping, robot.link["leg"].gravity_compensation) == (0.1, 0.5)
+    assert (actuator.torques, actuator.time_constant, actuator.start) == ((-2, 5), 0.02, 0.3)
+    assert [shape.material for shape in robot.link["leg"].collisions] == ["mu_0.4", None]
+    assert (robot.lists_collisions, setup.springs["rod"].type, scene.leave_out) == (True, "rod", ("muscle",))
+    recording = Simulator(scene).run(0.01)
+    assert recording["robot/sensors/where/value"] == pytest.approx(recording["robot/frames/toe/position"])
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -47,7 +47,9 @@ def start_commands(setup: RobotSetup) -> dict[str, dict[str, float]]:
         own = commands[joint.name] = {"position": positions[joint.name], "velocity": 0.0, "torque": 0.0}
         actuator, drive = joint.actuator, drives.get(joint.name)
         if actuator and drive and drive.commanded_in == actuator.commanded_in and setup.controller is None:
-            value = own[actuator.commanded_in] if actuator.start is None else actuator.start
+            value = own[actuator.commanded_in]
             low, high = actuator.commands or (value, value)
-            own[actuator.commanded_in] = min(max(value, low), high)
+            own[actuator.commanded_in] = (
+                min(max(value, low), high) if actuator.start is None else actuator.start
+            )
     return commands

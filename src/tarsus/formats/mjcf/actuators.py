@@ -17,7 +17,6 @@ Range = tuple[float, float]
 
 _UNLIMITED = (-math.inf, math.inf)
 _FILTERS = ("filter", "filterexact")
-_INPUT_RANGES = {"pos": "posrange", "vel": "velrange", "ff": "ffrange"}
 
 
 @dataclass(eq=False)
@@ -83,11 +82,29 @@ class Actuators:
             if bodies.joints[name].has_one_axis
         }
         for name, limit in limits.items():
-            bodies.change(name, max_torque=max(map(abs, limit)))
+            limits[name] = _scaled(limit, self._limits_gear(name, limit))
+            bodies.change(name, max_torque=max(map(abs, limits[name])))
+        self._limits = limits
         for name, sources in self.on_joint.items():
             self._add_drive(name, sources, limits[name])
         for name, limit in limits.items():
             self._limit_tendons(name, limit)
+        tendons.note_armatures()
+
+    def is_limited_by_joint(self, source: Source) -> bool:
+        """Whether its joint's `actuatorfrcrange` can cut its torque."""
+        assert source.joint is not None
+        return _within(_reach(source), self._limits[source.joint]) != _reach(source)
+
+    def _limits_gear(self, name: str, limit: Range) -> float:
+        """A tendon's `actuatorfrcrange` bounds its actuators' forces before their gears."""
+        gears = {source.gear for source in self.on_joint.get(name, ())}
+        if not (self._bodies.joints[name].tendon and gears) or limit == _UNLIMITED:
+            return 1.0
+        if len(gears) > 1:
+            reason = "A tendon's limit can bound its actuators only if they have one gear"
+            self._bodies.joint_nodes[name].unsupported("actuatorfrcrange", reason)
+        return max(gears)
 
     def _read(self, node: Node) -> Source:
         """Also adds its armature, which the gains that follow from inertias need."""
@@ -150,10 +167,13 @@ class Actuators:
 
     def _controls(self, source: Source, joint: Joint, is_servo: bool) -> tuple[Range, ...]:
         node = source.node
-        given = [node.limits("ctrllimited", _INPUT_RANGES.get(name, "ctrlrange")) for name in source.inputs]
-        given[0] = given[0] or node.limits("ctrllimited", "ctrlrange")
+        first = node.limits("ctrllimited", "posrange" if node.has("posrange") else "ctrlrange")
+        given = [
+            node.limits("", f"{name}range") if name in ("vel", "ff") else first for name in source.inputs
+        ]
         if (
             is_servo
+            and source.inputs[0] in ("ctrl", "pos")
             and source.law.range_share
             and node.choice("ctrllimited", "auto", "true", "false") != "false"
         ):
@@ -195,11 +215,13 @@ class Actuators:
     def _limit_tendons(self, name: str, limit: Range) -> None:
         """`actuatorfrcrange` also limits what a joint gets from tendons. Here only their drives can."""
         joints, node = self._bodies.joints, self._bodies.joint_nodes[name]
-        if node.flag("actuatorgravcomp") and limit != _UNLIMITED:
+        if node.flag("actuatorgravcomp") and (
+            limit != _UNLIMITED or not self._bodies.settings.has("actuation")
+        ):
             beyond = self._bodies.tree().links_beyond(joints[name].child)
             if any(self._bodies.links[link].gravity_compensation for link in beyond):
                 node.unsupported(
-                    "actuatorgravcomp", "Gravity compensation does not count against a joint's limit"
+                    "actuatorgravcomp", "Gravity compensation cannot be limited or switched off for one joint"
                 )
         driven = (joints[other] for other in self.on_joint)
         pulls = [(tendon, factor) for tendon in driven for joint, factor in tendon.tendon if joint == name]
@@ -225,7 +247,14 @@ class Actuators:
         """With its actuator as a keyframe starts it. `ctrl` is None if the keyframe gives none."""
         if joint.actuator is None:
             return joint
-        return replace(joint, actuator=_started(joint.actuator, self.on_joint[joint.name], ctrl, act))
+        sources = self.on_joint[joint.name]
+        for source in (one for one in sources if one.time_constant and act.get(one)):
+            torque = _clamped(source.offset + source.gains[0] * act[source][0], source.torques)
+            if abs(_clamped(torque, _reach(source)) - torque) > 1e-6 * abs(torque):
+                raise source.node.error(
+                    "The keyframe's act is beyond what this ctrlrange can reach. Reduce it."
+                )
+        return replace(joint, actuator=_started(joint.actuator, sources, ctrl, act))
 
 
 def _started(

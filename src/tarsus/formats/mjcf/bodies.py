@@ -198,7 +198,8 @@ class Bodies:
             return joint
         scale = 1.0 if kind == "slide" else self.settings.compiler(node).angle
         low, high = node.some("range", 0.0, 0.0)
-        self.ranges[name] = (scale * low, scale * high)
+        is_converted = node.limits("limited", "range") is not None  # MuJoCo leaves any other in degrees
+        self.ranges[name] = (scale * low, scale * high) if is_converted else (low, high)
         limits = stops(node, self.settings, scale, one_sided=kind == "ball")
         lower, upper = limits or (-math.inf, math.inf)
         anchor = Pose(as_vector(body_from_frame.apply(node.vector("pos", ORIGIN))))

@@ -18,7 +18,7 @@ def builtin_mesh(node: Node) -> tuple[Array, Faces | None]:
     if kind == "sphere":
         return sphere_points(_count(node, node.numbers("params", 1)[0], 0, 4)), None
     if kind == "hemisphere":
-        return _hemisphere(_count(node, node.numbers("params", 1)[0], 0, 10)), None
+        return _hemisphere(_count(node, node.numbers("params", 1)[0], 0, 10))
     if kind == "cone":
         corners, radius = node.numbers("params", 2)
         count = _count(node, corners, 3, _MAX_RESOLUTION)
@@ -52,11 +52,27 @@ def _ring(count: int, radius: float, height: float) -> Array:
     return np.column_stack([radius * np.cos(angles), radius * np.sin(angles), np.full(count, height)])
 
 
-def _hemisphere(resolution: int) -> Array:
-    """Rings at even steps of latitude, each with four more points than the one above it."""
+def _hemisphere(resolution: int) -> tuple[Array, Faces]:
+    """The upper half of an octahedron whose faces are divided evenly, projected onto the unit sphere."""
     rings = resolution + 1
-    tilts = [(ring, math.pi / 2 * ring / rings) for ring in range(rings + 1)]
-    return np.concatenate([_ring(max(4 * ring, 1), math.sin(tilt), math.cos(tilt)) for ring, tilt in tilts])
+    around = [
+        ((ring - step + 1j * step) * 1j**quarter, rings - ring)
+        for ring in range(1, rings + 1)
+        for quarter, step in product(range(4), range(ring))
+    ]
+    points = np.array([(0.0, 0.0, 1.0), *((xy.real, xy.imag, z) for xy, z in around)])
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+
+    def at(ring: int, quarter: int, step: int) -> int:
+        return 1 + 2 * ring * (ring - 1) + (quarter * ring + step) % (4 * ring) if ring else 0
+
+    faces = [(at(rings, 0, step), len(points), at(rings, 0, step + 1)) for step in range(4 * rings)]
+    for ring, quarter in product(range(rings), range(4)):
+        for step in range(ring + 1):
+            above, ahead = at(ring, quarter, step), at(ring + 1, quarter, step + 1)
+            faces.append((above, at(ring + 1, quarter, step), ahead))
+            faces += [(above, ahead, at(ring, quarter, step + 1))] if step < ring else []
+    return np.vstack([points, np.zeros(3)]), np.array(faces)
 
 
 def _powers(angles: Array, exponent: float) -> tuple[Array, Array]:

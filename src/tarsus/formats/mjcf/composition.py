@@ -1,6 +1,8 @@
 """Expands <attach> and <replicate> into plain frames, bodies and the elements that refer to them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from tarsus.formats.files import nearest_file
@@ -38,6 +40,7 @@ class _Composer:
     def __init__(self) -> None:
         self._copied = 0
         self._children: dict[Path, Node] = {}
+        self._replicas: dict[Node, set[Name]] = defaultdict(set)  # by the root of their model
 
     def read(self, path: Path, open_files: tuple[Path, ...]) -> Node:
         root = read_nodes(path)
@@ -77,8 +80,11 @@ class _Composer:
             raise joint.error("A joint cannot be replicated alone. Put it into a <body>.")
         inside = {_name(inner) for inner in _walk(node) if inner.name}
         referring = _referring(root, inside)
-        for element in referring:
+        for element in list(referring):
             _holder(element).nodes.remove(element)
+            if not self._can_replicate(root, node, element, inside):
+                element.unsupported("replicate", "MuJoCo loses these, which reach out of a <replicate>")
+                referring.remove(element)
         offset, angles = node.vector("offset", ORIGIN), node.vector("euler", ORIGIN)
         position, separator = ORIGIN, node.attributes.get("sep", "")
         group = _frame(node, Pose(), "count", "offset", "euler", "sep")
@@ -89,7 +95,17 @@ class _Composer:
             frame.nodes = [self._copy(inner, frame, rename) for inner in node.nodes]
             group.nodes.append(frame)
             self._add_sections(root, referring, rename)
+        self._replicas[root] |= {_name(inner) for inner in _walk(group) if inner.name}
         return group
+
+    def _can_replicate(self, root: Node, replicate: Node, element: Node, inside: set[Name]) -> bool:
+        """A part outside that it names must come earlier and be no replica. An equality may name none."""
+        named = {name for inner in _walk(element) for name in _references(inner).values()}
+        outside = {name for name in named - inside if name[0] not in _SECTIONS and name != ("body", "world")}
+        if not outside:
+            return True
+        earlier = set(map(_name, takewhile(lambda node: node is not replicate, _walk(root))))
+        return _holder(element).tag != "equality" and outside <= earlier - self._replicas[root]
 
     def _attached(self, root: Node, node: Node, open_files: tuple[Path, ...]) -> Node:
         child = self._child(root, node, open_files) if node.has("model") else root

@@ -102,16 +102,20 @@ class FileSensors:
         return FileSensor("", _OF_FRAMES[node.tag], link, place[1], other, reference[1])
 
     def _of_joint(self, node: Node) -> FileSensor | None:
-        """A drive's torque is the sum of its actuators', and leaves out what tendons apply."""
+        """A drive's torque is the sum of its actuators', and leaves out tendons and gravity compensation."""
         quantity, joints, factor = _OF_JOINTS[node.tag], self._bodies.joints, 1.0
         if node.tag.startswith("joint"):
             name: str | None = one_axis_joint(node, "joint", self._bodies).name
             pulled = {joint for driven in self._actuators.on_joint for joint, _ in joints[driven].tendon}
-            name = None if quantity == "joint_torque" and name in pulled else name
+            compensates = self._bodies.joint_nodes[node.text("joint")].flag("actuatorgravcomp")
+            name = None if quantity == "joint_torque" and (name in pulled or compensates) else name
         elif node.tag.startswith("tendon"):
             node.named("tendon", self._tendons.nodes, "tendon")
             tendon = self._tendons.fixed.get(node.text("tendon"))
             name = tendon.name if tendon else None
+            if name and quantity == "joint_torque":  # MuJoCo sums the actuators' forces before their gears
+                gears = {source.gear for source in self._actuators.on_joint.get(name, ())} or {1.0}
+                name, factor = name if len(gears) == 1 else None, 1 / max(gears)
         else:
             source = node.named(
                 "actuator", {one.node.name: one for one in self._actuators.sources}, "actuator"
@@ -119,6 +123,8 @@ class FileSensors:
             name, factor = source.joint, source.gear
             if name and quantity == "joint_torque":
                 name, factor = name if len(self._actuators.on_joint[name]) == 1 else None, 1 / factor
+                if name and not joints[name].tendon and self._actuators.is_limited_by_joint(source):
+                    node.note("These sensors read the force after the joint's limit, unlike in MuJoCo")
         return FileSensor("", quantity, joint=name, factor=factor) if name in joints else None
 
     def _of_contacts(self, node: Node) -> FileSensor | None:

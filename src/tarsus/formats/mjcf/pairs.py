@@ -70,7 +70,8 @@ class Pairs:
         return np.asarray(rows[: self.count, None] == columns)
 
     def _read_pairs(self) -> dict[tuple[Geom, Geom], Explicit]:
-        bodies, settings, pairs = self._bodies, self._bodies.settings, {}
+        bodies, settings = self._bodies, self._bodies.settings
+        pairs: dict[tuple[Geom, Geom], Explicit] = {}
         for node in bodies.root.within("contact", "pair"):
             bodies.defaults.apply(node)
             first, second = (node.named(key, bodies.named_geoms, "geom") for key in ("geom1", "geom2"))
@@ -81,7 +82,13 @@ class Pairs:
             if min(friction) < 0:
                 raise node.error("The friction is negative. Give zero or more.")
             friction, margin = settings.contact_override or (friction, margin)
-            pairs[first, second] = Explicit(node, friction, contact_dimension(node), margin)
+            pair = Explicit(node, friction, contact_dimension(node), margin)
+            earlier = pairs.pop((second, first), None) or pairs.get((first, second), pair)
+            if earlier[1:] != pair[1:]:
+                node.unsupported(
+                    "pair", "Two geoms have one contact, so only the last of their pairs can hold"
+                )
+            pairs[first, second] = pair
         return {} if settings.pair_sources == "dynamic" else pairs
 
     def _excluded(self) -> Flags:

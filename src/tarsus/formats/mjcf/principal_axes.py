@@ -26,9 +26,8 @@ def principal_frame(inertia: Inertia) -> Pose:
         product, difference = turned[first, second], turned[first, first] - turned[second, second]
         if abs(product) <= least:
             break
-        angle = (
-            0.5 * math.atan(2 * product / difference) if difference else math.copysign(math.pi / 4, -product)
-        )
+        between_equals = math.pi / 4 if about == 1 else -math.pi / 4
+        angle = 0.5 * math.atan(2 * product / difference) if difference else between_equals
         axes = axes @ Pose.from_axis_angle(as_vector(np.eye(3)[about]), angle).rotation
     for first in (0, 1, 0):
         moments = np.diag(axes.T @ tensor @ axes)

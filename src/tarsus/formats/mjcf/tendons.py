@@ -34,6 +34,15 @@ class Tendons:
             self._bodies.joint_nodes[joint.name] = self.nodes[tendon]
         return joint.name
 
+    def note_armatures(self) -> None:
+        """MuJoCo's mass matrix has no room for terms between two branches of the tree."""
+        tree = self._bodies.tree()
+        for tendon in (joint for joint in tree.joints if joint.tendon and joint.armature):
+            longest = max((tree.joints_to(tree.joint[name].child) for name, _ in tendon.tendon), key=len)
+            if any(tree.joint[name] not in longest for name, _ in tendon.tendon):
+                finding = "The armature of these tendons couples all their joints, unlike in MuJoCo"
+                self._bodies.joint_nodes[tendon.name].note(finding)
+
     def _read_fixed(self, node: Node, name: str) -> None:
         bodies = self._bodies
         terms = [(one_axis_joint(part, "joint", bodies), part.number("coef")) for part in node.take("joint")]
