@@ -161,7 +161,7 @@ def test_a_pad_on_top_carries_a_loose_box(sole):
 
 
 @pytest.mark.parametrize("sole", ["springs", "layers"])
-def test_a_sole_across_two_loose_planks_loads_each_by_the_lever_rule(sole):
+def test_a_sole_lies_level_across_two_loose_planks(sole):
     planks = {
         name: {"type": "box", "size": [0.4, 0.4, 0.04], "mass": 2, "position": [x, 0]}
         for name, x in (("back", -0.21), ("front", 0.21))
@@ -235,3 +235,32 @@ def test_memory_is_linear_in_loose_objects():
 
     held(10)
     assert held(200) < 4.2 * held(50)
+
+
+@pytest.mark.parametrize("sole", ["springs", "layers"])
+def test_a_pad_presses_on_another_link_of_its_own_robot(sole):
+    """The link slides down a rail, onto a shelf that slides up against a servo."""
+    size, rail = (0.2, 0.1, 0.1), {"kind": "prismatic", "axis": (0, 0, 1)}
+    model = scenes.urdf(
+        scenes.frame("world"),
+        scenes.link("body", 5, shapes=scenes.shape("box", size=size)),
+        scenes.link("shelf", 1, shapes=scenes.shape("box", size=(0.4, 0.4, 0.02))),
+        scenes.joint("rail", "world", "body", xyz=(0, 0, 0.075), **rail),
+        scenes.joint("lift", "world", "shelf", **rail),
+    )
+    drives = {"lift": {"servo": {"kp": 2e4, "kd": 600}}}
+    robot = scenes.robot(model, pads={"sole": SOLES[sole]}, drives=drives, self_collision=True)
+    recording = scenes.simulate(robot, 0.6, ground=None)
+    assert recording["robot/pads/body/sole/force"][-1] == pytest.approx([0, 0, 5 * G], abs=0.02)
+    assert recording["robot/joints/lift/position"][-1] == pytest.approx(-6 * G / 2e4, rel=1e-3)
+
+
+@pytest.mark.parametrize("sole", ["springs", "layers"])
+def test_a_sole_sticks_to_a_board_that_moves(sole):
+    board = {"type": "box", "size": [0.5, 0.5, 0.04], "material": "ice", "velocity": [1, 0, 0]}
+    robot = scenes.robot(scenes.box(5), pads={"sole": SOLES[sole]}, position=[0, 0, 0.1], velocity=[1, 0, 0])
+    friction = [{"between": ["ice", "floor"], "mu": 0.1}, {"between": ["rubber", "ice"], "mu": 0.8}]
+    recording = scenes.simulate(robot, 0.8, objects={"board": board}, friction=friction)
+    assert recording["robot/pads/body/sole/force"][-1] == pytest.approx([-0.5 * G, 0, 5 * G], abs=0.05)
+    apart = body(recording, "position") - body(recording, "position", "board")
+    assert np.ptp(apart[500:, 0]) < 1e-6

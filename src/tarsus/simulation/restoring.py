@@ -57,10 +57,10 @@ class StateTables:
     def read(self) -> list[bytes]:
         return [bytes(view) for view, _ in self._views]
 
-    def write(self, contents: Sequence[bytes]) -> None:
-        """All but the `Constant` fields."""
+    def write(self, contents: Sequence[bytes], is_own: bool = False) -> None:
+        """All but the `Constant` fields. Contents that were read from these very tables are copied whole."""
         for (view, mask), content in zip(self._views, contents, strict=True):
-            if mask is None:
+            if mask is None or is_own:
                 view[:] = content
             else:
                 target, source = (np.frombuffer(b, np.uint8).reshape(-1, len(mask)) for b in (view, content))

@@ -142,7 +142,7 @@ class Runner:
         return saved.layout == self._layout
 
     def load(self, saved: SavedState) -> None:
-        self._tables.write(saved.tables)
+        self._tables.write(saved.tables, is_own=saved.layout is self._layout)
         self.pusher.load(saved.pushes)
         if saved.mechanics != self._mechanics:
             forget_modes(self.compiled.model, self.compiled.state)
