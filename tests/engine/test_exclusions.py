@@ -65,6 +65,22 @@ def test_links_that_the_start_pose_puts_within_each_other_are_pushed_apart():
     assert pitch[0] == 1.8 and pitch[200:].max() < np.arccos((RADIUS - 0.05) / LENGTH) + 1e-3
 
 
+def test_links_that_are_wedged_at_zero_pass_through_each_other_unless_they_start_apart():
+    ball = scenes.shape("sphere", xyz=(0.3, 0, 0), radius=0.05)
+    model = scenes.urdf(
+        scenes.link("post", shapes=ball),
+        scenes.link("yoke", 0.1, 1e-4),
+        scenes.link("hand", 1, 0.01, (0.3, 0, 0), ball),
+        scenes.joint("yaw", "post", "yoke", axis=(0, 0, 1), limits=(-0.01, 0.01)),
+        scenes.joint("pitch", "yoke", "hand"),
+    )
+    robot = scenes.robot(model, base="fixed", position=[0, 0, 1], self_collision=True)
+    with pytest.warns(TarsusWarning, match="pass through each other: post and hand"):
+        assert swing(robot) == pytest.approx(np.pi, abs=0.01)
+    assert excluded(robot) == {("post", "hand"): "wedged in each other at zero and at the start"}
+    assert swing(robot | {"joints": {"pitch": -1}}) == pytest.approx(-2 * np.arcsin(0.05 / 0.3), abs=1e-3)
+
+
 def test_housings_that_are_nested_about_a_joint_do_not_lock_it():
     ball = scenes.shape("sphere", xyz=(0.01, 0, 0), radius=0.05)
     model = scenes.urdf(

@@ -13,7 +13,7 @@ from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.draft import Draft, Entry, Mount
 from tarsus.engine.lowest_points import CLUSTER, CYLINDER_SLOTS, HULL_SLOTS
 from tarsus.engine.model_tables import CYLINDER, FEM_PAD, FEW_POINTS, HULL, PAD
-from tarsus.engine.world.exclusions import masks_meet, self_collision
+from tarsus.engine.world.exclusions import WEDGED, masks_meet, self_collision
 from tarsus.engine.world.forms import sinking
 from tarsus.errors import located
 from tarsus.model import Array, Cylinder, Pad, Pose, RobotSetup, Scene, Shape
@@ -102,6 +102,7 @@ def add_shapes(
     _link_pads(draft.shapes, first)
     if setup.self_collision and draft.collides:
         draft.self_pairs += _self_pairs(draft, [entries[id(shape)] for shape in shapes], own.excluded)
+    _warn_of_wedged_links(draft, scene, name, own.reasons)
     return elastic
 
 
@@ -129,6 +130,14 @@ def _self_pairs(draft: Draft, shapes: list[Entry], excluded: np.ndarray) -> list
             for own in [one] * bool(first < second) + draft.shapes[slice(*one.get("pads", (0, 0)))]:
                 pairs[id(own), id(other)] = (own, other)
     return list(pairs.values())
+
+
+def _warn_of_wedged_links(draft: Draft, scene: Scene, name: str, reasons: dict[tuple[str, str], str]) -> None:
+    if pairs := "; ".join(" and ".join(pair) for pair, reason in reasons.items() if reason == WEDGED):
+        message = f"These links start deep within each other, so they pass through each other: {pairs}."
+        cure = "Correct their shapes, start in a pose that parts them, or list them under `no_collision`."
+        where = scene.source.where("robots", name, "self_collision")
+        draft.warnings.append(located(f"{message} {cure}", where))
 
 
 def _warn_of_wedging(draft: Draft, scene: Scene, pad: Pad, material: str, keys: tuple[str, ...]) -> None:

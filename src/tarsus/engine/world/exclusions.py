@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tarsus.engine.world.forms import body_shapes
-from tarsus.engine.world.nesting import LinkShape, joints_between, nestings
+from tarsus.engine.world.nesting import LinkShape, joints_between, nestings, wedged
 from tarsus.engine.world.tree_groups import any_trees_meet
 from tarsus.model import Robot, RobotSetup, Scene, matching
 from tarsus.model.placing import overlaid_robots
@@ -20,6 +20,7 @@ _JOINT = "joined by a joint"
 _CLOSURE = "joined by a closure"
 _NESTED = "nested by design"
 _NESTED_AT_JOINT = "nested by design, but for the far end of the second"
+WEDGED = "wedged in each other at zero and at the start"
 
 _FAR_END = 2  # the mask's bit by which a far end meets its partner, and neither the ground nor the terrain
 
@@ -58,7 +59,6 @@ def excluded_robots(scene: Scene) -> dict[Pair, str]:
 
 
 def self_collision(setup: RobotSetup) -> SelfCollision:
-    """It depends on the robot, and not on its pose at the start."""
     robot, shapes = setup.model, body_shapes(setup)
     links = [link for link, _ in shapes]
     if not (setup.self_collision and shapes):
@@ -78,6 +78,11 @@ def self_collision(setup: RobotSetup) -> SelfCollision:
             link, partner = shapes[nesting.first]
             shapes[nesting.first] = link, replace(partner, mask=(partner.mask[0] | _FAR_END, partner.mask[1]))
             shapes.append((pair[1], replace(nesting.far_end, mask=(0, _FAR_END))))
+    left = ~excluded[: len(links), : len(links)] & (judged[:, None] | judged)
+    for first, second in wedged(robot, shapes[: len(links)], left, setup.start_positions()):
+        excluded[first, second] = excluded[second, first] = True
+        if (links[second], links[first]) not in reasons:
+            reasons.setdefault((links[first], links[second]), WEDGED)
     return SelfCollision(shapes, excluded, reasons)
 
 

@@ -18,6 +18,8 @@ _SAMPLES = 48  # random poses within the joints' limits
 _OFTEN, _MOSTLY = 0.25, 0.6  # shares of those poses
 _FAR_SHARES = (0.5, 0.25)  # of a shape's length: the far ends that are tried, in this order
 _SHRINK = 1e-3  # of its size, by which a shape shrinks before the test, so that touching is no overlap
+_DEEP = 0.2  # likewise: shapes that still overlap are deep within each other
+_NEARBY = 0.1  # rad or m, from the start
 
 LinkShape = tuple[str, Shape]
 Poses = Mapping[str, Pose]
@@ -61,6 +63,33 @@ def nestings(
                 is_free = not any(joint.name in held for joint in between)
                 far_end = _free_end(robot, one, other, neutral, samples) if is_free else None
                 found.append(Nesting(first, second, far_end))
+    return found
+
+
+@reusable
+def wedged(
+    robot: Robot, shapes: Sequence[LinkShape], pairs: Array, start: Mapping[str, float]
+) -> list[tuple[int, int]]:
+    """The marked pairs that are deep within each other at zero and at the start, and stay so nearby.
+
+    Such shapes are hulls of hollow parts, or misplaced meshes. Pushing them apart would jam the joints.
+    """
+    poses = [robot.link_poses(positions) for positions in ({}, start)]
+    near = np.all([_boxes_overlap(shapes, each) for each in poses], axis=0)
+    ranges = {
+        joint.name: tuple(
+            np.clip(start[joint.name] + np.array([-_NEARBY, _NEARBY]), joint.lower, joint.upper)
+        )
+        for joint in robot.drivable_joints
+    }
+    samples: list[Poses] = []
+    found = []
+    for first, second in np.argwhere(np.triu(near & pairs)).tolist():
+        one, other = shapes[first], shapes[second]
+        is_free = any(joint.type == "floating" for joint in joints_between(robot, one[0], other[0]))
+        if not is_free and all(_overlap(one, other, each, _DEEP) for each in poses):
+            samples = samples or _random_poses(robot, ranges, {})
+            found += [(first, second)] * all(_overlap(one, other, each) for each in samples)
     return found
 
 
