@@ -81,6 +81,17 @@ def test_links_that_are_wedged_at_zero_pass_through_each_other_unless_they_start
     assert swing(robot | {"joints": {"pitch": -1}}) == pytest.approx(-2 * np.arcsin(0.05 / 0.3), abs=1e-3)
 
 
+def test_two_bars_of_a_mimic_linkage_that_overlap_at_zero_are_nested():
+    ball, mimic = scenes.shape("sphere", xyz=(0.3, 0, 0), radius=0.02), scenes.element("mimic", joint="pitch")
+    model = scenes.urdf(
+        scenes.frame("world"),
+        *(scenes.link(name, 1, 0.01, (0.3, 0, 0), ball) for name in "ab"),
+        scenes.joint("pitch", "world", "a", xyz=(0, 0, 1), limits=(0, 2)),
+        scenes.joint("follower", "world", "b", mimic, xyz=(0, 0, 1.03), axis=(0, 0, 1)),
+    )
+    assert excluded(scenes.robot(model, self_collision=True)) == {("a", "b"): "nested by design"}
+
+
 def test_housings_that_are_nested_about_a_joint_do_not_lock_it():
     ball = scenes.shape("sphere", xyz=(0.01, 0, 0), radius=0.05)
     model = scenes.urdf(

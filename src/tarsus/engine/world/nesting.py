@@ -57,6 +57,8 @@ def nestings(
             continue
         if all(joint.beam for joint in between):  # whose segments lie end to end, and overlap as it bends
             found += [Nesting(first, second, None)] * _overlap(one, other, neutral[0], -_SHRINK)
+        elif _is_one_linkage(between):
+            found += [Nesting(first, second, None)] * bool(_share(one, other, neutral))
         elif _share(one, other, neutral):
             samples = samples or _random_poses(robot, ranges, held)
             if _share(one, other, samples) >= _OFTEN:
@@ -97,6 +99,13 @@ def joints_between(robot: Robot, one: str, other: str) -> list[Joint]:
     """The joints that move one link against the other."""
     above = {joint.name for joint in robot.joints_to(one)} ^ {joint.name for joint in robot.joints_to(other)}
     return [robot.joint[name] for name in sorted(above) if robot.joint[name].type != "fixed"]
+
+
+def _is_one_linkage(joints: Sequence[Joint]) -> bool:
+    """Whether mimic joints make them move as one. Such a linkage often stands for a loop, whose bars share a
+    pin, and it could not give way to a contact between them."""
+    leaders = {joint.mimic.leader if joint.mimic else joint.name for joint in joints}
+    return len(joints) > 1 and len(leaders) == 1
 
 
 def _range(joint: Joint) -> tuple[float, float]:
