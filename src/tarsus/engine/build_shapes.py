@@ -100,6 +100,7 @@ def add_shapes(
         (draft.shapes if moves else draft.anchored).append(entry)
         entries[id(toucher)] = entry
     _link_pads(draft.shapes, first)
+    _bunch_shapes(draft.shapes[first:])
     if setup.self_collision and draft.collides:
         draft.self_pairs += _self_pairs(draft, [entries[id(shape)] for shape in shapes], own.excluded)
     _warn_of_wedged_links(draft, scene, name, own.reasons)
@@ -119,6 +120,20 @@ def _link_pads(colliders: list[Entry], first: int) -> None:
         for pad, shape in product(colliders[start:middle], colliders[middle:end]):
             shape["pads"] = (start, middle)
             pad["mask"] = (pad["mask"][0] | shape["mask"][0], pad["mask"][1] | shape["mask"][1])
+
+
+def _bunch_shapes(colliders: list[Entry]) -> None:
+    """A body with many shapes, such as a trunk with fixed arms, is tested against the ground once."""
+    for _, group in groupby(colliders, key=lambda entry: entry["body"]):
+        rows = list(group)
+        if len(rows) > 2 and not any(row.get("is_soft") or row["kind"] == FEM_PAD for row in rows):
+            centers, halves = (np.array([row[key] for row in rows]) for key in ("center", "half_extent"))
+            low, high = (centers - halves).min(axis=0), (centers + halves).max(axis=0)
+            rows[0] |= {
+                "bunch": len(rows),
+                "bunch_center": (low + high) / 2,
+                "bunch_half_extent": (high - low) / 2,
+            }
 
 
 def _self_pairs(draft: Draft, shapes: list[Entry], excluded: np.ndarray) -> list[tuple[Entry, Entry]]:

@@ -42,7 +42,10 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
     fall = 10.0 * settings.dt * settings.dt * norm(settings.gravity) + _HAIR * tree.extent
     placed.in_soft_points = 0.0
     body, height, rise, spin, up, turn = -1, 0.0, 0.0, 0.0, UP, UP
+    clear = 0  # the colliders before this one are far above the ground
     for index in range(tree.shapes[0], tree.shapes[1]):
+        if index < clear:
+            continue
         shape = model.colliders[index]
         if shape.body != body:  # in one step its origin rises, and the vertical turns in its frame
             body, here = shape.body, work.bodies[shape.body]
@@ -50,6 +53,12 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
             rise = settings.dt * at_point(here.velocity, here.offset)[2]
             spin = settings.dt * _size_bound(here.velocity[0])
             turn = scale(unrotate(here.rotation, cross(UP, here.velocity[0])), settings.dt)
+            if shape.bunch > 0:
+                center, half = shape.bunch_center, shape.bunch_half_extent
+                drop = fall + _THROWN * settings.dt + 2.0 * abs(rise + dot(turn, center))
+                if height + dot(up, center) - dot(absolute(up), half) > drop + 4.0 * spin * _size_bound(half):
+                    clear = index + shape.bunch
+                    continue
         margin = fall + 2.0 * (abs(rise + dot(turn, shape.center)) + shape.reach * spin)
         lowest = height + dot(up, shape.center) - dot(absolute(up), shape.half_extent)
         lowest = lowest if shape.meets_ground else math.inf

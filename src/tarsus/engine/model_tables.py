@@ -152,6 +152,10 @@ class Collider(Row):
     fem_pad: int
     first_surface: int  # of a pad's nodes, in `Work.surfaces`
     column: int
+    # At the first of a body's colliders, if they are several and rigid: their number, and their box
+    bunch: int
+    bunch_center: Vec3
+    bunch_half_extent: Vec3
     # For the search in `world/`:
     form: int  # its solid or its mesh in the geometry
     mask: tuple[int, int]  # two meet if the first of either shares a bit with the other's second
