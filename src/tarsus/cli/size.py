@@ -17,6 +17,13 @@ def size(
         Path | None,
         typer.Option(metavar="FILE", help="The page to write. Left out: beside RUN, as .size.html."),
     ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="S", help="The time from which to size. Left out: the run's start.")
+    ] = None,
+    end: Annotated[
+        str | None,
+        typer.Option(metavar="S", help="The time up to which to size. Left out: a fall, or the run's end."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Check a recording's drives against their limits.
@@ -29,7 +36,7 @@ def size(
 
     recording, page = Recording.load(run), out or run.with_suffix(".size.html")
     refuse_to_overwrite(page, run)
-    sizing = study_sizes(recording)
+    sizing = study_sizes(recording, start, end)
     write_sizing_page(sizing, page)
     if json:
         print_json({"page": str(page)} | sizing.result)
@@ -38,15 +45,17 @@ def size(
         print(f"This run ended early: {recording.stopped}")
     for name, robot in sizing.result["robots"].items():
         if robot["drives"]:
-            _print_robot(name, robot, sizing.result["duration"])
+            _print_robot(name, robot)
     print_notes(sizing.result["notes"])
     print(f"Wrote {page}. Open it in a browser.")
 
 
-def _print_robot(name: str, robot: Mapping[str, Any], duration: float) -> None:
+def _print_robot(name: str, robot: Mapping[str, Any]) -> None:
     from tarsus.view import sizing_tables as words
 
     drives = robot["drives"]
+    if fall := words.fall(robot):
+        print(f"{name} {fall}")
     for sheet in words.verdict_sheets(drives):
         headings, units = zip(
             ("joint", ""), *sheet.columns, ("verdict", ""), ("binding limit", ""), strict=True
@@ -55,9 +64,9 @@ def _print_robot(name: str, robot: Mapping[str, Any], duration: float) -> None:
             [words.joint_label(joint, drives[joint]), *cells, *_judgement(drives[joint])]
             for joint, cells in sheet.rows.items()
         ]
-        print(f"{name}: {sheet.title.lower()}, over {duration:g} s")
+        print(f"{name}: {sheet.title.lower()}, {words.span(robot)}")
         print_table([headings, units, *rows], left=(0, len(units) - 2, len(units) - 1))
-    print(f"{name}: {words.tally(drives)}")
+    print(f"{name}: {words.outcome(robot)}")
     print_fields(words.faults(drives))
     if energy := list(_energy(robot["energy"])):
         print(f"{name}: energy")

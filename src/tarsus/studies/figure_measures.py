@@ -5,6 +5,7 @@ from tarsus.model import matching, resolve_drives
 from tarsus.model.placing import real_robots
 from tarsus.model.study import Measure
 from tarsus.simulation.recording import Recording
+from tarsus.simulation.recording_part import time_at
 from tarsus.studies.energy import MIN_DISTANCE
 from tarsus.studies.sizing import size
 
@@ -39,7 +40,8 @@ def figure_fault(measure: Measure, sample: Recording) -> str:
 
 def read_figure(measure: Measure, recording: Recording) -> float:
     robot, joints = _subject(measure)
-    sized = size(recording)["robots"][robot]
+    # The whole run counts. Otherwise a design that falls early would seem to be easy on its drives.
+    sized = size(recording, end=time_at(recording, -1))["robots"][robot]
     if measure.figure in _ENERGIES:
         if (costs := sized["energy"]["cost_of_transport"]) is None:
             raise TarsusError(f"The robot went less than {MIN_DISTANCE:g} m, so it has no cost of transport.")

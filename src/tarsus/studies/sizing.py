@@ -9,12 +9,14 @@ from tarsus.model import Drive, Joint, resolve_drives
 from tarsus.model.linkage_geometry import transmissions
 from tarsus.model.placing import real_robots
 from tarsus.simulation.convergence import unconverged_cure, unconverged_text, warn_of_unconverged
-from tarsus.simulation.recording import TIME, Recording, read_rows, row_count
+from tarsus.simulation.recording import Recording, row_count
 from tarsus.studies.duty import Duty, read_duty
 from tarsus.studies.energy import energy_account
+from tarsus.studies.falls import can_tell_falls
 from tarsus.studies.heating import Heating
 from tarsus.studies.margins import Margin, ceilings, margins
 from tarsus.studies.provenance import catalogue_parts, friction_fits
+from tarsus.studies.sizing_window import Window, window_of
 
 
 @dataclass(frozen=True)
@@ -28,39 +30,56 @@ class SizedDrive:
 @dataclass(frozen=True)
 class Sizing:
     recording: Recording
+    windows: dict[str, Window]  # by robot
     drives: dict[str, dict[str, SizedDrive]]  # by robot and joint
     result: dict[str, Any]
 
 
-def size(recording: Recording) -> dict[str, Any]:
+def size(
+    recording: Recording, start: float | str | None = None, end: float | str | None = None
+) -> dict[str, Any]:
     """Each drive's duty, margins and verdict, and each robot's energy, as `tarsus size --json` prints them.
 
-    Figures are in SI units and °C. One whose channels were not recorded is None. If steps of the run did not
-    converge, it warns, and the verdict of every rated drive is "unconverged".
+    Args:
+        recording: The run.
+        start: The run's time [s] from which to size. Left out: its first row.
+        end: The time up to which to size. Left out: each robot's fall, or else the last row.
+
+    Returns:
+        Figures in SI units and °C. One whose channels were not recorded is None. If steps of the run did not
+        converge, it warns, and the verdict of every rated drive is "unconverged".
+
+    Raises:
+        TarsusError: If the run has no drives, or fewer than two rows between `start` and `end`.
     """
-    result = study_sizes(recording).result
+    result = study_sizes(recording, start, end).result
     if count := result["unconverged_steps"]:
         warn_of_unconverged(recording.scene, unconverged_text(count))
     return result
 
 
-def study_sizes(recording: Recording) -> Sizing:
+def study_sizes(
+    recording: Recording, start: float | str | None = None, end: float | str | None = None
+) -> Sizing:
     if not isinstance(recording, Recording):
         raise TarsusError('This is no recording. Give what run() or Recording.load("run.h5") returned.')
     if row_count(recording) < 2:
         raise TarsusError("The recording has fewer than two rows. Run the scene for longer.")
-    duration = float(read_rows(recording, TIME, slice(-1, None))[0] - read_rows(recording, TIME, slice(1))[0])
-    drives = {robot: dict(_sized_drives(recording, robot)) for robot in real_robots(recording.scene)}
+    windows = {robot: window_of(recording, robot, start, end) for robot in real_robots(recording.scene)}
+    drives = {robot: dict(_sized_drives(window.rows, robot)) for robot, window in windows.items()}
     _require_duty([sized for robot in drives.values() for sized in robot.values()])
+    longest = max(windows.values(), key=lambda window: window.end)
     result = {
-        "duration": duration,
+        "start": longest.start,
+        "end": longest.end,
+        "duration": longest.duration,
         "fidelity": recording.scene.fidelity,
         "stopped": recording.stopped,
-        "unconverged_steps": recording.unconverged_steps,
-        "robots": {robot: _robot(recording, robot, sized, duration) for robot, sized in drives.items()},
-        "notes": list(_notes(recording, drives, duration)),
+        "unconverged_steps": longest.rows.unconverged_steps,
+        "robots": {robot: _robot(windows[robot], robot, sized) for robot, sized in drives.items()},
+        "notes": list(_notes(longest.rows, drives, longest.duration)),
     }
-    return Sizing(recording, drives, result)
+    return Sizing(recording, windows, drives, result)
 
 
 def _sized_drives(recording: Recording, robot: str) -> Iterator[tuple[str, SizedDrive]]:
@@ -87,9 +106,8 @@ def _require_duty(drives: list[SizedDrive]) -> None:
         raise TarsusError(f'{message} Run again with "*/joints/*" and "*/energy/*" in record.channels.')
 
 
-def _robot(
-    recording: Recording, robot: str, drives: dict[str, SizedDrive], duration: float
-) -> dict[str, Any]:
+def _robot(window: Window, robot: str, drives: dict[str, SizedDrive]) -> dict[str, Any]:
+    recording, duration = window.rows, window.duration
     described = {name: sized.drive for name, sized in drives.items()}
     rated = [name for name, sized in drives.items() if sized.margins]
     worst = max(rated, key=lambda name: drives[name].margins[0].severity, default=None)
@@ -98,6 +116,10 @@ def _robot(
     return {
         "verdict": figures[worst]["verdict"] if worst else "unrated",
         "worst_drive": worst,
+        "fell_at": window.fell_at,
+        "stops_at_fall": window.stops_at_fall,
+        "start": window.start,
+        "end": window.end,
         "drives": figures,
         "energy": energy_account(recording, robot, [sized.duty for sized in drives.values()], duration),
         "catalogue": catalogue_parts(described),
@@ -158,6 +180,8 @@ def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], durat
         yield "A drive without a motor is ideal: its energy is its work, without a winding's losses."
     if scene.step and duration / (row_count(recording) - 1) > 1.5 * scene.step:
         yield "Not every step was recorded, so peaks between the rows are missed."
+    if unknown := [robot for robot in drives if not can_tell_falls(recording, robot)]:
+        yield f"The root link's pose of {', '.join(unknown)} was not recorded, so a fall would go unnoticed."
     if partial := sum(not _is_complete(sized) for sized in every):
         yield f"Channels of {partial} of the drives were not recorded, so some limits are not checked."
     if cold := sum(bool(sized.drive.motor and not sized.drive.motor.winding) for sized in every):

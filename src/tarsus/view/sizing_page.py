@@ -41,12 +41,13 @@ def _robot(page: StudyPage, sizing: Sizing, name: str, prefix: str) -> Iterator[
     worst_first = sorted(drives, key=lambda joint: _severity(drives[joint]), reverse=True)
     shown = worst_first[: max(1, PLOTTED_DRIVES // len(sizing.drives))]
     anchors = {joint: f"{prefix}-{place}" for place, joint in enumerate(shown)}
-    yield from (page.robot_heading(name), _tiles(robot))
+    fall = words.fall(robot)
+    yield from (page.robot_heading(name), alert("A fall.", f"{name} {fall}") if fall else None, _tiles(robot))
     sheets = words.verdict_sheets(robot["drives"])
     yield from (_sheet(sheet, robot["drives"], anchors, has_verdicts=True) for sheet in sheets)
     yield element("div", _energy(robot["energy"]), notes_card("Notes", sizing.result["notes"]), css="columns")
     yield legend(KEYS, "legend key")
-    as_line = sizing.result["duration"] <= LINE_SECONDS
+    as_line = sizing.windows[name].duration <= LINE_SECONDS
     cards = [_drive_card(page, drives[j], robot["drives"][j], anchors[j], as_line) for j in shown]
     has_hardware = any(sized.drive.has_hardware for sized in drives.values())
     yield element("div", *cards, css="" if has_hardware else "columns narrow")
@@ -61,9 +62,16 @@ def _severity(sized: SizedDrive) -> tuple[int, float]:
 
 
 def _tiles(robot: Result) -> Element:
-    energy, is_bad = robot["energy"], robot["verdict"] in FAILING
+    energy, is_bad = robot["energy"], robot["verdict"] in FAILING or robot["fell_at"] is not None
     verdict = "none" if robot["verdict"] == "unconverged" else robot["verdict"]  # the note has that word
-    tiles = [tile("Verdict", verdict, note=words.tally(robot["drives"]), is_bad=is_bad)]
+    tiles = [tile("Verdict", verdict, note=words.outcome(robot), is_bad=is_bad)]
+    tiles.append(
+        tile(
+            "Sized",
+            *scaled(robot["end"] - robot["start"], "s"),
+            f"from {robot['start']:g} to {robot['end']:g} s",
+        )
+    )
     if (name := robot["worst_drive"]) is not None:
         worst = robot["drives"][name]
         tiles.append(

@@ -98,6 +98,27 @@ def tally(drives: Result) -> str:
     return ", ".join(f"{verdicts.count(kind)} {kind}" for kind in reversed(VERDICTS) if kind in verdicts)
 
 
+def outcome(robot: Result) -> str:
+    """The tally, which never stands alone if the robot fell."""
+    fell = "" if robot["fell_at"] is None else f"; it fell at {robot['fell_at']:.4g} s"
+    return tally(robot["drives"]) + fell
+
+
+def span(robot: Result) -> str:
+    start, end = robot["start"], robot["end"]
+    return f"from {start:g} to {end:g} s" if start else f"over {end:g} s"
+
+
+def fall(robot: Result) -> str | None:
+    """What follows the robot's name if it fell."""
+    if (time := robot["fell_at"]) is None:
+        return None
+    if robot["stops_at_fall"]:
+        return f"fell at {time:.4g} s. Its drives are sized up to the fall; give an end to size beyond it."
+    side = "end before" if robot["end"] <= time else "include" if robot["start"] < time else "come after"
+    return f"fell at {time:.4g} s. These figures {side} the fall."
+
+
 def margin_figures(margin: Result) -> tuple[str, str, str]:
     """The value, the limit and their unit. Shafts turn in rpm, as on a datasheet."""
     value, limit, unit = margin["value"], margin["limit"], margin["unit"].replace("N m", "N·m")
