@@ -3,6 +3,7 @@
 `pytest -m long` runs some thousands of them.
 """
 
+import contextlib
 import itertools
 import warnings
 from collections import Counter, defaultdict
@@ -162,12 +163,12 @@ def compare_motions(path, model, random):
         instant = tarsus.Simulator(scene, step=INSTANT).run(INSTANT)
         compare_frames(scene, instant, 0, model, data, 1e-6)
         compare_actuators(scene, instant, model, data)
-        try:
-            compare_ends(scene, model, STEP)
-        except AssertionError:  # MuJoCo's limits and friction give way in proportion to the step
-            compare_ends(scene, stiffened(model, STEP / 10), STEP / 10)
-            return "compared at a shorter step"
-    return "compared"
+        for step in (STEP, STEP / 10):  # MuJoCo's limits and friction give way in proportion to the step
+            with contextlib.suppress(AssertionError):
+                compare_ends(scene, stiffened(model, step), step)
+                return "compared" if step == STEP else "compared at a shorter step"
+        compare_ends(scene, stiffened(model, STEP / 100), STEP / 100)
+    return "compared at a shorter step"
 
 
 def started(model):

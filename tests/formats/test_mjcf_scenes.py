@@ -194,6 +194,7 @@ NOT_SIMULATED = {  # by the name for `leave_out`: a section of the file
     "transmission": '<actuator><motor site="imu" gear="0 0 1"/></actuator>',
     "intvelocity": '<actuator><intvelocity joint="roll" actrange="-1 1"/></actuator>',
     "delay": '<actuator><motor joint="roll" delay=".01" nsample="5"/></actuator>',
+    "condim": '<worldbody><body><joint type="slide"/><geom size=".1" condim="6"/></body></worldbody>',
     "viscosity": '<option viscosity=".1"/>',
     "flexcomp": '<worldbody><flexcomp name="cloth" count="2 2 1" dim="2"/></worldbody>',
     "surfacevel": '<worldbody><geom size=".1" surfacevel="1 0 0 0 0 0"/></worldbody>',
@@ -209,6 +210,20 @@ def test_what_changes_the_motion_and_is_not_simulated_is_refused_unless_left_out
         load(world, {"leave_out": ["other"]})
     (warning,) = load(world, {"leave_out": [kind]}).robots["robot"].model.warnings[:1]
     assert f"left out: {kind}" in warning and "world.xml:22" in warning
+
+
+def test_new_scene_names_what_it_leaves_out(world):
+    world.write_text(WORLD.replace("</mujoco>", NOT_SIMULATED["viscosity"] + "</mujoco>"))
+    with pytest.warns(tarsus.TarsusWarning) as caught:
+        tarsus.new_scene(world, world.with_name("new.yaml"))
+    assert any("left out: viscosity" in str(warning.message) for warning in caught)
+    assert load(world.with_name("new.yaml")).leave_out == ("viscosity",)
+
+
+def test_repeated_closing_tag_is_ignored_as_in_mujoco(world):
+    robot = read_robot(world)
+    world.write_text(f"{WORLD}\n</mujoco>\n")
+    assert mujoco.MjModel.from_xml_path(str(world)).nv == 15 and read_robot(world) == robot
 
 
 def test_check_lists_what_does_not_change_the_motion(tmp_path):

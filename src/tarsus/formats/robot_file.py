@@ -35,6 +35,11 @@ def read_robot(path: str | os.PathLike[str]) -> Robot:
     return MjcfFile(file).robot() if is_mjcf(file) else read_urdf_file(file).robot
 
 
+def unsupported_in(robot: Robot) -> list[str]:
+    """What a scene's `leave_out` must name to run a robot's file."""
+    return remembered(MjcfFile)(Path(robot.path)).unsupported if robot.lists_collisions else []
+
+
 @remembered
 def read_urdf_file(path: Path) -> RobotFile:
     root, said = _urdf_root(path)

@@ -15,6 +15,7 @@ import numpy as np
 from tarsus.control import complete, suggest_pads
 from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats import atomic_path, load
+from tarsus.formats.robot_file import unsupported_in
 from tarsus.model import Drive, Pad, Pose, RobotSetup, Scene, Servo, Trot, Walk
 from tarsus.model.geometry import as_vector
 from tarsus.model.scene import Ground
@@ -30,7 +31,11 @@ _HEAD = """\
 version: 1
 step: {step}
 {duration}
-
+{leave_out}
+"""
+_LEAVE_OUT = """\
+# The robot's file holds these, which Tarsus does not simulate. It moves differently in MuJoCo.
+leave_out: [{kinds}]
 """
 _ROBOT = """\
 friction:
@@ -75,7 +80,7 @@ def new_scene(
 
 
 def write_scene(robot: str | os.PathLike[str], out: str | os.PathLike[str] | None, force: bool) -> NewScene:
-    scene = load(robot)
+    scene = load(robot, {"leave_out": ["*"]})  # the new scene names what it leaves out
     models = [setup.model.path for setup in scene.robots.values()]
     if not models or not models[0]:
         raise TarsusError(
@@ -110,8 +115,10 @@ def _scene_text(scene: Scene, folder: Path | None) -> NewScene:
     model = path.relative_to(folder) if folder is not None and path.is_relative_to(folder) else path
     duration = "# duration: 5  # left out: as long as the walk takes" if setup.controller else "duration: 5"
     base = "floating" if setup.floats else "fixed"
+    kinds = ", ".join(map(_text, unsupported_in(robot)))
+    leave_out = _LEAVE_OUT.format(kinds=kinds) if kinds else ""
     head = (_HEAD + (_WORLD if is_world else _ROBOT)).format(
-        step=repr(step), duration=duration, model=_text(model.as_posix()), base=base
+        step=repr(step), duration=duration, model=_text(model.as_posix()), base=base, leave_out=leave_out
     )
     push = _PUSH.format(
         link=_text(next((link.name for link in robot.links if link.inertia.mass), robot.root.name)),

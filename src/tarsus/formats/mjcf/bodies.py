@@ -52,6 +52,9 @@ class Bodies:
         self.site_nodes: dict[str, Node] = {}
         self.ranges: dict[str, tuple[float, float]] = {}  # of joints as written, even if they are not limits
         self._static_mass = 0.0
+        sensors = [sensor for section in root.nodes if section.tag == "sensor" for sensor in section.nodes]
+        # A body that never moves needs its inertia only for a sensor of its inertial frame.
+        self._sensed = {value for sensor in sensors for value in sensor.attributes.values()}
         self._given_names: dict[str, set[str]] = defaultdict(set)
         for world in root.take("worldbody"):
             self._reserve_names(world)
@@ -113,7 +116,7 @@ class Bodies:
             elif node.tag != "body" and body is None:
                 raise node.error(f"The world cannot have a <{node.tag}>. Move it into a <body>.")
         self.geoms += geoms
-        if body and (link != WORLD or self.settings.total_mass > 0):
+        if body and (link != WORLD or self.settings.total_mass > 0 or name in self._sensed):
             inertia, frame = body_inertia(body, inertial, geoms, self.settings)
             if self._is_aligned(body, contents):
                 joint = next(reversed(self.joints.values()))

@@ -56,6 +56,8 @@ class Defaults:
         for layer in (*self.layers(node, outer, family), node):
             if layer.attributes.keys() & ORIENTATIONS:
                 merged = {key: value for key, value in merged.items() if key not in ORIENTATIONS}
+            if "inheritrange" in layer.attributes and layer.amount("inheritrange"):
+                merged = {key: value for key, value in merged.items() if key not in ("ctrlrange", "posrange")}
             for key, value in layer.attributes.items():
                 rest = merged.get(key, "").split()[len(value.split()) :] if key in _PARTIAL else []
                 merged[key], node.givers[key] = " ".join([value, *rest]), layer

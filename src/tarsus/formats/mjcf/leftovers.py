@@ -6,7 +6,7 @@ from collections import defaultdict
 from tarsus.formats.mjcf.nodes import Node
 
 _UNSUPPORTED = "These are not supported"
-_SENSORS = "These sensors, or these settings of sensors, are not supported and give no channel"
+_SENSORS = "These sensors, or these settings of sensors, are not supported and were left out"
 _TUNING = "These tune MuJoCo's own solver and compiler, which Tarsus does not use"
 _LOOKS = "These are only for MuJoCo's viewer or for other programs, and were left out"
 

@@ -104,7 +104,10 @@ class Materials:
         return True
 
     def _report_spinning_and_rolling(self, bodies: Bodies) -> None:
-        """Without that friction, a round loose body would never stop. Elsewhere it matters little."""
+        """A round geom has one contact point, so it needs that friction on the ground or as a loose body.
+
+        Within a robot it matters little, and so it does for a flat face, which has several points.
+        """
         pairs, tree = self._pairs, bodies.tree()
         priority = np.array([geom.surface.priority for geom in pairs.geoms], int)
         resists = np.array([geom.resists_turning for geom in pairs.geoms], bool)
@@ -113,11 +116,14 @@ class Materials:
         for place, pair in pairs.explicit.items():
             turning[place] = any(pair.friction[2 : pair.dimension - 1])
         carriers = {tree.rigid_root(joint.parent) for joint in tree.joints if joint.type != "fixed"}
-        for row in np.flatnonzero((turning & pairs.colliding).any(axis=1)):
+        turning &= pairs.colliding
+        for row in np.flatnonzero(turning.any(axis=1)):
             geom, body = pairs.geoms[row], tree.rigid_root(pairs.geoms[row].link)
             is_loose = body != WORLD and tree.joint_above[body].type == "floating" and body not in carriers
-            if is_loose and geom.kind not in ("box", "mesh"):
-                geom.node.unsupported("condim", "Only sliding friction acts, so a round loose body rolls on")
+            if (is_loose or turning[row, pairs.count :].any()) and geom.kind not in ("box", "mesh"):
+                geom.node.unsupported(
+                    "condim", "A contact point resists sliding, but not spinning or rolling"
+                )
             else:
                 geom.node.note("A contact point resists neither spinning nor rolling, so condim is 3 for")
 

@@ -99,6 +99,11 @@ class MjcfFile:
             )
 
     @property
+    def unsupported(self) -> list[str]:
+        """The names for `leave_out` of all that the file holds and Tarsus does not simulate."""
+        return list(dict.fromkeys(kind for kind, _ in self._refusals))
+
+    @property
     def keyframes(self) -> list[str]:
         return list(self._keyframes.keys)
 

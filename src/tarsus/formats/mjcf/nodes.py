@@ -18,6 +18,7 @@ MAX_SIZE = 20 * MEGABYTE
 T = TypeVar("T")
 
 _START = re.compile(r"\s*(?:<[!?][^>]*>\s*)*<mujoco(?:include)?[\s/>]")
+_END = "</mujoco>"
 
 
 class _Attributes(dict[str, str]):
@@ -157,7 +158,10 @@ def read_nodes(path: Path) -> Node:
 
 
 def _parsed(path: Path) -> Element:
-    return parse_xml(read_text(path, MAX_SIZE), str(path))
+    """Like MuJoCo, this ignores a closing tag that is repeated at the end of the file."""
+    text = read_text(path, MAX_SIZE).rstrip()
+    shorter = text.removesuffix(_END).rstrip()
+    return parse_xml(shorter if shorter.endswith(_END) else text, str(path))
 
 
 class _Includes:
