@@ -65,6 +65,7 @@ def state_tables(draft: Draft, room: Room) -> changing.State:
         slots=slots,
         meetings=table(changing.Meeting, 2 * room.meetings),
         odometers=table(changing.Odometer, room.movers),
+        mover_pairs=table(changing.MoverPairState, room.mover_pairs),
         separations=table(changing.Separation, room.self_pairs),
         parts=table(fluids.PartState, len(draft.parts)),
         fem_pads=table(fem.FemPadState, len(draft.fem_pads)),

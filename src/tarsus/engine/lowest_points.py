@@ -55,8 +55,9 @@ def choose_corners(
         slot.in_use = slot.in_use and was_loaded(slot, state.clock[0].index)
     # A tilt cannot make a corner lowest that lies this far above another. A soft one may touch all the same.
     band = math.inf if shape.is_soft else 2.0 * tilt * shape.reach
-    known = state.slots[shape.slots[0]].corner
-    ceiling = min(ceiling, dot(up, model.corners[known].position) + band) if known >= 0 else ceiling
+    for index in range(shape.slots[0], shape.slots[1]):
+        if state.slots[index].corner >= 0:
+            ceiling = min(ceiling, dot(up, model.corners[state.slots[index].corner].position) + band)
     near = _list_near(model, work, shape, up, ceiling, band)
     if near == 0:
         return
@@ -74,7 +75,9 @@ def _list_near(model: Model, work: Work, shape: Collider, up: Vec3, ceiling: flo
         if dot(up, model.corners[start].position) - dot(sizes, model.corners[start + 1].position) <= ceiling:
             for index in range(start + 2, min(start + 2 + CLUSTER, end)):
                 height, work.near[count].row = dot(up, model.corners[index].position), index
-                count, ceiling = count + (height <= ceiling), min(ceiling, height + band)
+                count += height <= ceiling
+            if count > 0:  # once for each cluster, so that its corners do not wait for each other
+                ceiling = min(ceiling, dot(up, model.corners[work.near[count - 1].row].position) + band)
     return count
 
 

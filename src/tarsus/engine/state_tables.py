@@ -100,11 +100,14 @@ class Odometer(Row):
     ahead: float  # the same, with what they may cover in the coming step
 
 
+class MoverPairState(Row):
+    due: float  # no separation between these two bodies is due before this
+
+
 class Separation(Row):
     """Of two colliders of one robot, as they were when last tested."""
 
     due: float  # they cannot touch until the sum of their odometers reaches this
-    soonest: float  # in the first row of two bodies: none of their rows is due before this
     axis: Vec3  # these two are as in `Meeting`
     corners: tuple[int, int]
 
@@ -119,6 +122,7 @@ class State(NamedTuple):
     slots: Table[Slot]
     meetings: Table[Meeting]
     odometers: Table[Odometer]
+    mover_pairs: Table[MoverPairState]
     separations: Table[Separation]
     parts: Table[PartState]
     fem_pads: Table[FemPadState]

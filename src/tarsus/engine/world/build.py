@@ -3,8 +3,9 @@
 import operator
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,17 @@ from tarsus.engine.geometry import MAX_SURFACE_TOUCHES, scratch
 from tarsus.engine.rows import table, table_of
 from tarsus.engine.world.colliders import ground_collider, terrain_collider
 from tarsus.engine.world.exclusions import masks_meet
-from tarsus.engine.world.tables import Bounds, Candidate, Flag, Mover, Rank, Search, SelfPair, World
+from tarsus.engine.world.tables import (
+    Bounds,
+    Candidate,
+    Flag,
+    Mover,
+    MoverPair,
+    Rank,
+    Search,
+    SelfPair,
+    World,
+)
 from tarsus.engine.world.tree_groups import tree_groups
 from tarsus.model import Scene
 
@@ -31,6 +42,7 @@ class Room:
     touches: int = 0
     movers: int = 0
     self_pairs: int = 0
+    mover_pairs: int = 0
 
 
 def build_world(draft: Draft, scene: Scene) -> tuple[World, Room]:
@@ -48,6 +60,7 @@ def build_world(draft: Draft, scene: Scene) -> tuple[World, Room]:
     swept = _mark_swept(searched) if draft.collides else []
     movers, self_pairs = _self_pairs(draft, pairs)
     room = _room(scene, [searched[index] for index in swept], len(movers), len(pairs))
+    mover_pairs = _mover_pairs(self_pairs)
     barred, ranks, geometry = table(Flag, flags.size), table(Rank, len(swept)), draft.geometry.tables()
     barred.is_barred, ranks.collider = flags.ravel(), swept
     outlines = np.array([(*entry["center"], entry["reach"]) for entry in of_robots])
@@ -64,6 +77,7 @@ def build_world(draft: Draft, scene: Scene) -> tuple[World, Room]:
         search=table_of(Search, [search]),
         flags=barred,
         movers=table_of(Mover, movers),
+        mover_pairs=table_of(MoverPair, mover_pairs),
         self_pairs=table_of(SelfPair, self_pairs),
         bounds=table_of(Bounds, bounds if draft.collides else []),
         ranks=ranks,
@@ -71,7 +85,7 @@ def build_world(draft: Draft, scene: Scene) -> tuple[World, Room]:
         geometry=geometry,
         scratch=scratch(),
     )
-    return world, room
+    return world, replace(room, mover_pairs=len(mover_pairs))
 
 
 def _mark_swept(colliders: list[Entry]) -> list[int]:
@@ -99,12 +113,15 @@ def _self_pairs(draft: Draft, pairs: list[list[int]]) -> tuple[list[Entry], list
         radius = np.max(np.linalg.norm(centers - center, axis=1) + [entry["reach"] for entry in colliders])
         base = tree["bodies"][0] + (6 if tree["floats"] else 0)
         movers.append({"body": body, "base_body": base, "center": center, "radius": radius})
-    of_pairs = [tuple(rows[draft.colliders[index]["body"]] for index in pair) for pair in pairs]
-    ends = {bodies: row + 1 for row, bodies in enumerate(of_pairs)}
-    return movers, [
-        {"colliders": pair, "movers": bodies, "end": ends[bodies]}
-        for pair, bodies in zip(pairs, of_pairs, strict=True)
-    ]
+    ends = ([rows[draft.colliders[index]["body"]] for index in pair] for pair in pairs)
+    return movers, [{"colliders": pair, "movers": bodies} for pair, bodies in zip(pairs, ends, strict=True)]
+
+
+def _mover_pairs(self_pairs: list[Entry]) -> list[Entry]:
+    """The pairs of colliders are in the order of their bodies."""
+    groups = groupby(range(len(self_pairs)), key=lambda row: self_pairs[row]["movers"])
+    spans = ((movers, list(rows)) for movers, rows in groups)
+    return [{"movers": movers, "self_pairs": (rows[0], rows[-1] + 1)} for movers, rows in spans]
 
 
 def _room(scene: Scene, swept: list[Entry], movers: int, self_pairs: int) -> Room:

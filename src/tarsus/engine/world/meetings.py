@@ -32,8 +32,9 @@ def forget_distances(state: State, world: World) -> None:
     for index in range(len(state.meetings)):
         state.meetings[index].axis, state.meetings[index].clearance = ZERO, -math.inf
     for index in range(len(state.separations)):
-        separation = state.separations[index]
-        separation.axis, separation.due, separation.soonest = ZERO, -math.inf, -math.inf
+        state.separations[index].axis, state.separations[index].due = ZERO, -math.inf
+    for index in range(len(state.mover_pairs)):
+        state.mover_pairs[index].due = -math.inf
 
 
 @kernel

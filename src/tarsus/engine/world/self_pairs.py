@@ -22,20 +22,20 @@ from tarsus.engine.world.tables import World
 def list_self_pairs(model: Model, state: State, work: Work, world: World, count: int) -> int:
     """Adds the pairs that are due to the `count` candidates. Returns the new count, or −1 without room."""
     _advance_odometers(model, state, work, world)
-    first = 0
-    while first < len(world.self_pairs):
-        (one, other), end = world.self_pairs[first].movers, world.self_pairs[first].end
-        ahead, leader = state.odometers[one].ahead + state.odometers[other].ahead, state.separations[first]
-        if not ahead < leader.soonest:
-            leader.soonest = math.inf
-            for index in range(first, end):
-                leader.soonest = min(leader.soonest, state.separations[index].due)
-                if not ahead < state.separations[index].due:
-                    if count == len(world.candidates):
-                        return -1
-                    _list_pair(model, work, world, index, count)
-                    count += 1
-        first = end
+    for row in range(len(world.mover_pairs)):
+        (one, other), (first, end) = world.mover_pairs[row].movers, world.mover_pairs[row].self_pairs
+        ahead, soonest = state.odometers[one].ahead + state.odometers[other].ahead, math.inf
+        if ahead < state.mover_pairs[row].due:
+            continue
+        for index in range(first, end):
+            due = state.separations[index].due
+            soonest = due if due < soonest else soonest
+            if not ahead < due:
+                if count == len(world.candidates):
+                    return -1
+                _list_pair(model, work, world, index, count)
+                count += 1
+        state.mover_pairs[row].due = soonest
     return count
 
 

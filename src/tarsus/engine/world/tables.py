@@ -31,7 +31,13 @@ class SelfPair(Row):
 
     movers: tuple[int, int]
     colliders: tuple[int, int]  # the lower first
-    end: int  # one past the last of the neighbouring rows that have the same movers
+
+
+class MoverPair(Row):
+    """Two bodies of one robot whose colliders may meet."""
+
+    movers: tuple[int, int]
+    self_pairs: tuple[int, int]  # a range of rows
 
 
 class Flag(Row):
@@ -73,6 +79,7 @@ class World(NamedTuple):
     search: Table[Search]  # one row
     flags: Table[Flag]  # for each pair of groups of trees
     movers: Table[Mover]
+    mover_pairs: Table[MoverPair]
     self_pairs: Table[SelfPair]
     bounds: Table[Bounds]
     ranks: Table[Rank]

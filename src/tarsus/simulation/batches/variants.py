@@ -46,7 +46,7 @@ class Kinds:
         self.examples = self.tables(runner)
         self.in_loop = len(tables_of(runner.arguments))
         self._numbers = {id(rows): number for number, rows in enumerate(self.examples)}
-        shared = (model, world.flags, world.movers, world.self_pairs, world.geometry)
+        shared = (model, world.flags, world.movers, world.mover_pairs, world.self_pairs, world.geometry)
         self.constant = self.numbers((*shared, steering.knots, steering.cubics, tape.columns))
         blank = tuple(rows for rows in work if rows.nbytes > _SMALL and not np.any(bytes_of(rows)))
         self.scratch = self.numbers((*blank, world.candidates, world.scratch))
