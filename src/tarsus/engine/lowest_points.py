@@ -16,6 +16,7 @@ from tarsus.engine.vectors import (
     norm,
     rotate,
     scale,
+    sub,
     unrotate,
 )
 from tarsus.engine.work_tables import Work
@@ -27,6 +28,7 @@ _FLAT_CAP = 0.05  # sine of the tilt
 _OCTAGON = tuple((math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in (0, 4, 2, 6, 1, 5, 3, 7))
 _AHEAD = (0.0, 1.0) + (0.0,) * 8
 _COSINES, _SINES = zip((0.0, 0.0), (0.0, 0.0), *reversed(_OCTAGON), strict=True)  # the diagonals first
+_STILL = 1e-6  # rad
 _GAIN = 0.05  # the share of a tilt's travel by which a corner must land before all that have a slot
 
 
@@ -47,12 +49,18 @@ def choose_corners(
 ) -> None:
     """Keep the corners that carry load. Add the lowest, now and a step later (`ups` are the vertical in the
     body's frame, and its change in a step), and those that a small tilt would make lowest."""
-    up, turn = ups
+    (up, turn), first, now, stands = ups, state.slots[shape.slots[0]], state.clock[0].index, False
     for index in range(shape.slots[0], shape.slots[1]):
         slot = state.slots[index]
         if not shape.corners[0] <= slot.corner < shape.corners[1]:  # restored from a scene with another hull
             slot.in_use, slot.corner = False, -1
-        slot.in_use = slot.in_use and was_loaded(slot, state.clock[0].index)
+        stands |= slot.in_use and was_loaded(slot, now) and not shape.is_soft
+    # A hull that stands still keeps its corners. Its first slot holds the vertical at their choice.
+    if stands and norm(sub(up, first.position)) + norm(turn) < _STILL:
+        return
+    first.position = up if stands else ZERO
+    for index in range(shape.slots[0], shape.slots[1]):
+        state.slots[index].in_use &= was_loaded(state.slots[index], now)
     # A tilt cannot make a corner lowest that lies this far above another. A soft one may touch all the same.
     band = math.inf if shape.is_soft else 2.0 * tilt * shape.reach
     for index in range(shape.slots[0], shape.slots[1]):
