@@ -177,6 +177,24 @@ def test_a_mimic_joint_follows_and_its_inertia_is_felt(multiplier, limit):
     assert hinge(rec)[-1] == pytest.approx(0.5 * 0.1 / (0.05 + 0.02 * multiplier**2) * 4, rel=1e-6)
 
 
+@pytest.mark.parametrize(("limits", "stop"), [((-0.5, 0.5), 0.4), ((0.3, 1.0), 0.0)])
+def test_a_mimic_joints_limit_stops_its_leader(limits, stop):
+    limit = element("limit", lower=limits[0], upper=limits[1], effort=0, velocity=0)
+    follower = scenes.joint(
+        "follower",
+        "world",
+        "wheel",
+        element("mimic", joint="hinge", multiplier=-2, offset=0.3),
+        limit,
+        kind="revolute",
+    )
+    model = scenes.pendulum().replace("</robot>", f"{scenes.link('wheel')}{follower}</robot>")
+    rec = scenes.simulate(
+        scenes.robot(model, pushes=[{"link": "arm", "torque": [0, 1, 0]}]), 1.0, **WEIGHTLESS
+    )
+    assert hinge(rec).max() == hinge(rec)[-1] == pytest.approx(stop, abs=1e-12)
+
+
 def test_a_mimic_joints_friction_brakes_its_leader():
     robot = geared(-2.0, 0.0, element("dynamics", friction=0.1), joint_velocities={"hinge": 2})
     rec = scenes.simulate(robot, 2.0, **WEIGHTLESS)

@@ -80,7 +80,7 @@ def _range(limit: Element, joint: str, findings: Findings) -> tuple[float, float
 def with_mimics(
     joints: Mapping[str, Joint], elements: Mapping[str, Element], findings: Findings
 ) -> dict[str, Joint]:
-    """The joints, with each mimic tied to the joint at the head of its chain."""
+    """The joints, with each mimic tied to the joint at the head of its chain, which takes over its limits."""
     joints, direct = dict(joints), {}
     for name, joint in joints.items():
         if joint.has_one_axis and elements[name].all("mimic"):
@@ -103,7 +103,16 @@ def with_mimics(
             head = collapsed.get(own.leader, Mimic(own.leader))
             offset = own.multiplier * head.offset + own.offset
             collapsed[follower] = Mimic(head.leader, own.multiplier * head.multiplier, offset)
-    return joints | {name: replace(joints[name], mimic=mimic) for name, mimic in collapsed.items()}
+    for name, mimic in collapsed.items():
+        joints[name], leader = replace(joints[name], mimic=mimic), joints[mimic.leader]
+        lower, upper = mimic.shared_range(joints[name], leader)
+        if upper - lower >= _NO_TRAVEL:
+            joints[leader.name] = replace(leader, lower=lower, upper=upper)
+        elif leader.upper - leader.lower >= _NO_TRAVEL:
+            findings.add(
+                "Mimic joints whose limits would leave their leader no travel follow it beyond them", name
+            )
+    return joints
 
 
 def _chain(name: str, direct: Mapping[str, Mimic], done: Mapping[str, Mimic], element: Element) -> list[str]:

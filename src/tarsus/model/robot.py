@@ -81,6 +81,15 @@ class Mimic:
     multiplier: float = 1.0
     offset: float = 0.0
 
+    def shared_range(self, follower: Joint, leader: Joint) -> tuple[float, float]:
+        """The leader's positions at which both are within their limits. If there are none, lower > upper."""
+        if self.multiplier == 0:
+            return leader.lower, leader.upper
+        lower, upper = sorted(
+            (end - self.offset) / self.multiplier for end in (follower.lower, follower.upper)
+        )
+        return max(lower, leader.lower), min(upper, leader.upper)
+
 
 @dataclass(frozen=True)
 class Equality:

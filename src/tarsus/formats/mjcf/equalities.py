@@ -82,11 +82,11 @@ class Equalities:
     def _mimic(self, follower: Joint, leader: Joint, multiplier: float, offset: float) -> bool:
         """Returns whether one joint can simply follow the other, which then takes over its limits."""
         leaders = {joint.mimic.leader for joint in self._bodies.joints.values() if joint.mimic}
-        lower, upper = sorted((end - offset) / multiplier for end in (follower.lower, follower.upper))
-        lower, upper = max(lower, leader.lower), min(upper, leader.upper)
+        mimic = Mimic(leader.name, multiplier, offset)
+        lower, upper = mimic.shared_range(follower, leader)
         if follower.actuator or follower.mimic or leader.mimic or follower.name in leaders or lower > upper:
             return False
-        self._bodies.change(follower.name, mimic=Mimic(leader.name, multiplier, offset))
+        self._bodies.change(follower.name, mimic=mimic)
         self._bodies.change(leader.name, lower=lower, upper=upper)
         return True
 
