@@ -1,7 +1,6 @@
 """Makes the tables of a finished draft."""
 
 import math
-import operator
 from itertools import pairwise
 from typing import Any, cast
 
@@ -15,6 +14,7 @@ from tarsus.engine import work_tables as scratch
 from tarsus.engine.beam_tables import Gauge
 from tarsus.engine.build_attachments import SPARE_PUSHES
 from tarsus.engine.build_friction import pair_entries
+from tarsus.engine.build_ties import assign_lanes
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives import tables as drives
 from tarsus.engine.fluids import tables as fluids
@@ -26,6 +26,7 @@ from tarsus.model import Scene
 
 
 def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
+    assign_lanes(draft)
     pairs = table_of(Pair, pair_entries(draft, scene))  # adds to the numbers
     corners = table(constant.Corner, sum(map(len, draft.corners)))
     corners.position = np.concatenate([np.zeros((0, 3)), *draft.corners])
@@ -81,11 +82,11 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
     slots = [
         sum(len(range(*shape["slots"])) for shape in draft.shapes[slice(*tree["shapes"])]) for tree in trees
     ]
-    unknowns = join(map(operator.add, ties, slots)) + room.touches
-    newton = 6 * min(draft.ports, scratch.NEWTON_PORTS)
+    unknowns = join(slots) + room.touches
+    newton = min(draft.ports, scratch.NEWTON_PORTS)
     triangles = [count * (count + 1) // 2 for count in ties]
     model.trees.first_factor = np.cumsum([0, *triangles[:-1]])
-    ports, responses, mobilities = _ports(draft, shared=not room.touches)
+    ports, responses = _ports(draft, shared=not room.touches)
     level = 0.0 if model.settings.has_ground[0] else -math.inf
     ground = {"normal": (0, 0, 1), "level": level, "collider": len(draft.colliders) - 1}
     pads = [entry for entry in draft.shapes if entry["kind"] in (constant.PAD, constant.FEM_PAD)]
@@ -108,26 +109,27 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         limbs=table(scratch.Limb, 1 + max(model.bodies.limb, default=0)),
         arc=table(scratch.Arc, 1),
         responses=table(scratch.Response, responses),
-        mobilities=table(scratch.Mobility, mobilities),
+        loads=table(fem.Number, len(draft.bodies) + len(draft.couplings)),
+        coupling_shares=table(scratch.Share, assign_lanes(draft)),
+        contact_groups=table(scratch.ContactGroup, unknowns // 4 + min(patches, unknowns)),
         coupling_factor=table(fem.Number, sum(triangles)),
         unknowns=table(scratch.Unknown, unknowns),
         tangents=table(scratch.Tangent, unknowns),
         near=table(scratch.Index, max(map(len, draft.corners), default=0)),
-        system=table(fem.Number, newton * (newton + 1)),
+        equations=table(scratch.Equations, newton),
+        block_places=table(scratch.Index, newton**2),
+        blocks=table(scratch.Block, min(newton**2, scratch.NEWTON_BLOCKS)),
         secants=table(scratch.Secant, scratch.HISTORY * unknowns),
     )
 
 
-def _ports(draft: Draft, shared: bool) -> tuple[list[Entry], int, int]:
-    """And how many responses and mobilities they need."""
+def _ports(draft: Draft, shared: bool) -> tuple[list[Entry], int]:
+    """And how many responses they need."""
     ports: list[Entry] = []
-    responses = mobilities = 0
+    responses = 0
     for index, (tree, following) in enumerate(pairwise([*draft.trees, {"first_port": draft.ports}])):
-        (first_body, end_body), first_port = tree["bodies"], tree["first_port"]
-        response, row = (0, 0) if shared else (responses, mobilities)
-        count = following["first_port"] - first_port
-        for _ in range(count):
-            ports.append({"tree": index, "row": row - first_port, "responses": response - first_body})
-            response, row = response + end_body - first_body, row + count
-        responses, mobilities = max(responses, response), max(mobilities, row)
-    return ports, responses, mobilities
+        first, rows = 0 if shared else responses, len(range(*tree["bodies"])) + len(range(*tree["couplings"]))
+        count = following["first_port"] - tree["first_port"]
+        ports += [{"tree": index, "first_response": first + number * rows} for number in range(count)]
+        responses = max(responses, first + count * rows)
+    return ports, responses

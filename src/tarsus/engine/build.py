@@ -1,6 +1,5 @@
 """Compiles a scene to the engine's tables."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -22,7 +21,7 @@ from tarsus.engine.build_start import (
     warn_of_coarse_step,
     warn_of_overlap,
 )
-from tarsus.engine.build_ties import add_ties, assign_lanes
+from tarsus.engine.build_ties import add_ties
 from tarsus.engine.build_tree import Skeleton, add_skeleton
 from tarsus.engine.calls import address_of
 from tarsus.engine.channels import Layout
@@ -114,8 +113,8 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     add_joints(draft, name, setup, skeleton, geared, following=scene.fidelity == "type1")
     size = robot_size(parts, poses)
     elastic = add_shapes(draft, scene, name, skeleton, parts, size)
-    add_ties(draft, name, setup, skeleton, poses, size)
-    ports = _add_ports(draft, setup, skeleton, draft.couplings[starts["couplings"] :])
+    add_ties(draft, scene, name, skeleton, size)
+    has_couplings = len(draft.couplings) > starts["couplings"]
     first_part, fluid_column = len(draft.parts), add_parts(draft, scene, name, skeleton)
     add_pushes(draft, setup, skeleton, inertias)
     add_gravity_compensation(draft, scene, name, skeleton)
@@ -128,10 +127,11 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     floats_freely = setup.floats and robot.base_losses is None  # else the base is simulated as six joints
     is_free = floats_freely and fluid_column < 0
     can_fly = is_free and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
-    is_lone = is_free and not ports["tie_ports"] and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
+    is_lone = is_free and not has_couplings and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
     draft.trees.append(
         {key: (starts[key], len(rows)) for key, rows in lists.items()}
-        | ports
+        | {"first_port": _add_ports(draft, setup, skeleton)}
+        | {"moving_mass": sum(body.get("mass", 0.0) for body in draft.bodies[skeleton.anchor + 1 :]) or mass}
         | {"bodies": skeleton.bodies, "links": skeleton.links, "extent": size, "mass": mass}
         | {"recorded": _recorded_ends(draft, skeleton)}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
@@ -147,14 +147,12 @@ def _recorded_ends(draft: Draft, skeleton: Skeleton) -> tuple[int, int]:
     return max(links, default=-1) + 1, max((draft.links[index]["body"] for index in links), default=-1) + 1
 
 
-def _add_ports(draft: Draft, setup: RobotSetup, skeleton: Skeleton, ties: list[Entry]) -> Entry:
-    """Leaves room for one for every six couplings, and one for each body that can touch."""
-    first, for_ties = draft.ports, math.ceil(len(ties) / 6)
-    assign_lanes(ties, first)
-    links = [link.name for link in setup.model.links if link.collisions]
+def _add_ports(draft: Draft, setup: RobotSetup, skeleton: Skeleton) -> int:
+    """Leaves room for one for each body that can touch. Returns the first."""
+    first, links = draft.ports, [link.name for link in setup.model.links if link.collisions]
     links += [pad.link for _, pad in setup.link_pads()]
-    draft.ports += for_ties + len({skeleton.mounts[link].body for link in links})
-    return {"first_port": first, "tie_ports": for_ties}
+    draft.ports += len({skeleton.mounts[link].body for link in links})
+    return first
 
 
 def _is_one_free_body(bodies: list[Entry]) -> bool:

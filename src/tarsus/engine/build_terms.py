@@ -54,4 +54,4 @@ def _add_tendon(draft: Draft, robot: Robot, joint: Joint, skeleton: Skeleton) ->
     moved = min((loads[name] + robot.joint[name].armature) / factor**2 for name, factor in joint.tendon)
     draft.bodies[own]["armature"] = max(joint.armature, _TENDON_INERTIA * (moved or 1.0))
     terms = [(own, (-1.0,)), *((body_of[name], (factor,)) for name, factor in joint.tendon)]
-    draft.couplings.append(_sum_of(draft, terms) | {"has_own_joint": True})
+    draft.couplings.append(_sum_of(draft, terms))

@@ -5,31 +5,22 @@ from tarsus.engine.jit import inline, kernel
 from tarsus.engine.limit_surfaces import open_cone, shares_cone
 from tarsus.engine.model_tables import Model
 from tarsus.engine.pads import node_law
-from tarsus.engine.patches import patch_mobility, relative
+from tarsus.engine.patches import relative
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import Slot, State
 from tarsus.engine.tree import point_acceleration
 from tarsus.engine.vectors import (
     ZERO,
     Mat3,
-    Vec3,
     add,
-    add_matrices,
     add_scaled,
     dot,
-    invert_symmetric,
     norm,
     rotate,
     scale,
 )
-from tarsus.engine.wide import (
-    Columns,
-    Mat6,
-    narrow,
-)
 from tarsus.engine.work_tables import Contact, Island, Patch, Unknown, Work
 
-_IMMOVABLE = 1e-9  # a normal mobility below this share of the whole robot's: a force there moves nothing
 _RECOVERY = 9.81  # an overlap is undone at no more than this acceleration times dt, so nothing is launched
 _WEDGED = 30.0  # weights, above which a force slows that down: against a wedge, it would pump in energy
 # A rigid point gives this much more along the ground than into it. With less, points that hold the same
@@ -55,10 +46,7 @@ def is_rigid(contact: Contact) -> bool:
 def open_contacts(model: Model, state: State, work: Work, island: Island) -> None:
     """Each contact's law for this step, and a first guess at its impulse from the last two steps."""
     placed, patch_index = work.trees[island.first_tree], island.first_patch
-    is_piled = (
-        placed.next >= 0
-        or placed.ports[1] - placed.ports[0] - model.trees[island.first_tree].tie_ports > _FEET
-    )
+    is_piled = placed.next >= 0 or placed.ports[1] - placed.ports[0] > _FEET
     island.slack = _SLACK * model.settings[0].dt ** 2 if is_piled else 0.0
     while patch_index >= 0:
         patch = work.patches[patch_index]
@@ -138,43 +126,6 @@ def _sinking(model: Model, work: Work, contact: Contact) -> float:
     settings, body = model.settings[0], work.bodies[model.links[contact.link].body]
     curving = add(point_acceleration(body, body.bias_acceleration, contact.offset), settings.gravity)
     return max(0.0, -0.5 * settings.dt * dot(curving, contact.normal))
-
-
-@kernel
-def weigh_contacts(work: Work, island: Island) -> None:
-    """Each contact's mobility, from that of its patch."""
-    patch_index = island.first_patch
-    while patch_index >= 0:
-        patch = work.patches[patch_index]
-        whole, patch_index = patch_mobility(work, patch), patch.next
-        for index in range(patch.contacts[0], patch.contacts[1]):
-            contact, unknown = work.contacts[index], unknown_of(work, index)
-            reach, offset = _reach(whole, contact.offset), contact.offset
-            rigid = (
-                at_point(narrow(reach[0]), offset),
-                at_point(narrow(reach[1]), offset),
-                at_point(narrow(reach[2]), offset),
-            )
-            mobility = add_matrices(rigid, contact.compliance)
-            contact.reach, contact.mobility = reach, mobility
-            unknown.weight = (mobility[0][0] + mobility[1][1] + mobility[2][2]) / 3.0
-            contact.inertia = invert_symmetric(mobility)
-            # No force can undo the overlap of a point that the joints pin, so it is not asked for.
-            is_pinned = dot(contact.normal, rotate(rigid, contact.normal)) * island.mass < _IMMOVABLE
-            waived = contact.recovery if is_pinned else 0.0
-            contact.excess = add_scaled(contact.excess, contact.normal, waived - contact.waived)
-            contact.waived = waived
-
-
-@inline
-def _reach(mobility: Mat6, offset: Vec3) -> Columns:
-    about_x, about_y, about_z, along_x, along_y, along_z = mobility
-    x, y, z = offset
-    return (
-        along_x + about_y * z - about_z * y,
-        along_y + about_z * x - about_x * z,
-        along_z + about_x * y - about_y * x,
-    )
 
 
 @inline

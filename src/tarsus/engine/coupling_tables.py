@@ -4,7 +4,7 @@ from tarsus.engine.rows import Row
 from tarsus.engine.spatial import Six
 from tarsus.engine.vectors import Vec3
 
-# Coupling.kind. Two points stay together ALONG a world axis, or two directions stay at a right ANGLE.
+# Coupling.kind. Two points stay together ALONG an axis of the body, or two directions at a right ANGLE.
 # An EQUATION keeps a sum of terms, or two points' distance, at `rest`. A LIMIT keeps either below it.
 EQUATION, ALONG, ANGLE, SPRING, LIMIT = range(5)
 TERM_SIZE = 5
@@ -12,13 +12,14 @@ TERM_SIZE = 5
 
 class Coupling(Row):
     kind: int
-    port: int  # six couplings share a port, each along its own `lane`
+    shares: (
+        int  # a body's row in `Work.coupling_shares` is at this plus its index. Six couplings have one each.
+    )
     lane: Six
     body: int
     other: int
     first_term: int  # see `coupling_terms.py`
     terms: int
-    has_own_joint: bool  # `body` is a tendon's: it has next to no inertia, and carries nothing
     links: tuple[int, int]
     point: Vec3  # in the body's frame; for an ANGLE a direction
     other_point: Vec3
@@ -38,8 +39,7 @@ class Coupling(Row):
 class CouplingState(Row):
     force: float
     is_idle: bool  # released, or slack
-    was_solved: bool  # in the last step, rather than implied by the others
-    missed: float  # what the last step's prediction of the error lacked
+    expected: float  # the error that the last step predicted for this one
     inertia: float  # that it moved in the last step
     table_place: int
 
@@ -47,15 +47,17 @@ class CouplingState(Row):
 class CouplingWork(Row):
     """Its rate is wrench · the body's velocity + other_wrench · the other's."""
 
-    unknown: int
     wrench: Six
     other_wrench: Six
     error: float  # of a SPRING: its length
     curving: float  # the rate's change per time, if no joint accelerated
     pull: float  # from a spring's table
     spring: tuple[float, float]  # its elastic and damping impulse: spring[0] − spring[1] × the rate's change
-    compliance: float  # the solver makes rate + compliance × impulse + excess zero
-    excess: float
-    pivot: float  # 0 if the other couplings imply this one
+    excess: float  # the solver makes rate + compliance × impulse + excess zero
+    rate: float  # before the kick
+    mobility: float  # its diagonal entry of the Delassus matrix
+    inverse_pivot: float  # near zero if the other couplings imply this one
+    free_error: float  # see `couplings.find_free_errors`
+    impulse: float
     revisions: int
     elastic_energy: float

@@ -1,78 +1,137 @@
-"""The couplings in the solver. They are all linear, so each sweep solves for them at once, by L D Lᵀ."""
+"""Eliminates a tree's couplings exactly, before the contacts are solved.
+
+Each coupling is a linear equation, rate + compliance × impulse + excess = 0. The LDLᵀ factorisation of their
+Delassus matrix continues that of the tree, so each coupling adds one row to every port, with a negative
+pivot. The contacts then see the mechanism with its loops closed.
+
+A row that the others imply, or nearly so, has a pivot d close to zero. No fixed threshold can tell round-off
+from a short lever, so 1/d is replaced by Tikhonov's d / (d² + ε²). A row with d ≫ ε holds exactly, and one
+with d ≪ ε carries almost no force.
+"""
 
 from tarsus.engine.coupling_tables import SPRING, Coupling, CouplingState, CouplingWork
+from tarsus.engine.coupling_terms import count_ends, coupling_end
+from tarsus.engine.factor import own_change
 from tarsus.engine.fem_tables import Number
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Tree
-from tarsus.engine.ports import apply_impulse
-from tarsus.engine.spatial import ZERO_SIX, add_scaled6, dot6
-from tarsus.engine.state_tables import State
-from tarsus.engine.vectors import ZERO
-from tarsus.engine.wide import (
-    inner,
-    times_mat6,
-    wide,
-)
-from tarsus.engine.work_tables import Unknown, Work
+from tarsus.engine.lanes import Wide
+from tarsus.engine.model_tables import SLIDE, Model, Tree
+from tarsus.engine.spatial import ZERO_SIX, Six, dot6
+from tarsus.engine.state_tables import FOLLOWING, MOVING, State
+from tarsus.engine.wide import Mat6, add_outer, inner, times_mat6, uniform_mat6, wide
+from tarsus.engine.work_tables import GIVE, Port, TreeWork, Work
 
-_REDUNDANT = 1e-10  # a pivot below this share of its mobility: a planar loop needs no third equation
+BLOCK = 6  # couplings that are worked on at once, each in its own lane
+
+_REDUNDANT = 1e-4  # ε, times the mass of the tree's moving bodies
+_ROUNDING = 1e-12  # the least ε, over a row's own mobility
 _NEGLIGIBLE = 1e-9  # of a mobility or an inertia
 
 
 @inline
 def _entry(work: Work, tree: Tree, row: int, column: int) -> Number:
+    """Of L D, below the diagonal."""
     return work.coupling_factor[tree.first_factor + row * (row + 1) // 2 + column]
 
 
-@inline
-def _unknown(work: Work, index: int) -> Unknown:
-    return work.unknowns[work.couplings[index].unknown]
-
-
 @kernel
-def weigh_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
-    """Set each coupling's law, and factorise their mobilities."""
-    first = tree.couplings[0]
-    for row in range(tree.couplings[1] - first):
-        coupling, here = model.couplings[first + row], work.couplings[first + row]
-        unknown = work.unknowns[here.unknown]
-        for column in range(row + 1):
-            earlier = model.couplings[first + column]
-            matrix = work.mobilities[work.ports[coupling.port].row + earlier.port].matrix
-            value = inner(wide(coupling.lane), times_mat6(matrix, earlier.lane))
-            unknown.weight = value  # the last one is its own
-            for before in range(column):
-                pivot = work.couplings[first + before].pivot
-                value -= (
-                    _entry(work, tree, row, before).value * _entry(work, tree, column, before).value * pivot
-                )
-            pivot = work.couplings[first + column].pivot
-            _entry(work, tree, row, column).value = (
-                value if column == row else value / pivot if pivot > 0.0 else 0.0
-            )
-        least = _NEGLIGIBLE / tree.mass
-        mobility = max(unknown.weight, least)
-        rate = dot6(coupling.lane, work.ports[coupling.port].old_velocity)
-        _set_law(coupling, state.couplings[first + row], here, rate, mobility, state.clock[0].kick)
-        here.pivot = _entry(work, tree, row, row).value + here.compliance
-        if here.compliance == 0.0 and (unknown.weight < least or here.pivot < _REDUNDANT * mobility):
-            here.pivot, unknown.impulse = 0.0, ZERO
-        if coupling.has_own_joint:  # whose mobility would dwarf all else in the solver's measure of error
-            unknown.weight = max(unknown.weight - work.bodies[coupling.body].compliance, least)
+def factorise_couplings(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
+    """After the tree and its ports are factorised."""
+    first, end = tree.couplings
+    for index in range(first, end):
+        _respond(model, state, work, tree, index)
+    for block in range(first, end, BLOCK):
+        for earlier in range(first, block + 1, BLOCK):
+            shares = (model.couplings[block].shares, model.couplings[earlier].shares)
+            matrix = _mobility(model, state, work, tree, shares)
+            for column in range(earlier, min(earlier + BLOCK, end)):
+                moved = matrix[column - earlier]
+                for row in range(max(block, column), min(block + BLOCK, end)):
+                    value = inner(wide(model.couplings[row].lane), moved)
+                    _entry(work, tree, row - first, column - first).value = value
+    for row in range(end - first):
+        _eliminate_row(model, state, work, tree, row)
+    for index in range(placed.ports[0], placed.ports[1]):
+        _close_port(model, work, tree, work.ports[index])
 
 
 @inline
-def _set_law(
-    coupling: Coupling, memory: CouplingState, here: CouplingWork, rate: float, mobility: float, kick: float
-) -> None:
-    """A spring, or a closure that has let go, gives an impulse less an inertia times its change of rate."""
-    if coupling.kind != SPRING and not memory.is_idle:
-        return
-    impulse, inertia = -kick * here.pull, _NEGLIGIBLE / mobility
+def _respond(model: Model, state: State, work: Work, tree: Tree, index: int) -> None:
+    """Writes one coupling's column of Y into its lane, and finds its rate before the kick."""
+    coupling, here = model.couplings[index], work.couplings[index]
+    if (index - tree.couplings[0]) % BLOCK == 0:
+        for body in range(tree.bodies[0], tree.bodies[1]):
+            work.coupling_shares[coupling.shares + body].share = wide(ZERO_SIX)
+    here.rate = 0.0
+    for number in range(count_ends(coupling)):
+        end = coupling_end(model, state, coupling, here, number)
+        here.rate += _respond_to_end(model, state, work, tree, coupling, end)
+
+
+@inline
+def _respond_to_end(
+    model: Model, state: State, work: Work, tree: Tree, coupling: Coupling, end: tuple[int, Six, float]
+) -> float:
+    """`end` is a body, a wrench on it and a torque within its joint. Returns their rate of work."""
+    index, wrench, own = end
+    passed_on, rate = wide(wrench), own * state.bodies[index].v
+    while index != tree.bodies[0]:
+        body, response = work.bodies[index], work.coupling_shares[coupling.shares + index]
+        share = own + inner(wide(body.axis), passed_on)
+        passed_on = passed_on - body.coupling * (body.compliance * share)
+        response.share = response.share + wide(coupling.lane) * share
+        rate += dot6(body.axis, wrench) * state.bodies[index].v
+        index, own = model.bodies[index].parent, -body.shared_inertia * body.compliance * share
+    return rate
+
+
+@inline
+def _mobility(model: Model, state: State, work: Work, tree: Tree, shares: tuple[int, int]) -> Mat6:
+    """Between two blocks of couplings.
+
+    A joint that sticks or rests on a stop counts as slightly elastic here. Otherwise a loop whose joints are
+    all held would look redundant, and would have no force with which to release the one that must move.
+    """
+    matrix, elastic = uniform_mat6(0.0), GIVE / tree.moving_mass
+    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+        compliance, hold = work.bodies[index].compliance, state.bodies[index].hold
+        if hold != MOVING and hold != FOLLOWING:
+            compliance = elastic if model.bodies[index].kind == SLIDE else elastic / tree.extent**2
+        moved = work.coupling_shares[shares[0] + index].share * compliance
+        matrix = add_outer(matrix, moved, work.coupling_shares[shares[1] + index].share)
+    return matrix
+
+
+@inline
+def _eliminate_row(model: Model, state: State, work: Work, tree: Tree, row: int) -> None:
+    first = tree.couplings[0]
+    coupling, memory = model.couplings[first + row], state.couplings[first + row]
+    here, diagonal = work.couplings[first + row], _entry(work, tree, row, row)
+    here.mobility = max(diagonal.value, _NEGLIGIBLE / tree.moving_mass)
+    for before in range(row):
+        factor = _entry(work, tree, row, before).value * work.couplings[first + before].inverse_pivot
+        for column in range(before + 1, row + 1):
+            _entry(work, tree, row, column).value -= factor * _entry(work, tree, column, before).value
+    pivot = max(diagonal.value, 0.0)
+    if coupling.kind == SPRING or memory.is_idle:
+        here.inverse_pivot = 1.0 / (pivot + _set_soft_law(coupling, memory, here, state.clock[0].kick))
+    else:
+        least = max(_REDUNDANT / tree.moving_mass, _ROUNDING * here.mobility)
+        here.inverse_pivot = pivot / (pivot * pivot + least * least)
+
+
+@inline
+def _set_soft_law(coupling: Coupling, memory: CouplingState, here: CouplingWork, kick: float) -> float:
+    """A spring, or a closure that has let go, gives an impulse less an inertia times its change of rate.
+
+    Returns its compliance.
+    """
+    impulse, inertia = -kick * here.pull, _NEGLIGIBLE / here.mobility
     if not memory.is_idle:
-        impulse += here.spring[0] - kick * coupling.damping * rate * is_stretched(coupling, here)
+        impulse += here.spring[0] - kick * coupling.damping * here.rate * is_stretched(coupling, here)
         inertia = max(inertia, here.spring[1])
-    here.compliance, here.excess = 1.0 / inertia, -rate - impulse / inertia
+    here.excess = -here.rate - impulse / inertia
+    return 1.0 / inertia
 
 
 @inline
@@ -81,26 +140,77 @@ def is_stretched(coupling: Coupling, here: CouplingWork) -> bool:
     return here.error > coupling.rest or not coupling.is_tendon
 
 
+@inline
+def _close_port(model: Model, work: Work, tree: Tree, port: Port) -> None:
+    """Appends the couplings' rows to a port, and takes from its mobility what they prevent."""
+    first, end = tree.couplings
+    for block in range(first, end, BLOCK):
+        matrix = uniform_mat6(0.0)
+        for index in range(port.first_response, port.end_of_joints):
+            joint = work.responses[index]
+            shares = work.coupling_shares[model.couplings[block].shares + joint.pivot].share
+            matrix = add_outer(matrix, joint.share * joint.compliance, shares)
+        for index in range(block, min(block + BLOCK, end)):
+            share = times_mat6(matrix, model.couplings[index].lane)
+            for before in range(index - first):
+                earlier = work.responses[port.end_of_joints + before]
+                share = share + earlier.share * (
+                    earlier.compliance * _entry(work, tree, index - first, before).value
+                )
+            response = work.responses[port.end_of_joints + index - first]
+            response.share, response.pivot = share, len(work.bodies) + index
+            response.compliance = -work.couplings[index].inverse_pivot
+            port.mobility = add_outer(port.mobility, share * response.compliance, share)
+    port.end_response = port.end_of_joints + end - first
+
+
 @kernel
-def sweep_couplings(model: Model, work: Work, tree: Tree) -> None:
-    first, count = tree.couplings[0], tree.couplings[1] - tree.couplings[0]
-    for row in range(count):
-        coupling, here = model.couplings[first + row], work.couplings[first + row]
-        unknown = work.unknowns[here.unknown]
-        wrong = dot6(coupling.lane, work.ports[coupling.port].velocity)
-        wrong += here.compliance * unknown.impulse[0] + here.excess
-        for column in range(row):
-            wrong += _entry(work, tree, row, column).value * _unknown(work, first + column).change[0]
-        unknown.change = (-wrong, 0.0, 0.0)
-    added = ZERO_SIX
-    for row in range(count - 1, -1, -1):
-        coupling, here = model.couplings[first + row], work.couplings[first + row]
-        unknown = work.unknowns[here.unknown]
-        change = unknown.change[0] / here.pivot if here.pivot > 0.0 else 0.0
-        for later in range(row + 1, count):
-            change -= _entry(work, tree, later, row).value * _unknown(work, first + later).change[0]
-        unknown.change, unknown.impulse = (change, 0.0, 0.0), (unknown.impulse[0] + change, 0.0, 0.0)
-        added = add_scaled6(added, coupling.lane, change)
-        if row % 6 == 0:
-            apply_impulse(work, coupling.port, added)
-            added = ZERO_SIX
+def find_free_errors(model: Model, work: Work, tree: Tree) -> None:
+    """Forward substitution: by how much each equation is missed if only the couplings before it act."""
+    first, end = tree.couplings
+    for block in range(first, end, BLOCK):
+        changes = wide(ZERO_SIX)
+        for body in range(tree.bodies[0] + 1, tree.bodies[1]):
+            share = work.coupling_shares[model.couplings[block].shares + body].share
+            changes = changes + share * own_change(work.bodies[body])
+        for index in range(block, min(block + BLOCK, end)):
+            here = work.couplings[index]
+            error = here.rate + here.excess + inner(wide(model.couplings[index].lane), changes)
+            for before in range(index - first):
+                earlier = work.couplings[first + before]
+                factor = _entry(work, tree, index - first, before).value * earlier.inverse_pivot
+                error -= factor * earlier.free_error
+            here.free_error = error
+
+
+@kernel
+def solve_couplings(model: Model, work: Work, tree: Tree) -> None:
+    """Back substitution, once the ports have added their part. Hands the impulses to the joints."""
+    first, end = tree.couplings
+    impulses = wide(ZERO_SIX)
+    for index in range(end - 1, first - 1, -1):
+        coupling, here = model.couplings[index], work.couplings[index]
+        error = here.free_error
+        for later in range(index + 1, end):
+            error += _entry(work, tree, later - first, index - first).value * work.couplings[later].impulse
+        here.impulse = -here.inverse_pivot * error
+        impulses = impulses + wide(coupling.lane) * here.impulse
+        if (index - first) % BLOCK == 0:
+            _load_joints(work, tree, coupling.shares, impulses)
+            impulses = wide(ZERO_SIX)
+
+
+@inline
+def _load_joints(work: Work, tree: Tree, shares: int, impulses: Wide) -> None:
+    for body in range(tree.bodies[0] + 1, tree.bodies[1]):
+        work.bodies[body].unbalanced += inner(work.coupling_shares[shares + body].share, impulses)
+
+
+@kernel
+def rate_change(model: Model, state: State, work: Work, index: int) -> float:
+    """Of a coupling over the kick, once the joints' changes of velocity are found."""
+    coupling, change = model.couplings[index], 0.0
+    for number in range(count_ends(coupling)):
+        body, wrench, own = coupling_end(model, state, coupling, work.couplings[index], number)
+        change += dot6(wrench, work.bodies[body].velocity_change) + own * work.bodies[body].change
+    return change

@@ -39,25 +39,53 @@ def factorise(model: Model, state: State, work: Work, tree: Tree) -> None:
         body, here, limb = model.bodies[index], work.bodies[index], limb_of(model, work, index)
         if body.parts[1] > body.parts[0]:
             _add_fluid(state, body, limb)
-        inertia, taken = with_own_inertia(limb, body, here), limb.impulse + wide(here.bias) * kick
+        inertia = with_own_inertia(limb, body, here)
         axis, coupling = wide(here.axis), times_mat6(inertia, here.axis)
         moved = inner(axis, coupling)
         here.inertia = moved + body.armature
         pivot = moved + (body.armature + here.passive_inertia + here.drive_inertia)
-        unbalanced = here.passive_impulse + here.drive_impulse - inner(axis, taken)
         if body.paired_child > 0:
             child = work.bodies[body.paired_child]
             shared, dragged = child.shared_inertia, child.shared_inertia * child.compliance
             coupling = coupling - child.coupling * dragged
             pivot -= dragged * (2.0 * inner(axis, child.coupling) + shared)
-            unbalanced -= shared * own_change(child)
-        here.coupling, here.pivot, here.unbalanced = coupling, pivot, unbalanced
+        here.coupling, here.pivot = coupling, pivot
         here.compliance = 1.0 / pivot if state.bodies[index].hold == MOVING else 0.0
-        limb.impulse = taken + coupling * own_change(here)
+        _pass_impulse(work, body, here, limb, kick)
         limb.inertia = add_outer(inertia, coupling * -here.compliance, coupling)
         join_limbs(model, work, body)
     if tree.floats:
         _factorise_base(model, state, work, base_of(tree))
+
+
+@kernel
+def eliminate_impulses(model: Model, state: State, work: Work, tree: Tree) -> None:
+    """What `factorise` does to the bias and the joints' impulses, for a tree whose matrix is as it was."""
+    kick, base = state.clock[0].kick, base_of(tree)
+    for place in range(tree.bodies[1] - 1, base - 1 if tree.floats else base, -1):
+        index = model.bodies[place].by_depth
+        body, here, limb = model.bodies[index], work.bodies[index], work.limbs[model.bodies[index].limb]
+        if body.subtree_end == index + 1:
+            limb.impulse = wide(ZERO_SIX)
+        if body.parts[1] > body.parts[0]:
+            _add_fluid(state, body, limb)
+        _pass_impulse(work, body, here, limb, kick)
+        if model.bodies[body.parent].limb != body.limb:
+            trunk = work.limbs[model.bodies[body.parent].limb]
+            trunk.impulse = trunk.impulse + limb.impulse
+    for index in range(base - 1, tree.bodies[0], -1):
+        _pass_impulse(work, model.bodies[index], work.bodies[index], work.limbs[model.bodies[base].limb], 0.0)
+
+
+@inline
+def _pass_impulse(work: Work, body: Body, here: BodyWork, limb: Limb, kick: float) -> None:
+    taken = limb.impulse + wide(here.bias) * kick
+    unbalanced = here.passive_impulse + here.drive_impulse - inner(wide(here.axis), taken)
+    if body.paired_child > 0:
+        child = work.bodies[body.paired_child]
+        unbalanced -= child.shared_inertia * own_change(child)
+    here.unbalanced = unbalanced
+    limb.impulse = taken + here.coupling * own_change(here)
 
 
 @kernel

@@ -12,7 +12,7 @@ from tarsus.engine.fem_supports import motion_in_pad
 from tarsus.engine.fem_tables import LEGS, FemPadState, Number
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
-from tarsus.engine.patches import patch_mobility, patch_velocity, push_apart
+from tarsus.engine.patches import patch_velocity, push_apart
 from tarsus.engine.rows import Table
 from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, scale6, times_sym6, wrench_at
 from tarsus.engine.state_tables import State
@@ -50,7 +50,7 @@ def sweep_fem_pads(model: Model, state: State, work: Work, island: Island, goal:
 @inline
 def _balance(state: State, work: Work, patch: Patch) -> None:
     """Solve (1 + K W) x = the pads' impulses less their legs', with K their tangent and W the mobility."""
-    present, mobility = patch_velocity(work, patch), patch_mobility(work, patch)
+    present, mobility = patch_velocity(work, patch), patch.mobility
     for column in range(6):
         _put_column(work.numbers, column, _resistance(state, work, patch, narrow(mobility[column])))
         work.numbers[7 * column + column].value += 1.0

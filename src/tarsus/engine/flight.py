@@ -4,7 +4,7 @@ The step conserves them only to second order in the joints' changes of velocity,
 jerked. So while only gravity acts, the base's velocity is projected back onto the momenta of the take-off.
 """
 
-from tarsus.engine.floating import base_of
+from tarsus.engine.floating import base_of, base_velocity
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.spatial import (
@@ -27,6 +27,7 @@ from tarsus.engine.vectors import (
     cross,
     dot,
     invert_symmetric,
+    largest,
     rotate,
     scale,
     sub,
@@ -35,6 +36,9 @@ from tarsus.engine.work_tables import TreeWork, Work
 
 # A rod's least moment over its greatest. Below it, a tiny error would spin the rod up about its own axis.
 _SLENDER = 1e-2
+# The base's turn in a step [rad] above which the angular momentum is left alone. The step keeps a rigid
+# body's energy at any speed, and the projection would spoil that.
+_FAST = 0.06
 
 
 @kernel
@@ -51,7 +55,7 @@ def keep_momenta(
         return
     settings = model.settings[0]
     own.momentum = add_scaled(own.momentum, settings.gravity, tree.mass * settings.dt)
-    if _is_slender(inertia):
+    if _is_slender(inertia) or largest(base_velocity(state, tree, 0.0)[0]) * settings.dt > _FAST:
         own.angular_momentum, spin = angular, ZERO
     else:
         spin = rotate(invert_symmetric(inertia), sub(own.angular_momentum, angular))
@@ -64,7 +68,7 @@ def keep_momenta(
 @inline
 def _is_flying(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> bool:
     index, dt = state.clock[0].index, model.settings[0].dt
-    flying = tree.can_fly and (placed.ports[1] == placed.ports[0] or work.ports[placed.ports[1] - 1].body < 0)
+    flying = tree.can_fly and placed.ports[1] == placed.ports[0]
     for push_index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[push_index]
         flying = flying and not push.start - dt < index * dt < push.stop + dt

@@ -23,13 +23,13 @@ from tarsus.engine.vectors import (
     IDENTITY,
     UP,
     ZERO,
+    ZERO_MATRIX,
     Mat3,
     Vec3,
-    add_matrices,
+    add,
     add_scaled,
     cross,
     dot,
-    invert_symmetric,
     norm,
     rotate,
     scale,
@@ -37,25 +37,33 @@ from tarsus.engine.vectors import (
     tangential,
     unrotate,
 )
-from tarsus.engine.work_tables import Arc, Contact
+from tarsus.engine.work_tables import Arc, Contact, Unknown
 
 _SLIDING_ROUNDS = 20
-_LEAST_GRIP = 1e-8  # of a point that slides by while it hardly presses
-_PRECISION = 3e-5  # of the friction; the result is then put on the cone exactly
+_PRECISION = 1e-6  # of the friction; the result is then put on the cone exactly
 
 
 @inline
-def next_impulse(model: Model, arc: Arc, contact: Contact, impulse: Vec3, velocity: Vec3) -> Vec3:
-    """The impulse that satisfies the law, given the surfaces' relative velocity under the present one."""
+def next_impulse(
+    model: Model, arc: Arc, contact: Contact, impulse: Vec3, velocity: Vec3, stays_jammed: bool
+) -> Vec3:
+    """The impulse that satisfies the law, given the surfaces' relative velocity under the present one.
+
+    Some points can either open or be jammed by their own friction, as in Painlevé's paradox. They open,
+    unless they carry load now and `stays_jammed`.
+    """
     normal = contact.normal
     contact.sliding = False
     along_normal = rotate(contact.mobility, normal)
-    if dot(velocity, normal) >= dot(along_normal, impulse):
+    can_open = dot(velocity, normal) >= dot(along_normal, impulse)
+    if can_open and not (stays_jammed and dot(impulse, normal) > 0.0):
         return ZERO
     sticking = sub(impulse, rotate(contact.inertia, velocity))
     pressure, friction = dot(sticking, normal), tangential(sticking, normal)
     if pressure > 0.0 and dot(friction, friction) <= (contact.mu * pressure) ** 2:
         return sticking
+    if can_open:
+        return ZERO
     free_velocity = sub(velocity, rotate(contact.mobility, impulse))
     if contact.is_shaped:
         return _shaped_impulse(model, arc, contact, impulse, free_velocity, sticking)
@@ -67,39 +75,38 @@ def next_impulse(model: Model, arc: Arc, contact: Contact, impulse: Vec3, veloci
 def _slide(
     contact: Contact, normal: Vec3, mu: float, mobility: Mat3, free_velocity: Vec3, sticking: Vec3
 ) -> Vec3:
-    """Sliding against the motion is sticking with a viscous slip, of just the size that reaches the cone.
+    """The impulse of a point that presses, and slides against its friction f: slip = −λ f, |f| = μ pressure.
 
-    `grip` is 0 without friction and 1 without slip. The cone lies between, and is found by the Illinois rule.
-    Unlike turns at the two proximal maps, this holds where friction presses the point harder on the ground.
+    With the normal equation eliminated, the tangential mobility is a 2×2 matrix M, and f = g(λ) / det(M + λ)
+    with g linear in λ. The cone's equation is then |g(λ)| = q(λ), with q quadratic. Each round solves that
+    with |g| replaced by its tangent, which approaches the least root from below. This also holds where
+    friction presses the point harder on the ground. `contact.grip` keeps λ for the next call.
     """
-    normal_mobility = dot(rotate(mobility, normal), normal)
-    typical = 0.5 * (mobility[0][0] + mobility[1][1] + mobility[2][2] - normal_mobility)
-    impulse = scale(normal, -dot(free_velocity, normal) / normal_mobility)
-    low, high, room_low, room_high = 0.0, 1.0, _room(normal, mu, impulse), _room(normal, mu, sticking)
-    enough, last_room = _PRECISION * room_low, 0.0
-    for _ in range(_SLIDING_ROUNDS if room_low > 0.0 else 0):
-        if last_room != 0.0 or not 0.0 < contact.grip < 1.0:  # else the last one is tried first
-            contact.grip = max(low + (high - low) * room_low / (room_low - room_high), _LEAST_GRIP)
-        grip = contact.grip
-        slipping = add_matrices(mobility, by_direction(normal, 0.0, typical * (1.0 - grip) / grip))
-        impulse = scale(rotate(invert_symmetric(slipping), free_velocity), -1.0)
-        room = _room(normal, mu, impulse)
-        if abs(room) <= enough or (room < 0.0 and grip == _LEAST_GRIP):
+    pressed = rotate(mobility, normal)
+    per_normal = 1.0 / dot(pressed, normal)
+    frictionless, lifting = -dot(free_velocity, normal) * per_normal, scale(pressed, per_normal)
+    if mu == 0.0:
+        return scale(normal, frictionless)
+    trace = mobility[0][0] + mobility[1][1] + mobility[2][2] - dot(pressed, lifting)
+    determinant = dot(mobility[0], cross(mobility[1], mobility[2])) * per_normal
+    start = scale(tangential(sticking, normal), determinant)
+    rise = scale(add_scaled(free_velocity, pressed, frictionless), -1.0)
+    square = mu * frictionless
+    linear = square * trace - mu * dot(lifting, rise)
+    constant = square * determinant - mu * dot(lifting, start)
+    slip, g = contact.grip, start
+    for _ in range(_SLIDING_ROUNDS):
+        g = add_scaled(start, rise, slip)
+        size = norm(g)
+        lacking = size - (constant + slip * (linear + slip * square))
+        if abs(lacking) <= _PRECISION * size:
             break
-        kept = 0.5 if room * last_room > 0.0 else 1.0
-        if room > 0.0:
-            low, room_low, room_high = grip, room, kept * room_high
-        else:
-            high, room_high, room_low = grip, room, kept * room_low
-        last_room = room
-    pressure = max(dot(impulse, normal), 0.0)
-    return add_scaled(_onto_disc(tangential(impulse, normal), mu * pressure), normal, pressure)
-
-
-@inline
-def _room(normal: Vec3, mu: float, impulse: Vec3) -> float:
-    """Positive within the cone."""
-    return mu * dot(impulse, normal) - norm(tangential(impulse, normal))
+        slope = linear + 2.0 * slip * square - dot(g, rise) / size
+        root = math.sqrt(slope * slope + 4.0 * square * lacking)
+        slip += 2.0 * lacking / (root + slope) if slope > 0.0 else (root - slope) / (2.0 * square)
+        slip = slip if slip > 0.0 else 0.0  # also where a guess from above has no root
+    contact.grip = slip
+    return scale(add_scaled(g, normal, norm(g) / mu), 1.0 / (determinant + slip * (trace + slip)))
 
 
 @kernel
@@ -146,8 +153,26 @@ def _planar(axes: Mat3, force: Vec3) -> Planar:
     return (dot(axes[0], force), dot(axes[1], force))
 
 
+@kernel
+def linearise_contact(model: Model, contact: Contact, unknown: Unknown, velocity: Vec3) -> tuple[Vec3, Mat3]:
+    """impulse − prox(impulse − relative velocity / weight), and the proximal map's derivative.
+
+    A leg of a finite-element pad has no law of its own, and keeps its impulse.
+    """
+    if contact.is_leg:
+        return ZERO, ZERO_MATRIX
+    velocity = add(velocity, add(contact.excess, rotate(contact.compliance, unknown.impulse)))
+    trial, contact.sliding = add_scaled(unknown.impulse, velocity, -1.0 / unknown.weight), False
+    if dot(trial, contact.normal) <= 0.0:
+        return unknown.impulse, ZERO_MATRIX
+    linearised = _linearise_round(contact, unknown.impulse, trial)
+    if contact.sliding and contact.is_shaped:
+        return _linearise_shaped(model, contact, unknown.impulse, trial)
+    return linearised
+
+
 @inline
-def linearise_round(contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
+def _linearise_round(contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
     """impulse − prox(trial) for a trial that presses, and the proximal map's derivative."""
     normal = contact.normal
     pressure, friction = dot(trial, normal), tangential(trial, normal)
@@ -170,8 +195,8 @@ def _two_outer(a: Vec3, b: Vec3, c: Vec3, d: Vec3) -> Mat3:
     )
 
 
-@kernel
-def linearise_shaped(model: Model, contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
+@inline
+def _linearise_shaped(model: Model, contact: Contact, impulse: Vec3, trial: Vec3) -> tuple[Vec3, Mat3]:
     """impulse − prox(trial) for a trial that presses, and the proximal map's derivative."""
     normal = contact.normal
     axes = (contact.grain, across_grain(model.pairs[contact.pair], normal, contact.grain), normal)

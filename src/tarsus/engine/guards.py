@@ -1,21 +1,25 @@
 """Checks a step's result: against the guess that its bias was found with, and for running away."""
 
-from tarsus.engine.floating import accelerate_base, base_of, base_velocity
+from tarsus.engine.floating import base_of, base_velocity
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import SLIDE, Model, Tree
-from tarsus.engine.spatial import scale6
 from tarsus.engine.state_tables import DIVERGED, State
 from tarsus.engine.vectors import add, add_scaled, largest, sub
 from tarsus.engine.work_tables import Work
 
-_POOR_GUESS = 1e-6  # of a joint's turn per step, times the error in that turn as the bias assumed it
-_MAX_TURN = 30.0  # radians in a step
+_SMOOTH_ERROR, _ROUGH_ERROR = 1e-6, 5e-4  # radians
+_FAST_TURN, _MAX_TURN = 0.15, 30.0  # radians in a step
 _MAX_SPEED = 1e5  # m/s
 
 
 @kernel
-def improve_guess(model: Model, state: State, work: Work, tree: Tree) -> bool:
-    """The bias assumed the last accelerations. In fast motion, if they were wrong, take the new ones."""
+def bias_error(model: Model, state: State, work: Work, tree: Tree, is_smooth: bool) -> float:
+    """The angle by which the accelerations that the bias assumed spoil the step, over what is allowed.
+
+    It is about the fastest joint's turn in a step, times the greatest error in such a turn. In smooth or fast
+    motion these errors add up to a drift in energy. Among impacts and switching modes they have either sign,
+    and are far below the step's own error.
+    """
     clock, dt = state.clock[0], model.settings[0].dt
     fastest = error = 0.0
     if tree.floats:
@@ -27,13 +31,22 @@ def improve_guess(model: Model, state: State, work: Work, tree: Tree) -> bool:
             joint, change = state.bodies[index], work.bodies[index].change
             fastest = max(fastest, abs(joint.v + 0.5 * change))
             error = max(error, abs(change - clock.kick * joint.acceleration))
-    if clock.index == 0 or fastest * error * dt * dt < _POOR_GUESS:
-        return False
+    allowed = _SMOOTH_ERROR if is_smooth or fastest * dt > _FAST_TURN else _ROUGH_ERROR
+    return fastest * error * dt * dt / allowed if clock.index > 0 else 0.0
+
+
+@kernel
+def improve_guess(state: State, work: Work, tree: Tree, share: float) -> None:
+    """Move the accelerations that the bias assumes by some share of the way to those that were found."""
+    per_kick = 1.0 / state.clock[0].kick
     if tree.floats:
-        accelerate_base(state, tree, scale6(work.bodies[base_of(tree)].velocity_change, 1.0 / clock.kick))
-    for index in range(base_of(tree) + 1, tree.bodies[1]):
-        state.bodies[index].acceleration = work.bodies[index].change / clock.kick
-    return True
+        angular, linear = work.bodies[base_of(tree)].velocity_change
+        for axis in range(3):
+            work.bodies[tree.bodies[0] + 1 + axis].change = linear[axis]
+            work.bodies[tree.bodies[0] + 4 + axis].change = angular[axis]
+    for index in range(tree.bodies[0] + 1, tree.bodies[1]):
+        joint = state.bodies[index]
+        joint.acceleration += share * (work.bodies[index].change * per_kick - joint.acceleration)
 
 
 @inline

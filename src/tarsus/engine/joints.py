@@ -12,41 +12,47 @@ from tarsus.engine.floating import base_of, kick_base
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import FOLLOWER, SERVO, Body, Model, Tree
 from tarsus.engine.rare_laws import accept_rare_laws, linearise_rare_laws
+from tarsus.engine.relaxation import CYCLING, FIRST_GAIN, MAX_RELEASES, is_relaxed, relaxed
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, FOLLOWING, MOVING, STUCK, BodyState, State
 from tarsus.engine.vectors import Vec3
 from tarsus.engine.work_tables import BodyWork, Work
 
 _SAME_POSITION = 1e-13  # rounding in a joint's position: nearer than this to a stop is on it
-_MAX_RELEASES = 4  # of a joint in a step. Then it stays on the piece that cannot add energy: no cycles.
+_FRICTION_MARGIN = 1e-3  # of its friction. By so much more, a joint that keeps changing its mode may stick.
 
-SETTLED, GAVE_UP, REVISED = range(3)  # of several outcomes, the greatest counts
+# What a look at the modes found. RELOADED changed only impulses, and REVISED also the matrix.
+SETTLED, GAVE_UP, RELOADED, REVISED = range(4)  # of several outcomes, the greatest counts
 
 
 @kernel
 def linearise_joints(model: Model, state: State, work: Work, tree: Tree) -> None:
     dt, kick = model.settings[0].dt, state.clock[0].kick
     for index in range(base_of(tree) + 1, tree.bodies[1]):
-        body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
-        if joint.hold == FOLLOWING and body.damping == body.stiffness == 0.0:
-            here.passive_impulse = here.passive_inertia = here.drive_impulse = here.drive_inertia = 0.0
-            here.held_change = _held_velocity(body, joint, dt) - joint.v
-            continue
-        implicit = kick * implicit_share(dt * (body.kd + body.damping), joint.inertia)
-        servo = body.kp * (joint.target - joint.q) + body.kd * (joint.target_velocity - joint.v)
-        here.servo_impulse = kick * (servo + joint.feedforward) if body.drive == SERVO else 0.0
-        here.servo_inertia = implicit * body.kd + 0.25 * dt * dt * body.kp
-        if joint.saturation == 0.0:
-            here.drive_impulse, here.drive_inertia = here.servo_impulse, here.servo_inertia
-        else:
-            here.drive_impulse, here.drive_inertia = kick * joint.saturation * body.max_torque, 0.0
-        moving = joint.hold == MOVING
-        resisting = body.damping * joint.v + (body.friction * joint.direction if moving else 0.0)
-        here.passive_impulse = -kick * (resisting + body.stiffness * (joint.q - body.rest))
-        here.passive_inertia = implicit * body.damping + 0.25 * dt * dt * body.stiffness
-        here.held_change = 0.0 if moving else _held_velocity(body, joint, dt) - joint.v
-        here.shared_inertia = 0.0
-        if body.has_rare_laws:
-            linearise_rare_laws(body, joint, here, dt, kick)
+        _linearise(model.bodies[index], state.bodies[index], work.bodies[index], dt, kick)
+
+
+@inline
+def _linearise(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: float) -> None:
+    if joint.hold == FOLLOWING and body.damping == body.stiffness == 0.0:
+        here.passive_impulse = here.passive_inertia = here.drive_impulse = here.drive_inertia = 0.0
+        here.held_change = _held_velocity(body, joint, dt) - joint.v
+        return
+    implicit = kick * implicit_share(dt * (body.kd + body.damping), joint.inertia)
+    servo = body.kp * (joint.target - joint.q) + body.kd * (joint.target_velocity - joint.v)
+    here.servo_impulse = kick * (servo + joint.feedforward) if body.drive == SERVO else 0.0
+    here.servo_inertia = implicit * body.kd + 0.25 * dt * dt * body.kp
+    if joint.saturation == 0.0:
+        here.drive_impulse, here.drive_inertia = here.servo_impulse, here.servo_inertia
+    else:
+        here.drive_impulse, here.drive_inertia = kick * joint.saturation * body.max_torque, 0.0
+    moving = joint.hold == MOVING
+    resisting = body.damping * joint.v + (body.friction * joint.direction if moving else 0.0)
+    here.passive_impulse = -kick * (resisting + body.stiffness * (joint.q - body.rest))
+    here.passive_inertia = implicit * body.damping + 0.25 * dt * dt * body.stiffness
+    here.held_change = 0.0 if moving else _held_velocity(body, joint, dt) - joint.v
+    here.shared_inertia = 0.0
+    if body.has_rare_laws:
+        linearise_rare_laws(body, joint, here, dt, kick)
 
 
 @inline
@@ -73,28 +79,79 @@ def _held_velocity(body: Body, joint: BodyState, dt: float) -> float:
 
 
 @kernel
-def revise_joints(model: Model, state: State, work: Work, tree: Tree, cautious: bool) -> int:
-    """Move joints to the piece that the solution points to. If `cautious`, release only one of them."""
+def predict_modes(model: Model, state: State, work: Work, tree: Tree) -> None:
+    """Put each joint in the mode that it would have under the last step's load. That often saves a pass."""
     dt, kick = model.settings[0].dt, state.clock[0].kick
-    revised = refused = released = False
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
+        body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
+        if joint.hold == FOLLOWING:
+            continue
+        impulse = kick * joint.load + here.passive_impulse + here.drive_impulse
+        here.pivot = joint.inertia + here.passive_inertia + here.drive_inertia
+        here.change = impulse / here.pivot if joint.hold == MOVING else here.held_change
+        here.reaction = here.pivot * here.change - impulse
+        if not _moves_freely(body, joint, here, dt, kick):
+            _revise(body, joint, here, dt, kick, True)
+            here.releases = 0
+
+
+@kernel
+def revise_joints(model: Model, state: State, work: Work, tree: Tree, allowed: int) -> int:
+    """Move joints to the piece that the solution points to. Only so many of them may be released."""
+    dt, kick = model.settings[0].dt, state.clock[0].kick
+    outcome, is_cautious = SETTLED, allowed <= 1
     for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
         if joint.hold == FOLLOWING or _moves_freely(body, joint, here, dt, kick):
             continue
-        saturation = _next_saturation(body, joint, here, kick)
-        hold, direction = _next_hold(body, joint, here, dt, kick)
-        if saturation == joint.saturation and hold == joint.hold:
-            continue
-        may_release = here.releases < _MAX_RELEASES and not (cautious and released)
-        releases = (saturation != 0.0 and joint.saturation == 0.0, hold == MOVING and joint.hold != MOVING)
-        if saturation != joint.saturation and (may_release or not releases[0]):
-            joint.saturation, revised = saturation, True
-        if hold != joint.hold and (may_release or not releases[1]):
-            joint.hold, joint.direction, revised = hold, direction, True
-        if releases[0] or releases[1]:
-            released, refused = released or may_release, refused or not may_release
-            here.releases += 1 if may_release else 0
-    return REVISED if revised else GAVE_UP if refused else SETTLED
+        releases = here.releases
+        if is_relaxed(releases) and body.friction > 0.0 and joint.hold <= STUCK:
+            outcome = max(outcome, _relax(body, joint, here, dt, kick))
+        else:
+            outcome = max(outcome, _revise(body, joint, here, dt, kick, allowed > 0))
+            allowed -= here.releases - releases
+            here.releases = here.releases if is_cautious else min(here.releases, 1)
+    return outcome
+
+
+@kernel
+def _revise(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: float, may_release: bool) -> int:
+    """A joint is released when it starts to move, turns back, or its servo saturates."""
+    saturation = _next_saturation(body, joint, here, kick)
+    hold, direction = _next_hold(body, joint, here, dt, kick)
+    may_release &= here.releases < MAX_RELEASES
+    # Friction that turns round changes the velocity by about this much. A faster joint does not stick.
+    is_fast = abs(joint.v + here.change) * here.pivot > 2.0 * kick * body.friction
+    if is_fast and hold == STUCK and joint.hold == MOVING and here.releases == 0 and may_release:
+        hold, direction = MOVING, -joint.direction
+    saturates = saturation != 0.0 and joint.saturation == 0.0
+    starts = hold == MOVING and (joint.hold != MOVING or direction != joint.direction)
+    outcome = SETTLED
+    if saturates or starts:
+        outcome, here.releases, here.gain = GAVE_UP, here.releases + may_release, FIRST_GAIN
+    if (hold != joint.hold or starts) and (may_release or not starts):
+        outcome = RELOADED if hold == joint.hold else REVISED
+        joint.hold, joint.direction = hold, direction
+    if saturation != joint.saturation and (may_release or not saturates):
+        joint.saturation, outcome = saturation, REVISED
+    if outcome >= RELOADED:
+        _linearise(body, joint, here, dt, kick)
+    return outcome
+
+
+@kernel
+def _relax(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: float) -> int:
+    """For a joint whose modes cycle, `direction` is its friction's share. See `relaxation.py`."""
+    v, (lowest, highest), noise = joint.v + here.change, _velocity_range(body, joint, dt), _SAME_POSITION / dt
+    hold = AT_LOWER if v < lowest - noise else AT_UPPER if v > highest + noise else MOVING
+    share, here.gain = relaxed(joint.direction, v * here.pivot / (kick * body.friction), here.gain)
+    saturation, outcome = _next_saturation(body, joint, here, kick), SETTLED
+    if hold != joint.hold or saturation != joint.saturation or share != joint.direction:
+        outcome = RELOADED if hold == joint.hold and saturation == joint.saturation else REVISED
+        joint.hold, joint.direction, joint.saturation = hold, share, saturation
+        here.releases += 1
+        _linearise(body, joint, here, dt, kick)
+    return outcome
 
 
 @inline
@@ -108,6 +165,7 @@ def _moves_freely(body: Body, joint: BodyState, here: BodyWork, dt: float, kick:
         is_clear
         & (joint.hold == MOVING)
         & (joint.saturation == 0.0)
+        & (here.releases < CYCLING)
         & (abs(wanted) <= kick * body.max_torque)
     )
 
@@ -125,13 +183,14 @@ def _next_hold(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: fl
     v, noise = joint.v + here.change, _SAME_POSITION / dt
     lowest, highest = _velocity_range(body, joint, dt)
     if joint.hold == MOVING:
-        if body.friction > 0.0 and v * joint.direction < -noise:
+        if body.friction > 0.0 and (v * joint.direction < -noise or abs(joint.direction) != 1.0):
             return STUCK, 0.0
         hold = AT_LOWER if v < lowest - noise else AT_UPPER if v > highest + noise else MOVING
         return hold, joint.direction
     # The joint leaves a hold on the side where its reaction is more than friction alone would give there.
     v = _held_velocity(body, joint, dt)
-    friction, margin = kick * body.friction, noise * here.pivot
+    friction = kick * body.friction
+    margin = noise * here.pivot + (_FRICTION_MARGIN * friction if here.releases > 1 else 0.0)
     direction_below, direction_above = (1.0 if v > 0.0 else -1.0), (-1.0 if v < 0.0 else 1.0)
     if v > lowest and here.reaction > margin - friction * direction_below:
         return MOVING, direction_below
@@ -152,6 +211,7 @@ def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
         mean_velocity = joint.v + 0.5 * here.change
         passive = here.passive_impulse - here.passive_inertia * here.change
+        own = passive + (0.0 if joint.hold == MOVING else here.reaction)
         passive += body.stiffness * (kick * (joint.q - body.rest) + 0.25 * dt * dt * here.change)  # not lost
         drive = here.drive_impulse - here.drive_inertia * here.change if body.drive == SERVO else 0.0
         if body.drive == FOLLOWER:
@@ -166,10 +226,12 @@ def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
             passive += accept_rare_laws(body, joint, here, dt, kick)
         driven += drive * mean_velocity
         lost, later = lost - passive * mean_velocity, later - 0.25 * passive * here.change
-        here.torque, here.releases = drive / kick, 0
         joint.v += here.change
+        if here.releases >= CYCLING and body.friction > 0.0 and joint.hold == MOVING:
+            joint.hold = MOVING if abs(joint.direction) == 1.0 else STUCK
+        here.torque, here.releases = drive / kick, 0
         joint.acceleration = here.change / kick
-        joint.inertia = here.inertia
+        joint.inertia, joint.load = here.inertia, (here.inertia * here.change - own - drive) / kick
     return driven, lost, later
 
 

@@ -82,6 +82,18 @@ def sum_of(builder: Any, value: Any) -> Any:
     return builder.fadd(*(builder.extract_element(pair, _INDEX(place)) for place in range(2)))
 
 
+def sums_of(builder: Any, values: Sequence[Any]) -> Any:
+    """Of six values of four lanes each, as one value of six lanes."""
+
+    def added(one: Any, other: Any, first: list[int], second: list[int]) -> Any:
+        picks = (ir.VectorType(_INDEX, len(places))(places) for places in (first, second))
+        return builder.fadd(*(builder.shuffle_vector(one, other, pick) for pick in picks), flags=FAST_MATH)
+
+    a, b, c, d, e, f = (builder.extract_value(value, 0) for value in values)
+    ab, cd, ef = (added(*pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in ((a, b), (c, d), (e, f)))
+    return _joined(builder, [added(ab, cd, [0, 1, 4, 5], [2, 3, 6, 7]), added(ef, ef, [0, 1], [2, 3])])
+
+
 @infer
 class _TypeLane(AbstractTemplate):
     key = "static_getitem"
@@ -142,3 +154,4 @@ _define(operator.and_, types.boolean, _instruction("and_"))
 _define(operator.or_, types.boolean, _instruction("or_"))
 _define(abs, types.float64, _function("fabs"))
 _define(np.rint, types.float64, _function("rint"))
+_define(np.sqrt, types.float64, _function("sqrt"))

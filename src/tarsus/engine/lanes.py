@@ -1,7 +1,7 @@
 """A few floats that the processor works on at once, in its vector registers.
 
-With the compiler off, `Lanes` are NumPy arrays. A kernel can use `+ - * /`, comparisons, `abs` and `rint` on
-them, among themselves or with a float, and take one lane by a constant index.
+With the compiler off, `Lanes` are NumPy arrays. A kernel can use `+ - * /`, comparisons, `abs`, `rint`
+and `sqrt` on them, among themselves or with a float, and take one lane by a constant index.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from tarsus.engine.lane_types import LanesType, from_floats, piecewise, sum_of
+from tarsus.engine.lane_types import LanesType, from_floats, piecewise, sum_of, sums_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +22,7 @@ WIDE = 6
 Lanes = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Wide = Annotated[Lanes, WIDE]  # a six-vector; it can be a field of a row
+Four = Annotated[Any, 4]  # one number of each of four items. It goes wherever a float does.
 
 
 def compiled_as(typing: Callable[..., Any]) -> Callable[[F], F]:
@@ -50,7 +51,7 @@ def _type_where(context: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @compiled_as(_type_where)
-def where(mask: Mask, chosen: Lanes | float, otherwise: Lanes | float) -> Lanes:
+def where(mask: Mask | bool, chosen: Lanes | float, otherwise: Lanes | float) -> Any:
     return np.where(mask, chosen, otherwise)
 
 
@@ -59,5 +60,18 @@ def _type_total(context: Any, floats: Any) -> Any:
 
 
 @compiled_as(_type_total)
-def total(floats: Lanes) -> float:
-    return float(floats.sum())
+def total(floats: Lanes | float) -> float:
+    return float(np.sum(floats))
+
+
+def _type_totals(context: Any, vectors: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return sums_of(builder, cgutils.unpack_tuple(builder, values[0]))
+
+    return LanesType(types.float64, WIDE)(vectors), lower
+
+
+@compiled_as(_type_totals)
+def totals(vectors: tuple[Any, ...]) -> Wide:
+    """The sum over the four lanes of each of six vectors."""
+    return np.sum(vectors, axis=1)

@@ -42,7 +42,7 @@ def _moved(inverse: Inverse, impulse: Six) -> Six:
 
 @kernel
 def condense_lone(state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
-    """What `factorise` and `condense` do for any tree."""
+    """What `factorise` and `factorise_ports` do for any tree."""
     body = work.bodies[base_of(tree)]
     inverse, (x, y, z) = _inverse(tree.mass, body), IDENTITY
     body.velocity_change = _moved(inverse, scale6(body.bias, -state.clock[0].kick))
@@ -50,7 +50,7 @@ def condense_lone(state: State, work: Work, tree: Tree, placed: TreeWork) -> Non
         port = work.ports[placed.ports[0]]
         port.old_velocity = base_velocity(state, tree, 0.0)
         port.free_velocity = add6(port.old_velocity, body.velocity_change)
-        work.mobilities[port.row + placed.ports[0]].matrix = (
+        port.mobility = (
             wide(_moved(inverse, (x, ZERO))),
             wide(_moved(inverse, (y, ZERO))),
             wide(_moved(inverse, (z, ZERO))),

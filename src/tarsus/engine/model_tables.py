@@ -56,7 +56,6 @@ class Tree(Row):
     pushes: tuple[int, int]
     sensors: tuple[int, int]
     first_port: int
-    tie_ports: int  # how many of its ports are those of couplings
     first_factor: int  # in `Work.coupling_factor`
     parts: tuple[int, int]  # in a fluid
     fluid_column: int  # −1 in a scene without fluids
@@ -64,6 +63,7 @@ class Tree(Row):
     is_lone: bool  # one free body that has mass, and no ties, fluids or laws in its free joint
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
+    moving_mass: float  # without what is fixed to the world
     extent: float
     column: int
 

@@ -1,22 +1,16 @@
-"""A patch is the contacts between one body and another, or the fixed world. They see one relative velocity.
+"""A patch is a contact manifold: the contacts between one body and another, or the fixed world.
 
-Its six-vectors are about the first body's origin. `Ends` are its two ports, the second −1 for the world,
-and the first one's origin as an offset in the second one's tree.
+They all see one relative velocity. A patch's six-vectors are about the first body's origin. `shift` is that
+origin as an offset in the second body's tree.
 """
 
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.ports import apply_impulse, own_mobility
-from tarsus.engine.spatial import ZERO_SIX, Six, add6, add_scaled6, at_point, scale6
-from tarsus.engine.vectors import IDENTITY, ZERO, Vec3, add, cross
-from tarsus.engine.wide import (
-    Mat6,
-    narrow,
-    times_mat6,
-    wide,
-)
+from tarsus.engine.lanes import lanes
+from tarsus.engine.ports import apply_impulse, cross_mobility, port_velocity
+from tarsus.engine.spatial import Six, add_scaled6, at_point, scale6
+from tarsus.engine.vectors import Vec3, add, cross
+from tarsus.engine.wide import Mat6, add_mat6, product, subtract_mat6, transposed_mat6
 from tarsus.engine.work_tables import Island, Patch, Work
-
-Ends = tuple[int, int, Vec3]
 
 
 @inline
@@ -35,11 +29,6 @@ def new_patch(work: Work, island: Island, port: int, first_contact: int) -> Patc
 
 
 @inline
-def ends_of(patch: Patch) -> Ends:
-    return patch.port, patch.other_port, patch.shift
-
-
-@inline
 def relative(own: Six, other: Six, shift: Vec3) -> Six:
     return add_scaled6(own, (other[0], at_point(other, shift)), -1.0)
 
@@ -51,11 +40,26 @@ def reaction(impulse: Six, shift: Vec3) -> Six:
 
 
 @inline
+def relative_matrix(shift: Vec3) -> Mat6:
+    """The change in a patch's velocity per change in its second body's. Its transpose gives the reaction."""
+    x, y, z = shift
+    return (
+        lanes((-1.0, 0.0, 0.0, 0.0, z, -y)),
+        lanes((0.0, -1.0, 0.0, -z, 0.0, x)),
+        lanes((0.0, 0.0, -1.0, y, -x, 0.0)),
+        lanes((0.0, 0.0, 0.0, -1.0, 0.0, 0.0)),
+        lanes((0.0, 0.0, 0.0, 0.0, -1.0, 0.0)),
+        lanes((0.0, 0.0, 0.0, 0.0, 0.0, -1.0)),
+    )
+
+
+@inline
 def patch_velocity(work: Work, patch: Patch) -> Six:
-    velocity = work.ports[patch.port].velocity
+    """It also brings the velocities of the patch's ports up to date."""
+    velocity = port_velocity(work, patch.port)
     if patch.other_port < 0:
         return velocity
-    return relative(velocity, work.ports[patch.other_port].velocity, patch.shift)
+    return relative(velocity, port_velocity(work, patch.other_port), patch.shift)
 
 
 @inline
@@ -66,32 +70,15 @@ def push_apart(work: Work, patch: Patch, impulse: Six) -> None:
 
 
 @kernel
-def motion(work: Work, ends: Ends, source: Ends, impulse: Six) -> Six:
-    """The change in one patch's velocity for an impulse at another."""
-    own = port_motion(work, ends[0], source, impulse)
-    return own if ends[1] < 0 else relative(own, port_motion(work, ends[1], source, impulse), ends[2])
-
-
-@kernel
-def port_motion(work: Work, index: int, source: Ends, impulse: Six) -> Six:
-    port, total = work.ports[index], ZERO_SIX
-    for pushed in (source[0], source[1]):
-        if pushed >= 0 and work.ports[pushed].tree == port.tree:
-            total = add6(total, narrow(times_mat6(work.mobilities[port.row + pushed].matrix, impulse)))
-        impulse = reaction(impulse, source[2])
-    return total
-
-
-@inline
 def patch_mobility(work: Work, patch: Patch) -> Mat6:
+    """Its block of the Delassus matrix: the change in its velocity per impulse at it."""
+    port = work.ports[patch.port]
     if patch.other_port < 0:
-        return own_mobility(work, patch.port)
-    ends, (x, y, z) = ends_of(patch), IDENTITY
-    return (
-        wide(motion(work, ends, ends, (x, ZERO))),
-        wide(motion(work, ends, ends, (y, ZERO))),
-        wide(motion(work, ends, ends, (z, ZERO))),
-        wide(motion(work, ends, ends, (ZERO, x))),
-        wide(motion(work, ends, ends, (ZERO, y))),
-        wide(motion(work, ends, ends, (ZERO, z))),
-    )
+        return port.mobility
+    other = work.ports[patch.other_port]
+    if other.tree == port.tree:
+        across = cross_mobility(work, patch.port, patch.other_port)
+        both = add_mat6(port.mobility, other.mobility)
+        return subtract_mat6(both, add_mat6(across, transposed_mat6(across)))
+    shift = relative_matrix(patch.shift)
+    return add_mat6(port.mobility, product(shift, transposed_mat6(product(shift, other.mobility))))

@@ -41,6 +41,7 @@ class TreeState(Row):
     fluid_total: float  # against water and air
     fluid_last: float
     start_elastic: float
+    switching: int  # for so many more steps its joints' modes are predicted, as some have changed lately
     flying: bool  # only gravity acted in the last step
     momentum: Vec3  # while it flies
     angular_momentum: Vec3  # likewise, about the centre of mass
@@ -55,6 +56,7 @@ class BodyState(Row):
     direction: float  # ±1: the way in which a joint with dry friction slides
     saturation: float  # ±1 while the servo is at its limit, else 0
     inertia: float  # what the joint moved in the last step
+    load: float  # the torque on it in that step, from all but its own laws
     target: float
     target_velocity: float
     next_target: float  # one step later, for a FOLLOWER

@@ -15,23 +15,25 @@ from tarsus.engine.coupling_tables import (
     CouplingWork,
 )
 from tarsus.engine.coupling_terms import sum_terms
-from tarsus.engine.couplings import is_stretched
+from tarsus.engine.couplings import is_stretched, rate_change
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.joints import implicit_share
+from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED, implicit_share
 from tarsus.engine.model_tables import Model, Tree
-from tarsus.engine.spatial import at_point, dot6, wrench_at
+from tarsus.engine.spatial import at_point, wrench_at
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of, point_acceleration
 from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, cross, dot, norm, rotate, scale, sub
-from tarsus.engine.work_tables import BodyWork, Island, Work
+from tarsus.engine.work_tables import BodyWork, Work
 from tarsus.engine.writing import put_vector
 from tarsus.model import Array
 
 _RECOVERY = 1e-6  # of a limit, per step: enough against drift, too little to fling what starts beyond it
+_NOISE = 1e-9  # of a rate, in metres or radians per second
+_MAX_REVISIONS = 12  # times that a tendon or a limit goes slack in a step
 
 
 @kernel
-def open_couplings(model: Model, state: State, work: Work, tree: Tree, island: Island) -> None:
+def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
     dt, clock = model.settings[0].dt, state.clock[0]
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
@@ -40,21 +42,22 @@ def open_couplings(model: Model, state: State, work: Work, tree: Tree, island: I
             here.error, here.curving = sum_terms(model, state, coupling)
         elif coupling.kind == ANGLE:
             _place_directions(coupling, body, other, here)
+        elif coupling.kind == ALONG:
+            _place_pin(coupling, body, other, here)
         else:
             _place_points(coupling, body, other, here)
+        here.revisions = 0
         if coupling.kind == SPRING:
             _open_spring(model, coupling, memory, here, clock.index * dt, dt, clock.kick)
         elif coupling.kind == LIMIT:
-            memory.is_idle, here.revisions = memory.is_idle or clock.index == 0, 0
-            here.compliance, here.excess = 0.0, _beyond_limit(coupling, here, dt)
+            memory.is_idle |= clock.index == 0
+            here.excess = _beyond_limit(coupling, here, dt)
         else:
             here.error -= coupling.rest
             memory.is_idle |= (clock.index + 0.5) * dt > coupling.release
-            # The error left now shows what the prediction lacks, and it will lack much the same again.
-            memory.missed = memory.missed + here.error if memory.was_solved else 0.0
-            here.compliance, here.excess = 0.0, (here.error + memory.missed) / dt + 0.5 * dt * here.curving
-        here.unknown, island.unknowns, island.has_couplings = island.unknowns, island.unknowns + 1, True
-        work.unknowns[here.unknown].impulse = (memory.force * clock.kick, 0.0, 0.0)
+            # What the last step's prediction lacked, this one's will lack much the same.
+            missed = here.error - memory.expected if clock.index > 0 else 0.0
+            here.excess = (here.error + missed) / dt + 0.5 * dt * here.curving
 
 
 @inline
@@ -64,10 +67,24 @@ def _beyond_limit(coupling: Coupling, here: CouplingWork, dt: float) -> float:
 
 
 @inline
+def _place_pin(coupling: Coupling, body: BodyWork, other: BodyWork, here: CouplingWork) -> None:
+    """The axis turns with the body, so that of a planar loop stays across its plane."""
+    along, point = rotate(body.rotation, coupling.axis), offset_of(other, coupling.other_point)
+    sliding = sub(at_point(other.velocity, point), at_point(body.velocity, point))
+    apart = sub(
+        point_acceleration(body, body.bias_acceleration, point),
+        point_acceleration(other, other.bias_acceleration, point),
+    )
+    here.error = dot(along, sub(offset_of(body, coupling.point), point))
+    here.curving = dot(along, add_scaled(apart, cross(body.velocity[0], sliding), 2.0))
+    here.wrench, here.other_wrench = wrench_at(along, point), wrench_at(scale(along, -1.0), point)
+
+
+@inline
 def _place_points(coupling: Coupling, body: BodyWork, other: BodyWork, here: CouplingWork) -> None:
     own, its = offset_of(body, coupling.point), offset_of(other, coupling.other_point)
     apart, along, swinging = sub(own, its), coupling.axis, 0.0
-    if coupling.kind != ALONG and norm(apart) > 0.0:
+    if norm(apart) > 0.0:
         along = scale(apart, 1.0 / norm(apart))
         across = cross(along, sub(at_point(body.velocity, own), at_point(other.velocity, its)))
         swinging = dot(across, across) / norm(apart)
@@ -102,7 +119,7 @@ def _open_spring(
     numbers, place = model.numbers, coupling.forces[0] + memory.table_place
     while place + 2 < coupling.forces[1] and numbers[place + 2].value <= time:
         place += 2
-    memory.table_place, here.pull, here.revisions = place - coupling.forces[0], numbers[place + 1].value, 0
+    memory.table_place, here.pull = place - coupling.forces[0], numbers[place + 1].value
     if place + 2 < coupling.forces[1] and time > numbers[place].value:
         share = (time - numbers[place].value) / (numbers[place + 2].value - numbers[place].value)
         here.pull += share * (numbers[place + 3].value - here.pull)
@@ -114,35 +131,31 @@ def _open_spring(
     here.spring = (-kick * coupling.stiffness * stretch, inertia)
 
 
-@inline
-def _rates(work: Work, coupling: Coupling) -> tuple[float, float]:
-    """Before the kick, and its change over it."""
-    port = work.ports[coupling.port]
-    before = dot6(coupling.lane, port.old_velocity)
-    return before, dot6(coupling.lane, port.velocity) - before
-
-
 @kernel
-def revise_tendons(model: Model, state: State, work: Work, tree: Tree) -> bool:
+def revise_tendons(model: Model, state: State, work: Work, tree: Tree, allowed: int) -> int:
     """Let a tendon or a limit that would push go slack, and tighten one that would pull.
 
-    Returns whether any did.
+    Only so many of them may go slack.
     """
-    revised = False
+    outcome = SETTLED
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
-        if (coupling.is_tendon or coupling.kind == LIMIT) and here.revisions < 3:
-            rate, change = _rates(work, coupling)
+        if coupling.is_tendon or coupling.kind == LIMIT:
+            rate, change = here.rate, rate_change(model, state, work, index)
             if coupling.kind == LIMIT:
-                here.compliance, here.excess = 0.0, _beyond_limit(coupling, here, model.settings[0].dt)
-                pushes = work.unknowns[here.unknown].impulse[0] > 0.0
-                slack = rate + change + here.excess <= 0.0 if memory.is_idle else pushes
+                here.excess = _beyond_limit(coupling, here, model.settings[0].dt)
+                slack = rate + change + here.excess <= _NOISE if memory.is_idle else here.impulse > 0.0
             else:
                 damped = state.clock[0].kick * coupling.damping * rate * is_stretched(coupling, here)
                 slack = here.spring[0] - damped - here.spring[1] * change >= 0.0
-            if memory.is_idle != slack:
-                memory.is_idle, here.revisions, revised = not memory.is_idle, here.revisions + 1, True
-    return revised
+            if memory.is_idle == slack:
+                continue
+            if slack and (allowed <= 0 or here.revisions >= _MAX_REVISIONS):
+                outcome = max(outcome, GAVE_UP)
+            else:
+                memory.is_idle, here.revisions, outcome = slack, here.revisions + slack, REVISED
+                allowed -= slack
+    return outcome
 
 
 @kernel
@@ -152,9 +165,10 @@ def accept_couplings(model: Model, state: State, work: Work, tree: Tree) -> tupl
     driven = lost = 0.0
     for index in range(tree.couplings[1] - 1, tree.couplings[0] - 1, -1):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
-        unknown, (rate, change) = work.unknowns[here.unknown], _rates(work, coupling)
-        memory.force, memory.inertia = unknown.impulse[0] / kick, 1.0 / max(unknown.weight, 1e-300)
-        memory.was_solved, mean_rate = here.pivot > 0.0 and not memory.is_idle, rate + 0.5 * change
+        change = rate_change(model, state, work, index)
+        memory.force, memory.inertia = here.impulse / kick, 1.0 / here.mobility
+        memory.expected = here.error + dt * (here.rate + change + 0.5 * dt * here.curving)
+        mean_rate = here.rate + 0.5 * change
         if coupling.kind == SPRING:
             stretch = here.error - coupling.rest + 0.25 * dt * (dt * here.curving + change * dt / kick)
             elastic = 0.0 if memory.is_idle else coupling.stiffness * stretch
@@ -165,17 +179,24 @@ def accept_couplings(model: Model, state: State, work: Work, tree: Tree) -> tupl
                 0.5 * coupling.stiffness * (max(stretch, 0.0) if coupling.is_tendon else stretch) ** 2
             )
         else:
-            lost -= unknown.impulse[0] * mean_rate
-        if coupling.kind == ALONG and coupling.rows > 0 and norm(_force(state, index)) > coupling.max_force:
+            lost -= here.impulse * mean_rate
+        if (
+            coupling.kind == ALONG
+            and coupling.rows > 0
+            and norm(_force(state, work, index)) > coupling.max_force
+        ):
             for row in range(index, index + coupling.rows):
                 state.couplings[row].is_idle = True
     return driven, lost
 
 
 @inline
-def _force(state: State, first: int) -> Vec3:
+def _force(state: State, work: Work, first: int) -> Vec3:
     """Of a closure, on its first link."""
-    return (state.couplings[first].force, state.couplings[first + 1].force, state.couplings[first + 2].force)
+    force = ZERO
+    for row in range(first, first + 3):
+        force = add_scaled(force, work.couplings[row].wrench[1], state.couplings[row].force)
+    return force
 
 
 @kernel
@@ -193,7 +214,7 @@ def write_ties(model: Model, state: State, work: Work, tree: Tree, row: Array) -
             torque = ZERO
             for angle in range(index + 3, index + coupling.rows):
                 torque = add_scaled(torque, work.couplings[angle].wrench[0], state.couplings[angle].force)
-            put_vector(row, coupling.column, _force(state, index))
+            put_vector(row, coupling.column, _force(state, work, index))
             put_vector(row, coupling.column + 3, torque)
             gap = (here.error, work.couplings[index + 1].error, work.couplings[index + 2].error)
             row[coupling.column + 6] = norm(gap)

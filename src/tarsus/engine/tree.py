@@ -159,6 +159,12 @@ def find_present_velocities(model: Model, state: State, work: Work, tree: Tree, 
 
 
 @inline
+def lead_of(model: Model, state: State) -> float:
+    """From the time of the last velocities to the clock's."""
+    return state.clock[0].kick - 0.5 * model.settings[0].dt
+
+
+@inline
 def share_ahead(clock: Clock) -> float:
     """Of the last kick, that lies after the clock's time."""
     return 0.5 if clock.index > 0 else 1.0

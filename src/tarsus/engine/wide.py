@@ -1,6 +1,6 @@
 """6×6 matrices whose columns lie in vector registers, as do the `Wide` six-vectors that they give."""
 
-from tarsus.engine.jit import inline
+from tarsus.engine.jit import inline, kernel
 from tarsus.engine.lanes import Wide, lanes, total
 from tarsus.engine.spatial import Six, Sym6
 from tarsus.engine.vectors import Vec3
@@ -32,13 +32,18 @@ def inner(a: Wide, b: Wide) -> float:
 @inline
 def uniform_mat6(value: float) -> Mat6:
     """The identity times a value."""
+    return diagonal_mat6(value, value)
+
+
+@inline
+def diagonal_mat6(angular: float, linear: float) -> Mat6:
     return (
-        lanes((value, 0.0, 0.0, 0.0, 0.0, 0.0)),
-        lanes((0.0, value, 0.0, 0.0, 0.0, 0.0)),
-        lanes((0.0, 0.0, value, 0.0, 0.0, 0.0)),
-        lanes((0.0, 0.0, 0.0, value, 0.0, 0.0)),
-        lanes((0.0, 0.0, 0.0, 0.0, value, 0.0)),
-        lanes((0.0, 0.0, 0.0, 0.0, 0.0, value)),
+        lanes((angular, 0.0, 0.0, 0.0, 0.0, 0.0)),
+        lanes((0.0, angular, 0.0, 0.0, 0.0, 0.0)),
+        lanes((0.0, 0.0, angular, 0.0, 0.0, 0.0)),
+        lanes((0.0, 0.0, 0.0, linear, 0.0, 0.0)),
+        lanes((0.0, 0.0, 0.0, 0.0, linear, 0.0)),
+        lanes((0.0, 0.0, 0.0, 0.0, 0.0, linear)),
     )
 
 
@@ -58,6 +63,11 @@ def as_mat6(a: Sym6) -> Mat6:
 @inline
 def add_mat6(a: Mat6, b: Mat6) -> Mat6:
     return (a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5])
+
+
+@inline
+def subtract_mat6(a: Mat6, b: Mat6) -> Mat6:
+    return (a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4], a[5] - b[5])
 
 
 @inline
@@ -94,3 +104,53 @@ def transposed_mat6(matrix: Mat6) -> Mat6:
         lanes((a[4], b[4], c[4], d[4], e[4], f[4])),
         lanes((a[5], b[5], c[5], d[5], e[5], f[5])),
     )
+
+
+@kernel
+def product(a: Mat6, b: Mat6) -> Mat6:
+    return (
+        times_mat6(a, narrow(b[0])),
+        times_mat6(a, narrow(b[1])),
+        times_mat6(a, narrow(b[2])),
+        times_mat6(a, narrow(b[3])),
+        times_mat6(a, narrow(b[4])),
+        times_mat6(a, narrow(b[5])),
+    )
+
+
+@inline
+def _row(a: Mat6, index: int) -> Wide:
+    b, c, d, e, f, g = a
+    return lanes(
+        (lane(b, index), lane(c, index), lane(d, index), lane(e, index), lane(f, index), lane(g, index))
+    )
+
+
+@inline
+def _clear_column(system: tuple[Mat6, Mat6, Wide], index: int) -> tuple[Mat6, Mat6, Wide]:
+    """One step of Gauss-Jordan elimination, on a matrix, its right-hand sides and the pivots' inverses."""
+    a, right, inverses = system
+    unit, inverse = uniform_mat6(1.0)[index], 1.0 / lane(a[index], index)
+    factors = a[index] * (unit - 1.0) * inverse
+    a, right = add_outer(a, factors, _row(a, index)), add_outer(right, factors, _row(right, index))
+    return a, right, inverses + unit * inverse
+
+
+@inline
+def _divided(a: Mat6, right: Mat6) -> Mat6:
+    """a⁻¹ right, without pivoting. That suits matrices whose symmetric part is about positive definite."""
+    system, index = (a, right, lanes((0.0, 0.0, 0.0, 0.0, 0.0, 0.0))), len(a) - 6
+    system = _clear_column(_clear_column(system, index), index + 1)
+    system = _clear_column(_clear_column(system, index + 2), index + 3)
+    _, (b, c, d, e, f, g), inverses = _clear_column(_clear_column(system, index + 4), index + 5)
+    return (b * inverses, c * inverses, d * inverses, e * inverses, f * inverses, g * inverses)
+
+
+@kernel
+def invert_mat6(a: Mat6) -> Mat6:
+    return _divided(a, uniform_mat6(1.0))
+
+
+@inline
+def solve_mat6(a: Mat6, b: Wide) -> Wide:
+    return _divided(a, (b, b, b, b, b, b))[0]

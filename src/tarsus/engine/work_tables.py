@@ -6,7 +6,7 @@ from tarsus.engine.bundles import bundle
 from tarsus.engine.coupling_tables import CouplingWork
 from tarsus.engine.drives.tables import DriveWork
 from tarsus.engine.fem_tables import Number
-from tarsus.engine.lanes import Wide
+from tarsus.engine.lanes import Four, Wide
 from tarsus.engine.rows import Row, Table
 from tarsus.engine.spatial import Six, Sym3
 from tarsus.engine.vectors import Mat3, Vec3
@@ -17,7 +17,11 @@ HISTORY = 20  # sweeps that the solver's extrapolation remembers
 # would have no definite forces. This lets a point give by a thousandth of g dt² (10 nm) under the island's
 # weight. It is elastic, so nothing creeps.
 GIVE = 1e-3
-NEWTON_PORTS = 40  # with more that carry load, the solver keeps to its sweeps
+# Newton's method for a whole island takes so many ports that carry load, and so many 6×6 blocks between them.
+NEWTON_PORTS, NEWTON_BLOCKS = 512, 1600
+
+Vec3x4 = tuple[Four, Four, Four]
+Mat3x4 = tuple[Vec3x4, Vec3x4, Vec3x4]
 
 
 class Counts(Row):
@@ -25,6 +29,8 @@ class Counts(Row):
 
     patches: int
     contacts: int
+    groups: int
+    blocks: int
 
 
 class TreeWork(Row):
@@ -32,6 +38,9 @@ class TreeWork(Row):
     ports: tuple[int, int]
     island: int  # its first tree
     next: int  # in its island, or −1
+    is_factorised: bool  # for the present modes of its joints, drives and couplings
+    impulses: int  # how many its ports have been given since they were cleared
+    bias_error: float
     contact_work: Vec3  # see `accept_contacts`
     in_soft_points: float  # the energy stored where its soft shapes touch anything but the ground
 
@@ -42,9 +51,10 @@ class Island(Row):
     first_tree: int
     first_patch: int  # −1 if it has none
     last_patch: int
+    patches: int
     unknowns: int
     has_legs: bool  # whether a pad with coupled nodes may touch
-    has_couplings: bool
+    stays_jammed: bool  # see `friction.next_impulse`
     mass: float
     give: float  # a rigid contact's velocity per change in its impulse since the last step
     precision: float  # a factor on the solver's tolerance
@@ -71,6 +81,7 @@ class BodyWork(Row):
     servo_inertia: float
     held_change: float
     releases: int
+    gain: float  # see `relaxation.py`
     # The factorisation
     coupling: Wide  # the momentum of the articulated body per unit of the joint's velocity
     inertia: float  # of the articulated body about the joint
@@ -94,13 +105,16 @@ class Limb(Row):
 
 
 class Port(Row):
-    """A body that may touch, or up to six couplings: a six-vector through which impulses enter the tree."""
+    """A body that may touch: six rows of the contact Jacobian. See `ports.py`."""
 
     tree: int
-    row: int  # its mobility from a port of its tree is at this plus that port's index
-    responses: int  # a joint's response is at this plus that body's index
-    body: int  # −1 for couplings
-    equation: int  # its first in Newton's method, or −1
+    body: int
+    first_response: int  # those of the joints come first, from the body to the root, then the couplings'
+    end_of_joints: int
+    end_response: int
+    equation: int  # its place in Newton's method, or −1
+    impulses: int  # how many of its tree's are included in `velocity`
+    mobility: Mat6  # the change in its velocity per impulse at it
     old_velocity: Six
     free_velocity: Six  # after the kick, if no port had an impulse
     velocity: Six
@@ -108,15 +122,17 @@ class Port(Row):
 
 
 class Response(Row):
-    """Of one joint to one port: an impulse p at the port leaves `share · p` unbalanced at the joint."""
+    """Of a joint or a coupling to one port: an impulse p at the port leaves `share · p` unbalanced there."""
 
     share: Wide
+    pivot: int  # the joint's body, or the number of bodies plus the coupling
+    compliance: float  # the inverse of that pivot
 
 
-class Mobility(Row):
-    """The change in one port's velocity per impulse at another."""
+class Share(Row):
+    """Of one joint in a block of six couplings."""
 
-    matrix: Mat6
+    share: Wide
 
 
 class Patch(Row):
@@ -127,6 +143,34 @@ class Patch(Row):
     shift: Vec3
     contacts: tuple[int, int]
     next: int  # in its island, or −1
+    groups: tuple[int, int]  # of its contacts; −1 until they are gathered
+    is_round: bool  # all its contacts have round friction cones and laws of their own
+    is_block: bool  # its contacts are solved at once
+    is_loaded: bool
+    has_point_mobilities: bool
+    has_inertia: bool
+    mobility: Mat6  # the change in its velocity per impulse at it
+    inertia: Mat6  # the inverse
+
+
+class ContactGroup(Row):
+    """Up to four contacts of a patch, one in each lane. See `patch_newton.py`."""
+
+    contacts: tuple[int, int]  # the first, and the end of the patch's
+    unknowns: tuple[int, int]  # likewise
+    used: Four  # 1, or 0 in a lane that only repeats the last contact
+    offset: Vec3x4
+    normal: Vec3x4
+    excess: Vec3x4
+    compliance: Mat3x4
+    mu: Four
+    weight: Four
+    rate: Four  # its inverse
+    start: Vec3x4  # the impulse before the patch's turn
+    error: Vec3x4
+    slope: Mat3x4
+    correction: Vec3x4
+    stiffness: Mat3x4
 
 
 class ColliderWork(Row):
@@ -179,7 +223,7 @@ class Contact(Row):
     reach: Columns  # the change in the patch's velocity per impulse here
     mobility: Mat3  # the change in the relative velocity per impulse here
     inertia: Mat3  # its inverse
-    sliding: bool
+    sliding: float  # 1 or 0
     grip: float  # see `friction._slide`
 
 
@@ -195,7 +239,7 @@ class Arc(Row):
 
 
 class Unknown(Row):
-    """An impulse that the solver looks for: a contact's, or in its first component a coupling's."""
+    """A contact's impulse, which the solver looks for."""
 
     impulse: Vec3
     change: Vec3  # in the last sweep
@@ -205,10 +249,20 @@ class Unknown(Row):
 
 
 class Tangent(Row):
-    """Of an unknown. See `newton.py`."""
+    """A contact's error and the derivative of its proximal map, on their way to its `ContactGroup`."""
 
-    correction: Vec3
-    stiffness: Mat3
+    error: Vec3
+    slope: Mat3
+
+
+class Block(Row):
+    matrix: Mat6
+
+
+class Equations(Row):
+    """The right-hand side of six equations, and then their solution."""
+
+    value: Wide
 
 
 class Index(Row):
@@ -241,9 +295,13 @@ class Work(NamedTuple):
     limbs: Table[Limb]
     arc: Table[Arc]  # one row
     responses: Table[Response]
-    mobilities: Table[Mobility]
+    loads: Table[Number]  # what the ports' impulses leave unbalanced at each joint, then at each coupling
+    coupling_shares: Table[Share]
     coupling_factor: Table[Number]  # for each tree a lower triangle, by rows
-    unknowns: Table[Unknown]  # the couplings, then the contacts
+    unknowns: Table[Unknown]
+    contact_groups: Table[ContactGroup]
     tangents: Table[Tangent]
-    system: Table[Number]  # the equations of Newton's method
+    equations: Table[Equations]  # of Newton's method; see `block_system.py`
+    block_places: Table[Index]
+    blocks: Table[Block]
     secants: Table[Secant]  # by age, then by unknown

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarsus.model.geometry import Array, Pose
+from tarsus.model.loops import MISALIGNMENT, closure_axes, loop_joints
 from tarsus.model.scene import RobotSetup, Scene
 from tarsus.model.ties import Closure, Spring
 
@@ -26,7 +27,8 @@ def assembled(scene: Scene, name: str) -> RobotSetup:
     for movable in ([joint not in given for joint in loops.joints], [True] * len(start)):
         q = loops.closed(start, np.array(movable, dtype=bool))
         gaps = np.linalg.norm(loops.gaps(q), axis=1)
-        if gaps.max(initial=0.0) <= _CLOSED * loops.size:
+        is_near = gaps.max(initial=0.0) <= MISALIGNMENT * loops.size
+        if is_near and np.abs(loops.held_gaps(q)).max(initial=0.0) <= _CLOSED * loops.size:
             break
     else:
         message = f"No pose near the start closes this loop: {gaps.max():.3g} m are left between its points."
@@ -44,7 +46,8 @@ def _rigid_ties(setup: RobotSetup) -> dict[tuple[str, str], Closure | Spring]:
 
 
 def _gap(tie: Closure | Spring, other_from_link: Pose) -> Array:
-    apart = other_from_link.apply(tie.position) - np.array(tie.other_position)
+    """A closure's is in its link's axes."""
+    apart = np.array(tie.position) - other_from_link.inverse().apply(np.array(tie.other_position))
     return apart if isinstance(tie, Closure) else np.array([np.linalg.norm(apart) - (tie.length or 0), 0, 0])
 
 
@@ -100,12 +103,8 @@ def _with_entries(entries: dict[str, float], later: dict[str, float]) -> dict[st
 class _Loops:
     def __init__(self, setup: RobotSetup) -> None:
         self._setup, robot, ties = setup, setup.model, _rigid_ties(setup)
-        spanned = {
-            joint.mimic.leader if joint.mimic else joint.name
-            for closure in ties.values()
-            for joint in {*robot.joints_to(closure.link)}
-            ^ {*robot.joints_to(closure.other or robot.root.name)}
-        }
+        within = [robot.joint[name] for tie in ties.values() for name in loop_joints(robot, tie)]
+        spanned = {joint.mimic.leader if joint.mimic else joint.name for joint in within}
         self.joints = [joint.name for joint in robot.drivable_joints if joint.name in spanned]
         self._limits = (
             np.array([(robot.joint[j].lower, robot.joint[j].upper) for j in self.joints]).reshape(-1, 2).T
@@ -114,6 +113,11 @@ class _Loops:
             key: tie
             for key, tie in ties.items()
             if (tie.other_position if isinstance(tie, Closure) else tie.length)
+        }
+        self._axes = {
+            key: closure_axes(robot, setup.floats, tie)
+            for key, tie in ties.items()
+            if isinstance(tie, Closure)
         }
         places = [pose.position for pose in robot.link_poses({}).values()]
         self.size = float(np.ptp([*places, *(c.position for c in ties.values())], axis=0).max()) or 1.0
@@ -133,8 +137,15 @@ class _Loops:
         pairs = zip(closures, self._relative_poses(q, closures), strict=True)
         return np.array([_gap(tie, pose) for tie, pose in pairs]).reshape(-1, 3)
 
+    def held_gaps(self, q: Array) -> Array:
+        """Without their parts across a planar loop."""
+        pairs = zip(self.pinned, self.gaps(q), strict=True)
+        return np.array(
+            [x for key, gap in pairs for x in (self._axes[key].held @ gap if key in self._axes else gap)]
+        )
+
     def closed(self, q: Array, movable: NDArray[np.bool_]) -> Array:
-        return _solved(self.gaps, q, movable, self._limits, self.size)
+        return _solved(self.held_gaps, q, movable, self._limits, self.size)
 
     def velocities(self, q: Array) -> dict[str, float]:
         """Of the joints whose velocities the scene does not set, to suit those that it does."""
@@ -142,19 +153,21 @@ class _Loops:
         v, free = np.array([given.get(j, 0.0) for j in self.joints]), [j not in given for j in self.joints]
         if not v.any() or not any(free):
             return {}
-        closures = list(_rigid_ties(self._setup).values())
+        ties = _rigid_ties(self._setup)
+        closures = list(ties.values())
         starts = self._relative_poses(q, closures)
 
         def errors(moved: Array) -> Array:
             found = []
-            for closure, start, pose in zip(
-                closures, starts, self._relative_poses(moved, closures), strict=True
+            for (key, closure), start, pose in zip(
+                ties.items(), starts, self._relative_poses(moved, closures), strict=True
             ):
                 if isinstance(closure, Spring):
                     found.append(_gap(closure, pose)[0])
                     continue
-                found += [*pose.apply(closure.position)]
-                found += [self.size * pose.rotate(a) @ start.rotate(b) for a, b in closure.right_angles()]
+                axes = self._axes[key]
+                found += [start.rotate(held) @ pose.apply(closure.position) for held in axes.held]
+                found += [self.size * pose.rotate(a) @ start.rotate(b) for a, b in axes.right_angles]
             return np.array(found)
 
         jacobian = np.array([errors(q + nudge) - errors(q - nudge) for nudge in _NUDGE * np.eye(len(q))]).T

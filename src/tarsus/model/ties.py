@@ -2,10 +2,9 @@
 
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
-from tarsus.model.geometry import ORIGIN, Array
+from tarsus.model.geometry import ORIGIN
 from tarsus.model.section import Section
 from tarsus.model.units import (
     NOT_NEGATIVE,
@@ -50,12 +49,6 @@ class Closure(Tie):
     """The time at which it lets go, as a latch does."""
     max_force: Annotated[Force, POSITIVE] | None = None
     """It lets go for good when its force exceeds this."""
-
-    def right_angles(self) -> list[tuple[Array, Array]]:
-        """Pairs of directions in the link's frame. The second of each is handed to the other link at the
-        start, and the closure keeps the two at a right angle."""
-        _, _, (z, x, y) = np.linalg.svd([self.axis])
-        return [(x, z), (y, z), (x, y)][: {"point": 0, "hinge": 2, "weld": 3}[self.type]]
 
 
 class Spring(Tie):

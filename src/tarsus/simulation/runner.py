@@ -9,9 +9,10 @@ import numpy as np
 
 from tarsus.control import connect, steps_between
 from tarsus.control.replaying import Script
-from tarsus.engine import CROWDED, EVERYTHING, POSES, RUNNING, Pinned, compile_scene, prepared, table_of
+from tarsus.engine import EVERYTHING, POSES, RUNNING, Pinned, compile_scene, prepared, table_of
 from tarsus.errors import SimulationError, suggest
 from tarsus.model import Array, Scene, matching
+from tarsus.simulation.failures import failure
 from tarsus.simulation.filming import Cameras
 from tarsus.simulation.loop import Arguments, Head, Tape, advance
 from tarsus.simulation.pushing import Pusher
@@ -170,18 +171,4 @@ class Runner:
 
     def failure(self, tables: Arguments) -> SimulationError:
         """Why this scene, or a copy of it with these tables, has stopped."""
-        clock = tables.state.clock[0]
-        at = f"At {max(clock.index, 0) * self.dt:.6g} s"
-        if clock.status == CROWDED:
-            first, end = tables.world.search.slots[0]
-            message = f"{at} the bodies are too crowded for {end - first} contacts."
-            cure = f"Set `max_contacts: {2 * (end - first)}`, or move them apart."
-            return SimulationError(f"{message} {cure}", self.scene.source.where("max_contacts"))
-        robot, link = self.compiled.body_owners[clock.culprit]
-        if robot in self._taken_over:
-            cause = "Its controller's gains are probably unstable: lower them, or raise control_rate."
-        else:
-            cause = f"A force is too large for its inertia, or it spins too fast for a step of {self.dt:g} s."
-            cause += " Check its pushes, gains and inertia, or shorten the step."
-        message = f'{at} the motion of the link "{link}" ran away. {cause}'
-        return SimulationError(message, self.scene.source.where("robots", robot))
+        return failure(self.scene, self.compiled, tables, self._taken_over)

@@ -10,6 +10,9 @@ from tarsus.engine.drives.lines import value_at
 from tarsus.engine.drives.tables import Drive, DriveState, DriveWork, Line
 from tarsus.engine.jit import inline
 from tarsus.engine.joints import implicit_share
+from tarsus.engine.relaxation import is_relaxed, relaxed
+
+_NO_SHARE = 1e-30  # a direction of exactly zero would mean that the gear sticks
 
 
 @inline
@@ -37,10 +40,14 @@ def friction_impulse(drive: Drive, here: DriveWork) -> float:
 
 @inline
 def next_direction(drive: Drive, memory: DriveState, here: DriveWork, kick: float) -> float:
+    """For a gear whose modes cycle, it is the friction's share. See `relaxation.py`."""
+    speed, most = memory.speed + here.change, kick * drive.breakaway + drive.load * abs(here.load_impulse)
+    if is_relaxed(here.starts) and most > 0.0:
+        share, here.gain = relaxed(memory.direction, speed * here.moved_inertia / most, here.gain)
+        return share if share != 0.0 else _NO_SHARE
     if memory.direction != 0.0:
-        return memory.direction if (memory.speed + here.change) * memory.direction >= 0.0 else 0.0
+        return memory.direction if speed * memory.direction >= 0.0 and abs(memory.direction) == 1.0 else 0.0
     friction = friction_impulse(drive, here) - value_at(here.viscous, here.change)
-    most = kick * drive.breakaway + drive.load * abs(here.load_impulse)
     return -math.copysign(1.0, friction) if abs(friction) > most * (1.0 + 1e-9) else 0.0
 
 

@@ -8,10 +8,9 @@ from tarsus.engine.drives.tables import UNLIMITED, Drive, DriveWork
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED
 from tarsus.engine.model_tables import Model, Tree
-from tarsus.engine.state_tables import State
+from tarsus.engine.relaxation import FIRST_GAIN, MAX_RELEASES, is_relaxed
+from tarsus.engine.state_tables import MOVING, State
 from tarsus.engine.work_tables import Work
-
-_MAX_REVISIONS = 8  # of a drive in a step. After them it only moves to pieces that cannot add energy.
 
 
 @kernel
@@ -26,7 +25,7 @@ def open_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
         drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
         here.feedforward = linkage.feedforward(state, work, drive, here)
         here.resistance = drive.resistance + drive.resistance_rise * memory.temperature
-        here.revisions, here.twist_guess = 0, 0.0
+        here.revisions, here.starts, here.gain, here.twist_guess = 0, 0, FIRST_GAIN, 0.0
         load = state.bodies[drive.body].inertia / (here.factors[0] ** 2 + here.factors[1] ** 2)
         here.moved_inertia = drive.inertia if drive.is_elastic else drive.inertia + load
         here.lighter_inertia = min(drive.inertia, load)
@@ -75,9 +74,19 @@ def revise_drives(model: Model, state: State, work: Work, tree: Tree, cautious: 
             memory.limit = UNLIMITED if limit == UNLIMITED else memory.limit
             memory.direction = 0.0 if direction == 0.0 else memory.direction
             revised = True
-        elif here.revisions >= _MAX_REVISIONS or (releases and cautious and released):
-            refused |= releases
+        elif here.revisions >= MAX_RELEASES:
+            refused, here.starts = refused or releases, MAX_RELEASES
+            # A stuck gear and a stop would fight each other with any force. The stop dictates the speed.
+            if (
+                direction != memory.direction
+                and state.bodies[drive.body].hold != MOVING
+                and not drive.is_elastic
+            ):
+                revised, memory.direction = True, direction
+        elif releases and cautious and released and not is_relaxed(here.starts):
+            continue
         elif _relinearise(model, state, work, index) or releases:
+            here.starts += direction != memory.direction and (cautious or here.starts == 0)
             memory.limit, memory.direction = limit, direction
             memory.load_sign = math.copysign(1.0, here.load_impulse)
             here.revisions += 1
@@ -136,6 +145,7 @@ def accept_drives(model: Model, state: State, work: Work, tree: Tree) -> tuple[f
         work.bodies[drive.body].torque += here.factors[0] * memory.load_torque
         work.bodies[drive.partner].torque += here.factors[1] * memory.load_torque
         memory.speed += here.change
+        memory.direction = memory.direction if abs(memory.direction) == 1.0 else 0.0
         memory.output_speed += here.output_change
         memory.acceleration, memory.factors = here.change / kick, here.factors
     return ideal, supplied, copper, lost

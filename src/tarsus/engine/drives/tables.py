@@ -106,6 +106,8 @@ class DriveWork(Row):
     moved_inertia: float  # by the rotor: its own, and behind a rigid gear the load's
     lighter_inertia: float  # of the two on either side of an elastic gear
     revisions: int
+    starts: int  # how often its gear has started to slide in this step
+    gain: float  # see `relaxation.py`
     wanted: Line  # of the motor, if no limit binds; by the rotor's change of speed
     idle: Line  # of the motor, at no voltage
     motor: Line
