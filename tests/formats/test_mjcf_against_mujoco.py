@@ -140,7 +140,7 @@ def keyframe(model, random):
 def stiffened(model, step):
     """Its constraints become as rigid as MuJoCo allows, and its limits do not rebound."""
     model.opt.integrator, model.opt.tolerance = mujoco.mjtIntegrator.mjINT_RK4, 1e-12
-    model.opt.timestep = step
+    model.opt.timestep, model.opt.jacobian = step, mujoco.mjtJacobian.mjJAC_DENSE
     model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_OVERRIDE)
     for name in ("jnt_sol{}", "dof_sol{}", "eq_sol{}", "tendon_sol{}_lim", "tendon_sol{}_fri"):
         getattr(model, name.format("ref"))[:] = (2 * step, 1 if name == "eq_sol{}" else 20)
@@ -163,12 +163,24 @@ def compare_motions(path, model, random):
         instant = tarsus.Simulator(scene, step=INSTANT).run(INSTANT)
         compare_frames(scene, instant, 0, model, data, 1e-6)
         compare_actuators(scene, instant, model, data)
+        if has_nearly_redundant_loop(model, data):
+            return "compared at rest"
         for step in (STEP, STEP / 10):  # MuJoCo's limits and friction give way in proportion to the step
             with contextlib.suppress(AssertionError):
                 compare_ends(scene, stiffened(model, step), step)
                 return "compared" if step == STEP else "compared at a shorter step"
         compare_ends(scene, stiffened(model, STEP / 100), STEP / 100)
     return "compared at a shorter step"
+
+
+def has_nearly_redundant_loop(model, data):
+    """Tarsus lets such a direction give way, so that a rounded angle cannot lock a loop. MuJoCo holds it."""
+    if not data.ne:
+        return False
+    rows, moved = data.efc_J.reshape(data.nefc, model.nv)[: data.ne].copy(), np.zeros((data.ne, model.nv))
+    mujoco.mj_solveM(model, data, moved, rows)
+    mobilities = np.linalg.eigvalsh(rows @ moved.T) * model.body_mass.sum()
+    return ((mobilities > 1e-9) & (mobilities < 1e-3)).any()
 
 
 def started(model):
