@@ -25,7 +25,7 @@ def step_response(time, frequency, ratio):
 
 def settling_error(ratio, step, mass=1.0, size=0.2):
     frequency = 60.0
-    robot = on_pad(mass * frequency**2, 2 * ratio * mass * frequency, mass, size)
+    robot = on_pad(mass * frequency**2, 2 * ratio * mass * frequency, mass, size, position=[0, 0, 0])
     rec = scenes.simulate(robot, 0.5, step=step)
     sunk = -rec["robot/links/body/position"][:, 2] * frequency**2 / G
     return np.abs(sunk - step_response(rec.time, frequency, ratio)).max()
@@ -39,7 +39,7 @@ def test_a_mass_settles_on_a_pad_as_a_damped_oscillator(ratio, mass, size, limit
 
 
 def test_a_pad_reports_its_force_its_deflection_and_its_energy():
-    rec = scenes.simulate(on_pad(4000, 100, mass=2.0), 2.0, step=1e-4)
+    rec = scenes.simulate(on_pad(4000, 100, mass=2.0, position=[0, 0, 0]), 2.0, step=1e-4)
     assert rec["robot/pads/body/sole/force"][-1] == pytest.approx([0, 0, 2 * G], abs=1e-6)
     assert rec["robot/pads/body/sole/deflection"][-1] == pytest.approx([0, 0, 2 * G / 4000], abs=1e-9)
     for channel in ("elastic", "contact_loss"):

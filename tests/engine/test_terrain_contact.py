@@ -62,7 +62,8 @@ def test_a_ramp_is_the_ground_under_tilted_gravity(pads, mu):
         scenes.robot(scenes.box(5), pads=pads, **place), 0.5, friction=friction, terrain=terrain
     )
     gravity = [-G * np.sin(ANGLE), 0, -G * np.cos(ANGLE)]
-    on_ground = scenes.simulate(scenes.robot(scenes.box(5), pads=pads), 0.5, mu=mu, gravity=gravity)
+    level = scenes.robot(scenes.box(5), pads=pads, position=[0, 0, height])
+    on_ground = scenes.simulate(level, 0.5, mu=mu, gravity=gravity)
     path, flat = body(on_ramp, "position"), body(on_ground, "position")
     assert path @ UP_THE_SLOPE - 3 == pytest.approx(flat[:, 0], abs=1e-5)
     assert path @ OFF_THE_SLOPE == pytest.approx(flat[:, 2], abs=1e-6)

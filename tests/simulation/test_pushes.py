@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scenes
 
-from tarsus import Simulator, TarsusError
+from tarsus import Recording, Simulator, TarsusError
 
 SPACE = {"gravity": [0, 0, 0], "ground": None, "step": 0.001}
 
@@ -50,6 +50,36 @@ def test_a_snapshot_holds_the_pushes_so_far():
     np.testing.assert_array_equal(first, second)
     simulator.restore(before)
     assert not simulator.run(0.2)["robot/momentum"].any()
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_recording_holds_the_pushes_and_its_scene_repeats_them(command, tmp_path, streams):
+    ball = {"type": "sphere", "radius": 0.1, "mass": 1, "position": [2, 0, 1]}
+    own = {"link": "body", "force": [0, 0, 1], "duration": 0.01}
+    scene = scenes.load(floating(scenes.box(), pushes=[own]), objects={"ball": ball}, duration=0.05, **SPACE)
+    simulator = Simulator(scene)
+    start = simulator.snapshot()
+    simulator.push("body", [9, 9, 9])
+    simulator.restore(start)
+
+    def push_once(_):
+        if not pushed:
+            pushed.append(simulator.time)
+            simulator.push("body", [1, 0, 0], 0.02, position=[0, 0.1, 0])
+            simulator.push("body", [0, 2, 0], 0.01, robot="ball")
+
+    pushed, path = [], tmp_path / "pushed.h5"
+    recording = simulator.run(out=path if streams else None, progress=push_once)
+    if not streams:
+        recording.save(path)
+    _, push = Recording.load(path).scene.robots["robot"].pushes
+    assert (push.force, push.start) == ((1, 0, 0), pytest.approx(pushed[0] + 0.0005))
+    assert command("run", path, "--out", "again.h5").code == 0
+    again = Recording.load("again.h5")
+    assert again["ball/momentum"][-1] == pytest.approx([0, 0.02, 0])
+    for name in recording:
+        np.testing.assert_array_equal(again[name], recording[name], name)
+    assert command("run", path, "--out", path).code != 0
 
 
 def test_any_number_may_follow_one_another_but_not_act_at_once():

@@ -15,7 +15,9 @@ PORT = 8080
 
 SceneArgument = Annotated[
     str,
-    typer.Argument(metavar="SCENE", help="A scene, URDF, xacro or MJCF file, or a bundled example's name."),
+    typer.Argument(
+        metavar="SCENE", help="A scene, URDF, xacro or MJCF file, a bundled example's name, or a recording."
+    ),
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A recording, as `tarsus run` writes it.")]
 Fidelity = Annotated[
@@ -58,13 +60,18 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 def load_scene(source: str, settings: list[str] | None, **keys: Any) -> "Scene":
     """`keys` are the options that stand for a scene's top-level keys."""
-    from tarsus.formats import load, parse_override
+    from tarsus.formats import load, parse_override, with_overrides
 
     given = {key: value for key, value in keys.items() if value is not None}
     if str(given.get("fidelity")).isdigit():
         given["fidelity"] = f"type{given['fidelity']}"
     try:
-        return load(source, dict(map(parse_override, settings or ())) | given)
+        overrides = dict(map(parse_override, settings or ())) | given
+        if Path(source).suffix.lower() in (".h5", ".hdf5"):
+            from tarsus.simulation import Recording
+
+            return with_overrides(Recording.load(source).scene, overrides)
+        return load(source, overrides)
     except TarsusError as error:
         if (key := error.where.partition("(overridden): ")[2]) in given:
             raise TarsusError(error.message, f"--{key}") from None

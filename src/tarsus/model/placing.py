@@ -63,7 +63,7 @@ def with_objects(scene: Scene) -> Scene:
             if copy in made or (taken and (taken.model.path or list(taken.model.link) != [OBJECT_LINK])):
                 message = f'A robot or another object is called "{copy}" too. Rename one.'
                 raise scene.source.error(("objects", name), message)
-            made[copy] = setup
+            made[copy] = setup.replace(pushes=taken.pushes) if taken and taken.pushes else setup
         if len(made) > MAX_OBJECTS:
             raise scene.source.error(
                 ("objects", name), f"A scene can have {MAX_OBJECTS} objects. Give fewer."

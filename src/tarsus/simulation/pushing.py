@@ -19,6 +19,16 @@ class Pusher:
         self._own = self._table[:-SPARE_PUSHES].copy()
         self._given = self._table[-SPARE_PUSHES:].copy()  # a row that was never used stops at time 0
         self._tree_ends = [skeleton.bodies[1] for skeleton in compiled.skeletons.values()]
+        self.history: list[tuple[str, Push]] = []  # every push so far, with its robot
+
+    def scene(self) -> Scene:
+        """The scene with the pushes so far among its own. Running it repeats them."""
+        added: dict[str, list[Push]] = {}
+        for robot, push in self.history:
+            added.setdefault(robot, []).append(push)
+        robots = self._scene.robots
+        pushed = {name: robots[name].replace(pushes=(*robots[name].pushes, *added[name])) for name in added}
+        return self._scene.replace(robots=robots | pushed) if pushed else self._scene
 
     def save(self) -> bytes:
         return bytes(bytes_of(self._given))
@@ -44,6 +54,7 @@ class Pusher:
         row.position = mount.body_from_link.apply(push.position or center)
         row.force, row.torque = push.force, push.torque
         row.start, row.stop = push.start, push.start + push.duration
+        self.history.append((robot, push))
         self.install()
 
     def install(self) -> None:

@@ -112,6 +112,12 @@ def create_file(path: Path, scene: Scene, paths: list[str]) -> h5py.File:
     return file
 
 
+def replace_scene(file: h5py.File, path: Path, scene: Scene) -> None:
+    text = formats.scene_to_text(scene)
+    require_room(path, len(text.encode()))
+    file[SCENE][()] = text
+
+
 def note_unconverged(file: h5py.File, count: int) -> None:
     if count:
         file.attrs[UNCONVERGED], file.attrs["version"] = count, 3

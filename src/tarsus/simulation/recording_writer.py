@@ -23,6 +23,7 @@ from tarsus.simulation.recording_file import (
     create_file,
     dataset_paths,
     note_unconverged,
+    replace_scene,
     require_room,
 )
 from tarsus.user_paths import user_path
@@ -53,7 +54,7 @@ class RecordingWriter:
         self._target = user_path(path).resolve()
         self._partial = self._target.parent / f"{self._target.name}.{secrets.token_hex(3)}.partial"
         self._channels = channels
-        self._scene = scene
+        self.scene = self._stored_scene = scene  # the first may be replaced until the file is closed
         self.rows = 0  # written so far
         self._chunk = int(np.clip(block_rows, *_CHUNK_ROWS))
         self._broken = False
@@ -77,7 +78,7 @@ class RecordingWriter:
     def _open(self) -> None:
         paths = dataset_paths(channel.name for channel in self._channels)
         self._target.parent.mkdir(parents=True, exist_ok=True)
-        self._file = create_file(self._partial, self._scene, [*paths.values()])
+        self._file = create_file(self._partial, self._stored_scene, [*paths.values()])
         self._file.attrs["stopped"] = _KILLED
         self._time = GrowingDataset(self._file, TIME, Channel(TIME, "s", 0), self._chunk)
         layout = OwnDatasets if len(paths) <= MAX_OWN_DATASETS else SharedTables
@@ -146,6 +147,11 @@ class RecordingWriter:
         if self._is_ragged:
             self._time.resize(self.rows)
             self._columns.resize(self.rows)
+        if self.scene is not self._stored_scene:
+            try:
+                replace_scene(self._file, self._partial, self.scene)
+            except OSError as error:  # the rows are worth more than the pushes
+                note = f"{note or ''} Its pushes could not be stored: {error.strerror}.".lstrip()
         note_unconverged(self._file, self.unconverged_steps)
         if note is None:
             del self._file.attrs["stopped"]

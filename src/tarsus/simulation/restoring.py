@@ -10,6 +10,7 @@ import numpy as np
 from tarsus.engine import Instruments, Model, State, state_bytes
 from tarsus.engine.state_tables import FOLLOWING, MOVING, STUCK
 from tarsus.model import Scene, Walk
+from tarsus.model.scene import Push
 
 MUST_AGREE = "Two scenes need the same parts, step, rates and delays of sensors, and settings of a walk."
 
@@ -20,6 +21,7 @@ class SavedState:
     mechanics: bytes  # see `mechanics_of`
     tables: list[bytes]  # as `Runner.changing` lists them
     pushes: bytes  # that a program gave
+    push_history: tuple[tuple[str, Push], ...] = ()
 
 
 def bytes_of(array: Any) -> memoryview:

@@ -1,23 +1,35 @@
 """A compiled scene with its controllers, and the calls into the compiled loop."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from tarsus.control import connect, steps_between
+from tarsus.control import Steering, connect, steps_between
+from tarsus.control.bus import Bus
 from tarsus.control.replaying import Script
-from tarsus.engine import EVERYTHING, POSES, RUNNING, Pinned, compile_scene, prepared, table_of
+from tarsus.control.steering import Stream
+from tarsus.engine import EVERYTHING, POSES, RUNNING, Pinned, compile_scene, prepared, table, table_of
+from tarsus.engine.channels import TOTALS
 from tarsus.errors import SimulationError, suggest
-from tarsus.model import Array, Scene, matching
+from tarsus.model import Array, Scene, Trot, Walk, matching
 from tarsus.simulation.failures import failure
 from tarsus.simulation.filming import Cameras
 from tarsus.simulation.loop import Arguments, Head, Tape, advance
 from tarsus.simulation.pushing import Pusher
 from tarsus.simulation.recording import Channel
-from tarsus.simulation.restoring import SavedState, StateTables, fill, forget_modes, layout_of, mechanics_of
+from tarsus.simulation.restoring import (
+    SavedState,
+    StateTables,
+    bytes_of,
+    fill,
+    forget_modes,
+    layout_of,
+    mechanics_of,
+)
+from tarsus.simulation.settling import robots_to_settle, settle
 
 NO_BLOCK = np.zeros((0, 0))
 
@@ -51,6 +63,7 @@ class Runner:
             self.tape,
         )
         self._advance: Any = None
+        self._is_settled = not robots_to_settle(scene)
         self._index, self._status = compiled.state.clock.index, compiled.state.clock.status
         self.unconverged = compiled.state.clock.unconverged  # a view of the count, which is quick to read
         self._rows, self._current = self.tape.head.rows, self.tape.head.current
@@ -106,8 +119,56 @@ class Runner:
         self._advance(block, steps, groups)
         return int(self._rows.item())
 
+    def settle(self) -> None:
+        """Bring the robots that are set down to rest, once. This loads the compiled engine."""
+        if self._is_settled:
+            return
+        steering, tables = self.control.steering, [*self.changing, *self.compiled.work]
+        fill(self._restarted, self._at_start)
+        given = [bytes(bytes_of(rows)) for rows in tables]
+        try:
+            torques = self._first_torques()
+            fill(tables, given)
+            idle = steering._replace(streams=table(Stream, 0), buses=table(Bus, 0))
+            settle(self.scene, self.compiled, torques, self._stepper(idle))
+            settled = [bytes(bytes_of(rows)) for rows in self.compiled.state]
+        finally:
+            fill(tables, given)
+        fill(self.compiled.state, settled)
+        for body, torque in torques.items():  # they act from the start, and not only from the first tick
+            steering.wishes.torque[steering.setpoints.body == body] = torque
+            steering.orders.feedforward[steering.orders.body == body] = torque
+        self._at_start, self._is_settled = [array.tobytes() for array in self._restarted], True
+
+    def _stepper(self, steering: Steering) -> Callable[[int], Array]:
+        """A function that takes steps outside the run, and returns the outputs with their totals."""
+        pinned = Pinned(self.arguments._replace(steering=steering))
+        entry: Any = prepared(advance, *self.arguments, NO_BLOCK, 0, 0)
+
+        def take(steps: int) -> Array:
+            entry(*pinned.arguments, NO_BLOCK, steps, TOTALS)
+            return self.tape.outputs
+
+        return take
+
+    def _first_torques(self) -> dict[int, float]:
+        """The feed-forward torques of the built-in gaits' first tick, by the joint's body."""
+        steering = self.control.steering
+        gaits = [
+            self.control.wirings[name].joints.values()
+            for name, setup in self.scene.robots.items()
+            if isinstance(setup.controller, Walk | Trot) and name not in self._taken_over
+        ]
+        if gaits:
+            self.control.load(self.tape.outputs)
+            self._stepper(steering)(1)
+        return {
+            int(steering.setpoints.body[row]): steering.wishes.torque[row] for rows in gaits for row in rows
+        }
+
     def _start(self) -> None:
         if self._advance is None:
+            self.settle()
             self.control.load(self.tape.outputs)
             self._pinned = Pinned(self.arguments)
             self._advance = partial(
@@ -137,14 +198,17 @@ class Runner:
     def save(self) -> SavedState:
         """The work tables are not saved, so all that is computed from them is computed first."""
         self.advance(0, EVERYTHING)
-        return SavedState(self._layout, self._mechanics, self._tables.read(), self.pusher.save())
+        pushes = self.pusher.save(), tuple(self.pusher.history)
+        return SavedState(self._layout, self._mechanics, self._tables.read(), *pushes)
 
     def fits(self, saved: SavedState) -> bool:
         return saved.layout == self._layout
 
     def load(self, saved: SavedState) -> None:
+        self.settle()  # a command at time 0 goes back to the start
         self._tables.write(saved.tables, is_own=saved.layout is self._layout)
         self.pusher.load(saved.pushes)
+        self.pusher.history = list(saved.push_history)
         if saved.mechanics != self._mechanics:
             forget_modes(self.compiled.model, self.compiled.state)
 

@@ -197,7 +197,7 @@ class Simulator:
         """Push a link of a robot or an object, from half a step after the present on.
 
         The force and the torque are in world axes. `position` is in the link's frame; left out, it is the
-        link's centre of mass.
+        link's centre of mass. Recordings add the push to their scene, so running that scene repeats it.
         """
         name = robot if robot in self._scene.robots else robot_name(self._robots, robot)
         if link not in (links := self._scene.robots[name].model.link):
@@ -312,12 +312,12 @@ class Simulator:
                 pass
         except SimulationError as error:
             error.recording = recording_from_table(
-                block[:filled], runner.channels, self._scene, str(error), reel.cut(), unconverged()
+                block[:filled], runner.channels, runner.pusher.scene(), str(error), reel.cut(), unconverged()
             )
             raise
         stopped = _CLOSED if runner.index < end else None
         return recording_from_table(
-            block[:filled], runner.channels, self._scene, stopped, reel.cut(), unconverged()
+            block[:filled], runner.channels, runner.pusher.scene(), stopped, reel.cut(), unconverged()
         )
 
     def _run_to_file(
@@ -349,7 +349,7 @@ class Simulator:
                     filled = self._rows_between(start, self._runner.index) - writer.rows
                 raise
             finally:
-                writer.unconverged_steps = unconverged()
+                writer.unconverged_steps, writer.scene = unconverged(), self._runner.pusher.scene()
                 writing.result()
                 writer.append(block[:filled])
                 writer.append_films(reel.cut())

@@ -23,7 +23,7 @@ def place_linkage(state: State, work: Work, drive: Drive, memory: DriveState, he
         second = factors[1] * dot(along, at_point(work.bodies[drive.partner].axis, tip))
         factors = (dot(along, at_point(work.bodies[drive.body].axis, tip)), second)
     if state.clock[0].index == 0:
-        memory.angle, memory.factors = angle, factors
+        memory.angle, memory.factors = angle + memory.start_twist, factors
         memory.speed = memory.output_speed = factors[0] * own.v + factors[1] * other.v
         memory.direction = 0.0 if memory.speed == 0.0 else 1.0 if memory.speed > 0.0 else -1.0
     # The next velocities belong to the middle of the next step, and so must the factors: this is Ġ v.

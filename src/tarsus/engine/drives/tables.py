@@ -71,6 +71,7 @@ class Drive(Row):
 
 class DriveState(Row):
     angle: float  # of the rotor, at the clock's time
+    start_twist: float  # by which that angle leads the output's at time 0
     speed: float  # of the rotor, half a step later
     output_speed: float
     factors: tuple[float, float]

@@ -103,6 +103,7 @@ class Workshop:
             scene = complete(scene)
             assert scene.step is not None
             runner = Runner(scene, self._commanded, steps_between(self._rate, scene.step))
+        runner.settle()
         for warning in runner.compiled.warnings:
             if (where := warning.partition("\n")[0]) not in self._warned:  # once, not for every copy
                 self._warned.add(where)
