@@ -1,7 +1,10 @@
 """The report's numbers against the laws that a simulated walk must obey."""
 
+import re
+
 import numpy as np
 import pytest
+import scenes
 from scipy.ndimage import convolve1d
 
 import tarsus
@@ -47,3 +50,20 @@ def test_a_walk_has_every_headline_and_a_page(walk, tmp_path):
     assert figures["energy_residual"] < 0.01 * figures["largest_energy_term"]
     write_report(walk, tmp_path / "walk.html")
     assert (tmp_path / "walk.html").stat().st_size < 10e6
+
+
+def test_the_report_s_drive_table_is_that_of_size(command, tmp_path):
+    """A shove saturates a motor, which the joint's torque against the robot's file would not show."""
+    drive = {
+        "servo": {"kp": 200, "kd": 5},
+        "motor": {"resistance": 2, "torque_constant": 0.1, "inertia": 1e-5, "max_current": 2},
+        "gear": {"ratio": 50, "max_input_speed": 20},
+    }
+    push = {"link": "arm", "force": [60, 0, 0], "start": 0.1, "duration": 0.1}
+    robot = scenes.robot(scenes.pendulum(), drives={"hinge": drive}, pushes=[push])
+    scenes.simulate(robot, 0.4, ground=None).save(tmp_path / "run.h5")
+    assert command("size", "run.h5").code == command("report", "run.h5").code == 0
+    report, sizing = ((tmp_path / name).read_text(encoding="utf-8") for name in ("run.html", "run.size.html"))
+    row = re.search(r"hinge</a>(</td>.*?</tr>)", sizing)[1]
+    assert ">exceeded<" in row
+    assert f"hinge{row}" in report

@@ -26,6 +26,7 @@ from tarsus.model import (
     Servo,
     Shape,
 )
+from tarsus.model.scene import Push
 from tarsus.simulation import recording as recording_module
 from tarsus.studies.against import lay_over
 from tarsus.view import write_report
@@ -45,6 +46,7 @@ ENERGY = (
     "contact_loss",
 )
 ALL_CARDS = [
+    "Peak forces",
     "Contact force",
     "Centre of pressure",
     "Contact torque",
@@ -132,8 +134,8 @@ def test_the_page_shows_the_run_s_figures(show):
     page = show(cart())
     assert titles(page) == [*ALL_CARDS, "Warnings about the model"]
     assert page.locator(".tile strong").all_inner_texts() == ["500mm", "30.0N", "0°", "5.73°", "8.00J", "3"]
-    cells = page.locator("td").all_inner_texts()
-    assert cells == ["cart joint", "75%", "6.00", "4.23", "8.00", "3.00", "5.73°"]
+    cells = page.locator(".verdicts td").all_inner_texts()
+    assert cells[:7] == ["cart joint", "unconverged", "joint torque", "75%", "6.00", "4.23", "3.00"]
     assert page.evaluate("Math.max(...document.querySelector('.plot').data[0].y)") == 30
     assert page.locator(".plot:has(path.js-line)").count() == page.locator(".plot").count() == 8
 
@@ -180,6 +182,79 @@ def test_the_plots_share_the_clock_and_the_time_range(show):
     page.mouse.dblclick(left + 0.5 * width, y)
     settle(page)
     assert time_ranges(page) == [[0, 2]] * 7
+
+
+def clock(page):
+    settle(page)
+    return float(page.input_value("#scrub"))
+
+
+def test_keys_clicks_and_buttons_move_the_clock_as_they_say(show):
+    page = show(cart(rows=21))
+    page.click("text=at 0.500 s >> nth=-1")
+    assert clock(page) == 0.5
+    page.keyboard.press("ArrowRight")
+    assert clock(page) == pytest.approx(0.52)
+    page.focus("#speed")
+    page.select_option("#speed", "0.01")
+    page.keyboard.press("ArrowLeft")
+    assert (clock(page), page.input_value("#speed")) == (pytest.approx(0.5198), "0.01")
+    page.click("#forces")
+    for playing in ("true", "false"):
+        page.keyboard.press("Space")
+        settle(page)
+        assert [page.get_attribute(one, "aria-pressed") for one in ("#play", "#forces")] == [playing, "false"]
+
+    area = page.locator(".plot .nsewdrag").first.bounding_box()
+    top = page.locator(".plot").first.evaluate("plot => plot._fullLayout.yaxis.l2p(10)")
+    x, y = area["x"] + 0.75 * area["width"] + 9, area["y"] + top - 3  # beside the lowest force, at 1.5 s
+    page.mouse.move(x, y)
+    assert "at 1.500 s" in page.locator(".hovertext").text_content()
+    page.mouse.click(x, y)
+    assert clock(page) == 1.5
+
+    page.wait_for_timeout(400)  # or the next click would count as a double click
+    page.evaluate("Plotly.relayout(document.querySelector('.plot'), {'xaxis.range[0]': 0.2})")
+    page.mouse.dblclick(area["x"] + 0.25 * area["width"], y)
+    assert (clock(page), time_ranges(page)) == (1.5, [[0, 2]] * 7)
+
+
+def canvas(page):
+    settle(page)
+    return np.asarray(Image.open(io.BytesIO(page.locator("canvas").screenshot())), dtype=int)[..., :3]
+
+
+def test_a_brief_jump_opens_slowly_and_in_frame_with_its_push_and_without_noise(show):
+    plain, push = (
+        cart(),
+        Push(link="cart", force=(0, 20, 0), position=(0, -0.15, 0), start=0.1, duration=0.02),
+    )
+    time, arrays = plain.time / 4, dict(plain)
+    for name in ("center_of_mass", "links/cart/position", "links/arm/position"):
+        arrays[f"robot/{name}"] = np.outer(0.1 + np.sin(2 * np.pi * time), [0, 0, 1])
+    rounding = 1e-9 * np.random.default_rng(0).normal(size=len(time))
+    arrays["robot/links/cart/orientation"] = np.outer(rounding, [0, 1, 0, 0]) + np.array([1, 0, 0, 0])
+    arrays["robot/links/cart/contact_force"] = np.outer(rounding, [1, 1, 1]) + np.array([0, 0, 20])
+    scene = plain.scene.replace(robots={"robot": plain.scene.robots["robot"].replace(pushes=(push,))})
+    page = show(recording_of(time, arrays, scene))
+    assert page.input_value("#speed") == "0.1"
+
+    def purple():
+        red, green, blue = canvas(page).transpose(2, 0, 1)
+        return ((red > green + 30) & (blue > green + 40))[50:-30].sum()  # without the labels
+
+    low, height = red_pixels(page)[:, 0], len(canvas(page))
+    assert purple() < 10  # the blue arrow blends into the red box
+    page.click(".card:has(h2:text('Pushes')) button")
+    assert purple() > 30
+    seek(page, 0.25)
+    high = red_pixels(page)[:, 0]
+    assert 0 < high.min() < high.max() < low.min() < low.max() < height - 1
+    assert purple() < 10
+    for title in ("Contact force", "Upper-body inclination"):
+        plot = page.locator(".card", has=page.locator("h2", has_text=title)).locator(".plot")
+        heights = plot.locator("path.js-line").evaluate_all("lines => lines.map(one => one.getBBox().height)")
+        assert max(heights) < 1
 
 
 def test_hostile_names_stay_text_and_each_robot_has_its_tab(show):
@@ -268,14 +343,14 @@ def test_motors_gears_and_real_sensors_have_their_cards(show):
 @pytest.mark.long
 def test_one_row_is_enough(show):
     page = show(cart(rows=1))
-    assert titles(page)[:-1] == ALL_CARDS
+    assert titles(page)[:-1] == [title for title in ALL_CARDS if not title.startswith("Drives")]
     assert len(red_pixels(page)) > 5000
 
 
 @pytest.mark.long
 def test_few_channels_give_few_cards(show):
     page = show(cart(keep="contact_force"))
-    assert titles(page) == ["Contact force"]
+    assert titles(page) == ["Peak forces", "Contact force"]
     assert "no animation" in page.inner_text("#message")
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from synthetic import block_link, recording_of
 
 from tarsus import TarsusError
-from tarsus.model import Drive, Imu, Joint, Pose, Robot, RobotSetup, Scene, Servo
+from tarsus.model import Drive, Imu, Joint, Pose, Robot, RobotSetup, Scene
 from tarsus.view import signals, summarize
 from tarsus.view.subject import Subject
 
@@ -44,6 +44,14 @@ def test_contact_forces_add_as_vectors():
     forces = {"links/rod/contact_force": [0, 10, 2], "links/chest/contact_force": [3, -10, 2]}
     arrays = {name: np.outer(TIME, force) for name, force in forces.items()}
     assert figures(arrays)["peak_contact_force"] == pytest.approx(10)
+
+
+def test_each_foot_has_its_own_peak_which_may_lie_between_the_rows():
+    arrays = {f"links/{link}/contact_force": np.outer(TIME, [0, 3, 4]) for link in ("rod", "shank")}
+    arrays["links/thigh/contact_force"] = np.zeros((len(TIME), 3))
+    arrays["links/shank/peak_contact_force"] = np.where(TIME == 0.5, 70, 5 * TIME)
+    feet = {"shank": {"peak_force": 70, "time": 0.5}, "rod": {"peak_force": 10, "time": 2}}
+    assert list(figures(arrays)["feet"].items()) == list(feet.items())
 
 
 def test_inclination_ignores_the_heading_and_how_the_link_s_frame_is_turned():
@@ -86,12 +94,6 @@ def test_motors_and_gears_join_the_balance():
     assert figures(arrays, drives=geared)["energy"] == pytest.approx(changes, abs=1e-12)
     del arrays["energy/gear_loss"]
     assert figures(arrays, drives=geared)["energy_residual"] is None
-
-
-def test_a_servo_s_limit_replaces_the_file_s():
-    drives = {"*": Drive(), "knee": Drive(servo=Servo(max_torque=80))}
-    limits = signals.torque_limits(Subject(recorded({}, drives=drives), "r"))
-    assert limits == {"hip": 50, "knee": 80, "slide": np.inf}
 
 
 def test_solver_health():

@@ -91,14 +91,18 @@ def red_pixels(page, is_ready):
 def test_a_live_robot_is_clicked_pushed_scrubbed_and_recorded(browser, monkeypatch, tmp_path):
     simulator = tarsus.Simulator(adrift())
     with watching(browser, monkeypatch, simulator, seconds=3600, out=tmp_path / "run.h5") as (page, result):
-        says(page, "Live")
-        press(page, "Pause")
-        page.get_by_role("button", name="Play").wait_for()
+        says(page, "Press Play")
         rows, columns = red_pixels(page, lambda rows, _: abs(rows.mean() - 300) < 20)
         page.get_by_label("Force [% of weight]").fill("50")
         page.get_by_text("gets 9.81").wait_for()
         page.mouse.click(columns.mean() + 10, rows.mean() + 20)
+        assert simulator.time == 0
+        press(page, "Push")  # this one is taken back by the restart
+        says(page, r"^(?!0\.000)")
+        press(page, "Restart")
+        says(page, r"^0\.000 s.*Press Play")
         press(page, "On")
+        says(page, r"^0\.010")
         pushed = simulator.time
         press(page, "Push")
         deadline = time.monotonic() + PATIENCE
@@ -117,6 +121,9 @@ def test_a_live_robot_is_clicked_pushed_scrubbed_and_recorded(browser, monkeypat
     assert np.linalg.norm(recording["robot/angular_momentum"][-1]) > 1e-3  # the click was off its centre
     kinetic = recording["robot/energy/kinetic"][-1]
     assert recording["robot/energy/push_work"][-1] == pytest.approx(kinetic, rel=1e-4)
+    repeated = tarsus.Simulator(recording.scene).run(recording.time[-1])
+    for name in recording:
+        np.testing.assert_array_equal(repeated[name], recording[name], name)
 
 
 @pytest.mark.long
@@ -134,12 +141,37 @@ def test_a_recording_plays_to_its_end_and_is_scrubbed(browser, monkeypatch):
         assert face_on.mean() == pytest.approx(300, abs=20)
 
 
+def test_a_brief_run_opens_slowly_and_in_frame_and_the_arrow_keys_leave_the_camera(browser, monkeypatch):
+    opened = []
+    play = viewer.Viewer.play
+    monkeypatch.setattr(viewer.Viewer, "play", lambda self: opened.append(self) or play(self))
+    recording = tarsus.Simulator(adrift(velocity=[0, 0, 1.5])).run(0.4)
+    with watching(browser, monkeypatch, recording) as (page, _):
+        expect(page.get_by_label("Speed").first).to_have_value("0.1×", timeout=1000 * PATIENCE)
+        says(page, r"^0\.400 s")
+        red_pixels(
+            page, lambda rows, _: 0 < rows.min() < rows.max() < 300
+        )  # it has risen through the picture
+        page.get_by_label("Speed").first.click()
+        page.get_by_role("option", name="1×", exact=True).click()
+        page.wait_for_function("document.activeElement.tagName !== 'INPUT'")
+        (client,) = opened[0].server.get_clients().values()
+        eye = client.camera.position
+        page.keyboard.down("ArrowLeft")
+        says(page, r"^0\.390 s")
+        page.wait_for_timeout(1500)
+        page.keyboard.up("ArrowLeft")
+        np.testing.assert_allclose(client.camera.position, eye, atol=1e-6)
+
+
 def test_watching_changes_no_bit_and_never_runs_ahead_of_the_clock(monkeypatch):
     scene = scenes.load(scenes.robot(scenes.box(), base="floating", position=[0, 0, 0.1], rpy=[0.3, 0.2, 0]))
     with serving(0) as server:
         live = LiveRun(server, tarsus.Simulator(scene), 0.3)
         monkeypatch.setattr(server, "get_clients", lambda: {0: None})
         began = time.monotonic()
+        live.viewer.playhead.toggle()
+        live.viewer.playhead.speed = 1.0
         live.viewer.tick()
         watched = live.run(None)
         assert time.monotonic() - began > 0.25

@@ -7,6 +7,7 @@ and has either toppled or collapsed. So a somersault, a deep squat and getting u
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,14 @@ COLLAPSED_HEIGHT = 0.5
 Flags = NDArray[np.bool_]
 
 
+class _Posture(NamedTuple):
+    time: Array
+    is_level: Flags
+    is_upright: Flags
+    has_toppled: Flags
+    is_low: Flags
+
+
 def fall_time(recording: Recording, robot: str) -> float | None:
     """When a robot's first fall began [s]. None if it did not fall, or if `can_tell_falls` is false.
 
@@ -32,13 +41,10 @@ def fall_time(recording: Recording, robot: str) -> float | None:
     if not setup.floats or not can_tell_falls(recording, robot):
         return None
     with np.errstate(all="ignore"):  # a run may have diverged
-        time, height, tilt = map(np.concatenate, zip(*_postures(recording, robot), strict=True))
-        share = np.nan_to_num(height / np.fmax.accumulate(height), nan=0.0)
-    is_upright = (tilt <= UPRIGHT_TILT) & ((share >= UPRIGHT_HEIGHT) | (height.max(initial=0) == 0))
-    has_toppled = (tilt > TOPPLED_TILT) & (share < UPRIGHT_HEIGHT)
-    is_low = (share < COLLAPSED_HEIGHT) & (np.fmax.accumulate(height) > 0)
-    if not (has_toppled | is_low).any():
-        return None
+        if not any((part.has_toppled | part.is_low).any() for part in _postures(recording, robot)):
+            return None
+        columns = map(np.concatenate, zip(*_postures(recording, robot), strict=True))
+        time, is_level, is_upright, has_toppled, is_low = _Posture(*columns)
     if touches := _touches(recording, robot):
         body = setup.model.rigid_root
         feet = {body(link) for link, flags in touches.items() if (flags & is_upright).any()}
@@ -54,7 +60,7 @@ def fall_time(recording: Recording, robot: str) -> float | None:
     last_upright = _last(is_upright[:down])
     rows = [down - 1, *(last_upright - 1 + np.flatnonzero(strikes[last_upright:down])[:1])]
     if has_toppled[down]:
-        rows.append(_last(tilt[:down] <= UPRIGHT_TILT))
+        rows.append(_last(is_level[:down]))
     return float(time[max(min(rows), 0)])
 
 
@@ -65,19 +71,25 @@ def can_tell_falls(recording: Recording, robot: str) -> bool:
     return not setup.floats or (f"{root}/position" in recording and f"{root}/orientation" in recording)
 
 
-def _postures(recording: Recording, robot: str) -> Iterator[tuple[Array, Array, Array]]:
-    """The time, the height and the tilt, a block of rows at once."""
+def _postures(recording: Recording, robot: str) -> Iterator[_Posture]:
+    """A block of rows at once."""
     setup = recording.scene.robots[robot]
     root = f"{robot}/links/{setup.model.root.name}"
     origins = [name for link in setup.model.link if (name := f"{robot}/links/{link}/position") in recording]
     center = f"{robot}/center_of_mass" if f"{robot}/center_of_mass" in recording else f"{root}/position"
     up_in_root = Pose.from_rpy(rpy=setup.rpy).rotation[2]
+    greatest = np.zeros(1)
     for block in read_blocks(recording, {*origins, center, f"{root}/orientation"}):
         w, x, y, z = block[f"{root}/orientation"].T
         vertical = np.column_stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)])
         height = block[center][:, 2] - np.min([block[name][:, 2] for name in origins], axis=0)
-        has_legs = len(origins) > 1
-        yield block[TIME], has_legs * height.clip(min=0), np.arccos((vertical @ up_in_root).clip(-1, 1))
+        height = height.clip(min=0) * (len(origins) > 1)
+        greatest = np.fmax.accumulate(np.concatenate([greatest[-1:], height]))[1:]
+        tilt = np.arccos((vertical @ up_in_root).clip(-1, 1))
+        is_level, is_tall = tilt <= UPRIGHT_TILT, height >= UPRIGHT_HEIGHT * greatest
+        has_toppled = (tilt > TOPPLED_TILT) & (~is_tall | (greatest == 0))
+        is_low = height < COLLAPSED_HEIGHT * greatest
+        yield _Posture(block[TIME], is_level, is_level & is_tall, has_toppled, is_low)
 
 
 def _touches(recording: Recording, robot: str) -> dict[str, Flags]:

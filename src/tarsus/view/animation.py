@@ -12,8 +12,9 @@ from tarsus.model.sight import PLAIN_COLOR, TERRAIN_COLOR
 from tarsus.simulation.recording import TIME, Recording, row_count
 from tarsus.view.appearance import Wardrobe
 from tarsus.view.digest import sample
-from tarsus.view.figures import foot_color
+from tarsus.view.figures import PUSH_COLOR, foot_color
 from tarsus.view.footing import Foot, center_of_pressure, support_height
+from tarsus.view.playback import WIDEST_VIEW, is_brief
 from tarsus.view.subject import Subject, rotate
 from tarsus.view.summary import time_span
 from tarsus.view.triangles import Triangles, fit_budget
@@ -23,6 +24,7 @@ POSE_BUDGET = 120_000  # frames times bodies
 MAX_FRAMES = 6000
 FRAME_RATE = 60
 ARROWS_PER_ROBOT = 8
+MAX_PUSHES = 2000  # of a robot
 
 
 def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[str, Any] | None:
@@ -33,6 +35,7 @@ def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[
     recording = next(iter(feet)).recording
     spans = frame_spans(recording, min(MAX_FRAMES, POSE_BUDGET // sum(map(len, anchors.values()))))
     meshes: dict[Geometry, int] = {}
+    start, end = time_span(recording)
     framed = real_robots(recording.scene) or recording.scene.robots
     robots = [
         {
@@ -40,6 +43,7 @@ def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[
             "floats": subject.setup.floats,
             "bodies": [_body(subject, *pair, spans, wardrobe, meshes) for pair in anchors[subject].items()],
             "arrows": _arrows(feet[subject], spans),
+            "pushes": list(_pushes(subject, anchors[subject])),
             "springs": list(_springs(subject, spans)),
         }
         for subject in feet
@@ -48,6 +52,7 @@ def animate(feet: Mapping[Subject, Sequence[Foot]], wardrobe: Wardrobe) -> dict[
     terrain = terrain_meshes(recording.scene, wardrobe, TRIANGLE_BUDGET)
     return {
         "time": sample(recording, [], spans)[TIME],
+        "widestView": WIDEST_VIEW if is_brief(end - start) else 0,
         "ground": recording.scene.ground is not None,
         "water": recording.scene.water and recording.scene.water.level,
         "meshes": [_packed(solid) for solid in fit_budget(solids, TRIANGLE_BUDGET)],
@@ -133,6 +138,21 @@ def _arrows(feet: Sequence[Foot], spans: list[slice]) -> list[dict[str, Any]]:
             height = support_height([foot], frames)[:, None]
             arrows.append({"color": foot_color(foot, feet), "frames": _frames(point, height, force)})
     return arrows
+
+
+def _pushes(subject: Subject, anchors: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """Each with its point in the frame of its body's poses, and its force in units of the robot's weight."""
+    for push in subject.pushes[:MAX_PUSHES]:
+        if (body := subject.model.rigid_root(push.link)) in anchors and any(push.force):
+            assert push.position is not None
+            yield {
+                "body": list(anchors).index(body),
+                "point": subject.relative_pose(anchors[body], push.link).apply(push.position).tolist(),
+                "force": [part / subject.force_unit for part in push.force],
+                "start": push.start,
+                "duration": push.duration,
+                "color": PUSH_COLOR,
+            }
 
 
 def _springs(subject: Subject, spans: list[slice]) -> Iterator[Array]:

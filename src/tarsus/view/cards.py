@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from xml.etree.ElementTree import Element
 
@@ -26,7 +26,6 @@ from tarsus.view.figures import (
     over_time,
 )
 from tarsus.view.footing import Foot
-from tarsus.view.markup import amount, element, number, table
 from tarsus.view.subject import Subject
 from tarsus.view.summary import Findings, time_span
 
@@ -36,6 +35,9 @@ PLOTTED_JOINTS = 40
 MAP_SECONDS = 120.0
 MAP_POINTS = 8000
 PRINTS_PER_FOOT = 300
+
+_LEAST = 1e-3  # of the weight, or of its moment over the robot's size: the least that an axis spans
+_LEAST_ENERGY = 1e-6  # likewise, of the weight's work over that size
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def motion_cards(findings: Findings, stretches: int) -> Iterator[Card]:
     subject = findings.subject
     yield from _inclination(findings)
     yield from _tracking(findings) if findings.tracking else _positions(subject, -(-stretches // 2))
-    yield from _drives(findings, -(-stretches // 2))
+    yield from _torques(findings, -(-stretches // 2))
 
 
 def solver_cards(health: dict[str, Series]) -> Iterator[Card]:
@@ -116,9 +118,10 @@ def _foot_curves(loads: dict[Foot, dict[str, Series]], feet: Sequence[Foot], axi
 def _contact_force(subject: Subject, feet: Sequence[Foot], stretches: int) -> Iterator[Card]:
     shown = feet[: len(PALETTE)]
     loads = {foot: digest(subject.recording, footing.foot_force(foot), stretches) for foot in shown}
+    least, weight = 10 * _LEAST * subject.weight, ("weight", subject.weight)
     panels = [
-        Panel("z", "N", _foot_curves(loads, feet, "z"), height=150, mark=("weight", subject.weight)),
-        *(Panel(axis, "N", _foot_curves(loads, feet, axis), height=64) for axis in "xy"),
+        Panel("z", "N", _foot_curves(loads, feet, "z"), height=150, mark=weight, least=10 * least),
+        *(Panel(axis, "N", _foot_curves(loads, feet, axis), height=64, least=least) for axis in "xy"),
     ]
     caption = "On each body that touched the ground, in world axes."
     if len(shown) < len(feet):
@@ -131,7 +134,8 @@ def _contact_force(subject: Subject, feet: Sequence[Foot], stretches: int) -> It
 def _contact_torque(subject: Subject, feet: Sequence[Foot], stretches: int) -> Iterator[Card]:
     shown = feet[: len(PALETTE)]
     loads = {foot: digest(subject.recording, footing.foot_torque(foot), stretches) for foot in shown}
-    panels = [Panel(axis, "N·m", _foot_curves(loads, feet, axis), height=84) for axis in "xyz"]
+    least = _LEAST * subject.weight * subject.size
+    panels = [Panel(axis, "N·m", _foot_curves(loads, feet, axis), height=84, least=least) for axis in "xyz"]
     caption = "About each body's origin and in its own axes. For a foot, that is the load on its ankle."
     yield from timed("Contact torque", caption, panels)
 
@@ -178,7 +182,7 @@ def joint_panels(
             Curve(name, series[name], next(shades) if rank < NAMED_JOINTS else FAINT)
             for rank, name in enumerate(names)
         ]
-        yield Panel(panel.quantity, panel.unit, curves, panel.scale, height=180)
+        yield replace(panel, curves=curves, height=180)
 
 
 def _slides(subject: Subject, joint: str) -> bool:
@@ -198,41 +202,16 @@ def _positions(subject: Subject, stretches: int) -> Iterator[Card]:
     yield from timed("Joint position", "The largest are named.", panels)
 
 
-def _drives(findings: Findings, stretches: int) -> Iterator[Card]:
+def _torques(findings: Findings, stretches: int) -> Iterator[Card]:
     subject = findings.subject
     torques = digest(subject.recording, signals.joint_quantity(subject, "torque"), stretches)
     if not torques:
         return
-    panels = list(joint_panels(subject, torques, Panel("torque", "N·m", ()), Panel("force", "N", ())))
+    turning = Panel("torque", "N·m", (), least=_LEAST * subject.weight * subject.size)
+    panels = list(
+        joint_panels(subject, torques, turning, Panel("force", "N", (), least=_LEAST * subject.weight))
+    )
     yield from timed("Joint torque", "What each drive exerts. The largest are named.", panels)
-
-    speeds = digest(subject.recording, signals.joint_quantity(subject, "velocity"))
-    limits = signals.torque_limits(subject)
-    rows = [
-        (
-            f"{name} (slides: N, m/s)" if _slides(subject, name) else name,
-            _load_bar(torque, limits[name]),
-            *map(
-                number, (torque.peak, torque.rms, limits[name], speeds[name].peak if name in speeds else None)
-            ),
-            amount(error.peak, "m" if _slides(subject, name) else "°") if error else number(None),
-        )
-        for name, torque in torques.items()
-        for error in [findings.tracking.get(name)]
-    ]
-    headings = ("joint", "share of the limit", "peak", "RMS", "limit", "speed", "error")
-    caption = "Torques in N·m, top speed in rad/s, and the largest tracking error."
-    legend = {"RMS": PALETTE[0], "peak": "#a9c5f2", "at the limit": PALETTE[5]}
-    yield Card("Drives against their limits", caption, legend=legend, table=table(headings, rows))
-
-
-def _load_bar(torque: Series, limit: float) -> Element | None:
-    if not 0 < limit < math.inf or math.isnan(torque.peak):
-        return None
-    peak, rms = torque.peak / limit, torque.rms / limit
-    fills = (element("i", style=f"width:{min(share, 1):.1%}") for share in (peak, rms))
-    bar = element("span", *fills, css="bar saturated" if peak > 0.999 else "bar")
-    return element("span", bar, element("span", f"{peak:.0%}"), css="load")
 
 
 def energy_cards(findings: Findings) -> Iterator[Card]:
@@ -243,11 +222,12 @@ def energy_cards(findings: Findings) -> Iterator[Card]:
     curves = [Curve(term.replace("_", " "), terms[term], color(index)) for index, term in enumerate(shown)]
     stored = [curve for curve in curves if curve.label in signals.STORED]
     passed = [curve for curve in curves if curve.label not in signals.STORED]
-    residual = fitted_panel("residual", "J", [Curve("residual", findings.energy["residual"], INK)])
+    scale = max(findings.subject.weight * findings.subject.size, *(one.peak for one in terms.values()))
+    least = _LEAST_ENERGY * scale
     panels = [
-        fitted_panel("supplied and lost", "J", passed, 150),
-        fitted_panel("stored", "J", stored, 110),
-        residual,
+        fitted_panel("supplied and lost", "J", passed, 150, least),
+        fitted_panel("stored", "J", stored, 110, least),
+        fitted_panel("residual", "J", [Curve("residual", findings.energy["residual"], INK)], least=least),
     ]
     caption = (
         "Changes since the start. The residual is the stored energy that work and losses do not explain."

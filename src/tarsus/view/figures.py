@@ -16,6 +16,7 @@ Figure = dict[str, Any]
 
 PALETTE = ("#2569d6", "#e8702a", "#149c7c", "#b04fc4", "#c9a012", "#d63f62", "#28a9cc", "#7a6652")
 _MORE_COLORS = ("#7fb325", "#4b3fb5", "#f09ab5", "#0d5c63")
+PUSH_COLOR = PALETTE[3]
 INK = "#1b2433"
 SLATE = "#7c8aa3"
 FAINT = "#c3cad6"
@@ -30,6 +31,8 @@ AXIS = {
 _MARGIN = {"l": 70, "r": 10, "t": 6, "b": 38}
 _PANEL_GAP = 16  # pixels
 _HEADING = 14
+_LEAST_SPANS = {"°": 0.05, "arcmin": 0.01, "mm": 1e-4, "A": 1e-3, "V": 1e-3, "°C": 0.1}
+_ROUNDING = 1e-11  # the least span of any other quantity, in SI units
 _BAND_SECONDS = 120  # over a longer run, steps merge into a band that would hide the curves behind it
 
 
@@ -53,12 +56,15 @@ class Panel:
     mark: tuple[str, float] | None = None  # a labelled level, such as the weight
     heading: str = ""  # above it, for a name that is too long for the axis
     reaches_mark: bool = False  # even if the curves stay far below it
+    least: float = 0.0  # in SI units. Its axis spans at least this, so that rounding noise stays a flat line.
 
 
-def fitted_panel(quantity: str, unit: str, curves: Sequence[Curve], height: int = 90) -> Panel:
+def fitted_panel(
+    quantity: str, unit: str, curves: Sequence[Curve], height: int = 90, least: float = 0.0
+) -> Panel:
     """For curves whose size may be anything."""
-    scale, unit = prefixed(2 * max((curve.series.peak for curve in curves), default=0.0), unit)
-    return Panel(quantity, unit, curves, scale, height)
+    scale, unit = prefixed(max(2 * max((curve.series.peak for curve in curves), default=0.0), least), unit)
+    return Panel(quantity, unit, curves, scale, height, least=least)
 
 
 def color(index: int) -> str:
@@ -85,8 +91,10 @@ def over_time(panels: Sequence[Panel]) -> Figure:
     }
     traces, top = [], height
     tops: dict[str, float] = {}  # that an axis reaches at any zoom
+    spans: dict[str, float] = {}  # the least, likewise
     for index, panel in enumerate(panels):
         axis = y_axis_name(index)
+        spans[axis] = max(max(panel.least, _ROUNDING) * panel.scale, _LEAST_SPANS.get(panel.unit, 0.0))
         if panel.heading:
             top -= _HEADING
             layout["annotations"].append(_heading(panel.heading, top / height))
@@ -102,7 +110,7 @@ def over_time(panels: Sequence[Panel]) -> Figure:
             layout["shapes"].append(_level(panel.mark[0], panel.mark[1] * panel.scale, axis))
             if panel.reaches_mark:
                 tops[axis] = 1.08 * panel.mark[1] * panel.scale  # with room for its label
-    return {"data": traces, "layout": layout, "timed": True, "tops": tops}
+    return {"data": traces, "layout": layout, "timed": True, "tops": tops, "spans": spans}
 
 
 def ground_map(

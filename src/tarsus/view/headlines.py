@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 from tarsus.view import signals
 from tarsus.view.loose import extremes
-from tarsus.view.markup import amount, element, number, scaled, table
-from tarsus.view.study_page import tile
+from tarsus.view.markup import Child, amount, element, number, scaled, table
+from tarsus.view.study_page import seek_button, tile
 from tarsus.view.summary import Findings, headlines
 
 _FIGURES = {
@@ -28,7 +28,7 @@ def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Ele
         if figures[key] is not None
     ]
     if jump := findings.jump:
-        made.insert(0, tile("Jump height", *scaled(jump.peak, "m"), f"at {jump.peak_time:.3f} s"))
+        made.insert(0, tile("Jump height", *scaled(jump.peak, "m"), seek_button(jump.peak_time)))
     if (water := findings.water) and (load := water.peak("force_per_length")):
         made.append(
             tile("Force per wetted length", *scaled(load, "N/m"), water.verdict(), water.broke_at is not None)
@@ -46,12 +46,16 @@ def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Ele
 def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]:
     """A label and a text for each of a robot's headline figures."""
     figures = _telling(figures, floats)
+    if "fell_at" in figures:
+        yield "fell at", amount(figures["fell_at"], "s")
     if "jump_height" in figures:
         yield "jump height", amount(figures["jump_height"], "m")
+    places = {"max_tracking_error": figures["worst_tracking_joint"]}
+    places["peak_contact_force"] = next(iter(figures.get("feet", ())), None)
     for key, (label, unit) in _FIGURES.items():
         if figures[key] is not None:
-            joint = figures["worst_tracking_joint"] if key == "max_tracking_error" and figures[key] else None
-            yield label.lower(), amount(figures[key], unit) + (f" at {joint}" if joint else "")
+            place = places.get(key) if figures[key] else None
+            yield label.lower(), amount(figures[key], unit) + (f" at {place}" if place else "")
     if (water := figures.get("water")) and (load := water["peak_force_per_length"]):
         broke = (
             "" if water["broke_at"] is None else f"; the surface broke at {amount(water['broke_at'], 's')}"
@@ -68,11 +72,13 @@ def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]
 
 
 def _telling(figures: Mapping[str, Any], floats: bool) -> dict[str, Any]:
-    """Without the distance of a fixed base, and the force of a robot that touched nothing."""
+    """Without the distance of a fixed base, and with the most loaded foot's force in place of the sum."""
     return {
         **figures,
         "distance": figures["distance"] if floats else None,
-        "peak_contact_force": figures["peak_contact_force"] or None,
+        "peak_contact_force": max(
+            (foot["peak_force"] for foot in figures.get("feet", {}).values()), default=None
+        ),
     }
 
 
@@ -94,23 +100,27 @@ def _solver_tile(solver: Mapping[str, Any]) -> Element | None:
 
 def comparison(robots: Mapping[str, Mapping[str, Any]]) -> Element:
     rows = [
-        [name, *(amount(figures[key], unit) for key, (_, unit) in _FIGURES.items())]
+        [name, *(amount(_telling(figures, True)[key], unit) for key, (_, unit) in _FIGURES.items())]
         for name, figures in robots.items()
     ]
     return table(["robot", *(label.lower() for label, _ in _FIGURES.values())], rows)
 
 
-def _notes(findings: Findings, figures: Mapping[str, Any], duration: float) -> Iterator[tuple[str, str]]:
+def _notes(findings: Findings, figures: Mapping[str, Any], duration: float) -> Iterator[tuple[str, Child]]:
     """What puts each figure in proportion."""
     subject = findings.subject
     if figures["distance"] is not None and duration > 0:
         yield "distance", f"{amount(figures['distance'] / duration, 'm')}/s on average"
     if figures["peak_contact_force"] and subject.weight > 0:
-        share, time = figures["peak_contact_force"] / subject.weight, findings.contact["total"].peak_time
-        yield "peak_contact_force", f"{number(share)} × weight, at {time:.3f} s"
+        force = next(iter(findings.feet.values()))
+        share = number(force.peak / subject.weight)
+        yield (
+            "peak_contact_force",
+            element("span", f"{share} × weight ", seek_button(force.peak_time)),
+        )
     if figures["max_inclination"] is not None:
         time = findings.inclination["inclination"].peak_time
-        yield "max_inclination", f"{signals.upper_body(subject)}, at {time:.3f} s"
+        yield "max_inclination", element("span", f"{signals.upper_body(subject)} ", seek_button(time))
     if figures["max_tracking_error"] is not None:
         yield "max_tracking_error", figures["worst_tracking_joint"]
     if figures["energy_residual"] is not None:

@@ -35,9 +35,12 @@ from tarsus.view.embedding import asset, document, write_page
 from tarsus.view.footing import Foot, find_feet
 from tarsus.view.hardware_cards import drive_cards, sensor_cards
 from tarsus.view.headlines import comparison, object_tiles, tiles
+from tarsus.view.load_cards import fall_alert, peak_force_cards, push_cards, sizes_of, verdict_cards
 from tarsus.view.loose import object_figures
 from tarsus.view.markup import amount, as_html, element, first_few, mass
 from tarsus.view.overlay_cards import overlay_cards
+from tarsus.view.playback import SPEEDS, opening_speed
+from tarsus.view.sizing_tables import Result
 from tarsus.view.sole_pressure import pressure_cards
 from tarsus.view.study_page import Page, alert, card, unconverged_alert
 from tarsus.view.subject import Subject, loose_objects, subjects
@@ -108,7 +111,8 @@ def _page(recording: Recording, against: Overlay | None) -> str:
 
     page = Page()
     measured = _cards(overlay_cards(recording, against, STRETCHES // 2), page) if against else None
-    sections = [_cards(_robot_cards(findings[robot], feet[robot], stretches), page) for robot in detailed]
+    sizes = sizes_of(recording)
+    sections = [_cards(_robot_cards(findings[one], feet[one], sizes, stretches), page) for one in detailed]
     common = [*camera_cards(recording), *object_cards(objects, stretches // 2), *solver_cards(health)]
     if len(robots) > 1:
         everyone = comparison({robot.name: headlines(findings[robot]) for robot in robots})
@@ -122,9 +126,11 @@ def _page(recording: Recording, against: Overlay | None) -> str:
         stopped=as_html(
             None if recording.stopped is None else alert("This run ended early.", recording.stopped),
             unconverged_alert(recording.unconverged_steps),
+            *(fall_alert(findings[robot]) for robot in robots if robot in detailed),
         ),
         tiles=as_html(*_per_robot(headline_tiles)),
         cards=as_html(measured, *_per_robot(sections), _cards(common, page), _warnings(robots, wardrobe)),
+        speeds=as_html(*_speed_options(end - start)),
         version=__version__,
     )
     return document(
@@ -139,14 +145,19 @@ def _page(recording: Recording, against: Overlay | None) -> str:
     )
 
 
-def _robot_cards(findings: Findings, feet: list[Foot], stretches: int) -> Iterator[Card]:
+def _robot_cards(
+    findings: Findings, feet: list[Foot], sizes: Result | None, stretches: int
+) -> Iterator[Card]:
     subject, coarse = findings.subject, -(-stretches // 4)
     yield from jump_cards(findings)
     yield from water_cards(findings)
     yield from beam_cards(findings)
+    yield from peak_force_cards(findings)
+    yield from push_cards(subject)
     yield from contact_cards(subject, feet, stretches)
     yield from pressure_cards(subject, feet, stretches)
     yield from motion_cards(findings, stretches)
+    yield from verdict_cards(subject, sizes)
     yield from drive_cards(subject, coarse)
     yield from energy_cards(findings)
     yield from sensor_cards(subject, coarse)
@@ -167,6 +178,12 @@ def _facts(robots: list[Subject], objects: list[Subject], duration: float) -> st
         f"{row_count(recording):,} row{'s' * (row_count(recording) > 1)}",
     )
     return " · ".join(str(fact) for fact in facts if fact)
+
+
+def _speed_options(duration: float) -> Iterator[Element]:
+    for speed in SPEEDS:
+        chosen = {"selected": ""} if speed == opening_speed(duration) else {}
+        yield element("option", f"{speed:g}×", value=f"{speed:g}", **chosen)
 
 
 def _tabs(robots: list[Subject]) -> Element | None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from tarsus.model import Array, Imu
-from tarsus.model.drives import torque_limit
 from tarsus.simulation.recording import Recording
 from tarsus.view.digest import Block, Signal
 from tarsus.view.subject import Subject, rotate
@@ -14,6 +13,7 @@ STORED = ("kinetic", "potential", "elastic", "magnetic")
 SUPPLIED = ("electrical_input", "drive_work", "push_work")
 LOST = ("copper_loss", "gear_loss", "joint_loss", "slip_loss", "contact_loss")
 OF_HARDWARE = ("magnetic", "electrical_input", "copper_loss", "gear_loss")  # zero with ideal drives
+PEAK_FORCE = "peak_contact_force"
 
 
 def plain(recording: Recording, channels: dict[str, str]) -> Signal:
@@ -74,6 +74,24 @@ def total_contact_force(subject: Subject) -> Signal | None:
         return np.linalg.norm(np.sum([block[name] for name in channels], axis=0), axis=1, keepdims=True)
 
     return Signal(["total"], channels, compute) if channels else None
+
+
+def body_contact_forces(subject: Subject) -> Signal:
+    """For each rigid body, the magnitude of its contact force, or a link's peak since the row before."""
+    forces = {
+        body: found for body, links in subject.bodies.items() if (found := force_channels(subject, links))
+    }
+    peaks = {
+        body: [name for link in subject.bodies[body] if subject.has(name := subject.link(link, PEAK_FORCE))]
+        for body in forces
+    }
+
+    def largest(block: Block, body: str) -> Array:
+        in_row = np.linalg.norm(np.sum([block[name] for name in forces[body]], axis=0), axis=1)
+        return np.asarray(np.max([in_row, *(block[name] for name in peaks[body])], axis=0))
+
+    channels = [name for body in forces for name in (*forces[body], *peaks[body])]
+    return Signal([*forces], channels, lambda block: np.column_stack([largest(block, b) for b in forces]))
 
 
 def upper_body(subject: Subject) -> str | None:
@@ -147,9 +165,3 @@ def rise(subject: Subject) -> Signal | None:
         return np.where(touches, 0.0, np.maximum(block[channel][:, 2:] - start, 0.0))
 
     return Signal(["rise"], [channel, *forces], compute)
-
-
-def torque_limits(subject: Subject) -> dict[str, float]:
-    """Of each joint that has a drive; infinite if there is none."""
-    drives = subject.setup.joint_drives()
-    return {joint: torque_limit(subject.model.joint[joint], drive) for joint, drive in drives.items()}

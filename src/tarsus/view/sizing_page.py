@@ -42,7 +42,7 @@ def _robot(page: StudyPage, sizing: Sizing, name: str, prefix: str) -> Iterator[
     shown = worst_first[: max(1, PLOTTED_DRIVES // len(sizing.drives))]
     anchors = {joint: f"{prefix}-{place}" for place, joint in enumerate(shown)}
     fall = words.fall(robot)
-    yield from (page.robot_heading(name), alert("A fall.", f"{name} {fall}") if fall else None, _tiles(robot))
+    yield from (page.robot_heading(name), alert(name, fall) if fall else None, _tiles(robot))
     sheets = words.verdict_sheets(robot["drives"])
     yield from (_sheet(sheet, robot["drives"], anchors, has_verdicts=True) for sheet in sheets)
     yield element("div", _energy(robot["energy"]), notes_card("Notes", sizing.result["notes"]), css="columns")
@@ -64,6 +64,7 @@ def _severity(sized: SizedDrive) -> tuple[int, float]:
 def _tiles(robot: Result) -> Element:
     energy, is_bad = robot["energy"], robot["verdict"] in FAILING or robot["fell_at"] is not None
     verdict = "none" if robot["verdict"] == "unconverged" else robot["verdict"]  # the note has that word
+    verdict = "fell" if robot["fell_at"] is not None and verdict not in FAILING else verdict
     tiles = [tile("Verdict", verdict, note=words.outcome(robot), is_bad=is_bad)]
     tiles.append(
         tile(
@@ -91,6 +92,11 @@ def _tiles(robot: Result) -> Element:
 
 
 def _sheet(sheet: Sheet, drives: Result, anchors: dict[str, str], has_verdicts: bool) -> Element:
+    return card(sheet.title, sheet.caption, sheet_table(sheet, drives, anchors, has_verdicts))
+
+
+def sheet_table(sheet: Sheet, drives: Result, anchors: dict[str, str], has_verdicts: bool) -> Element:
+    """`anchors` are the places in the page to which some joints' names lead."""
     headings = [f"{name} [{unit}]" if unit else name for name, unit in sheet.columns]
     rows = []
     for name, cells in sheet.rows.items():
@@ -100,7 +106,7 @@ def _sheet(sheet: Sheet, drives: Result, anchors: dict[str, str], has_verdicts: 
     made = table(["joint", *(("verdict", "binding limit", "usage") if has_verdicts else ()), *headings], rows)
     for heading in made.findall(".//th")[1 : 3 if has_verdicts else 1]:
         heading.set("class", "words")
-    return card(sheet.title, sheet.caption, made)
+    return made
 
 
 def _judgement(drive: Result) -> tuple[Child, ...]:

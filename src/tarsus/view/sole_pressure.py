@@ -128,7 +128,6 @@ def _frames(subject: Subject, soles: list[Sole], peak: Series) -> dict[str, obje
     return {
         "time": np.array(read_rows(recording, TIME, span)),
         "levels": np.rint(LEVELS * shares).astype(np.uint8).ravel(),
-        "peakTime": peak.peak_time,
     }
 
 
@@ -149,5 +148,6 @@ def _picture(soles: list[Sole], loaded: str, peak: Series) -> Element:
             element("figure", drawing, element("figcaption", f"{sole.foot.name}: ", element("output")))
         )
     where = f"Peak {amount(peak.peak, 'Pa')}, under {loaded} at {peak.peak_time:.3f} s"
-    key = element("div", "0", element("i"), amount(peak.peak, "Pa"), element("button", where), css="scale")
+    button = element("button", where, data_seek=repr(peak.peak_time))
+    key = element("div", "0", element("i"), amount(peak.peak, "Pa"), button, css="scale")
     return element("div", element("div", *figures), key, css="soles")

@@ -83,14 +83,19 @@ def legend(colors: Mapping[str, str], css: str = "legend") -> Element:
     return element("ul", *keys, css=css)
 
 
-def tile(label: str, value: str, unit: str = "", note: str = "", is_bad: bool = False) -> Element:
+def tile(label: str, value: str, unit: str = "", note: Child = "", is_bad: bool = False) -> Element:
     figure = element("strong", value, unit if unit == "°" else element("small", unit))
     parts = element("span", label), figure, element("span", note)
     return element("div", *parts, css="tile bad" if is_bad else "tile")
 
 
-def alert(heading: str, text: str) -> Element:
-    return element("p", element("b", f"{heading} "), text, css="stopped", role="alert")
+def seek_button(time: float) -> Element:
+    """In a report, it moves the clock to a time."""
+    return element("button", f"at {time:.3f} s", data_seek=repr(float(time)), title="Go to this time")
+
+
+def alert(heading: str, *text: Child) -> Element:
+    return element("p", element("b", f"{heading} "), *text, css="stopped", role="alert")
 
 
 def unconverged_alert(count: int) -> Element | None:

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tarsus.model import Array, Pose, Robot, RobotSetup
+from tarsus.model import Array, Pose, Robot, RobotSetup, matching
 from tarsus.model.placing import object_names, real_robots
+from tarsus.model.scene import Push
 from tarsus.simulation.recording import Recording, read_rows
 
 
@@ -27,6 +28,11 @@ class Subject:
     def weight(self) -> float:
         return self.model.mass * float(np.linalg.norm(self.recording.scene.gravity))
 
+    @property
+    def force_unit(self) -> float:
+        """By which its forces are drawn: its weight, or without gravity its weight on Earth."""
+        return self.weight or 9.81 * self.model.mass or 1.0
+
     @cached_property
     def bodies(self) -> dict[str, list[str]]:
         """The links of each rigid body, by the name of its first link."""
@@ -39,6 +45,20 @@ class Subject:
     def root_from_link(self) -> dict[str, Pose]:
         """With every joint at the start that the robot's file gives it, or as near to zero as it can be."""
         return self.model.link_poses({})
+
+    @cached_property
+    def size(self) -> float:
+        """The greatest extent of its links' origins [m]."""
+        return float(np.ptp([pose.position for pose in self.root_from_link.values()], axis=0).max())
+
+    @cached_property
+    def pushes(self) -> list[Push]:
+        """One for each link that a push of the scene selects, with the point on which it acts."""
+        return [
+            push.replace(link=link, position=push.position or self.model.link[link].inertia.center)
+            for push in self.setup.pushes
+            for link in matching(push.link, self.model.link)
+        ]
 
     def relative_pose(self, frame: str, link: str) -> Pose:
         """`frame_from_link`, for two links of one rigid body."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from tarsus.errors import TarsusError
 from tarsus.simulation.recording import TIME, Recording, read_rows, row_count
+from tarsus.studies.falls import fall_time
 from tarsus.view import signals
 from tarsus.view.digest import Series, digest, sample
 from tarsus.view.loose import object_figures
@@ -22,6 +23,8 @@ class Findings:
 
     subject: Subject
     contact: dict[str, Series]
+    feet: dict[str, Series]  # the force on each body that touched something, the greatest first
+    fell_at: float | None
     inclination: dict[str, Series]
     tracking: dict[str, Series]
     energy: dict[str, Series]
@@ -32,8 +35,7 @@ class Findings:
     @property
     def jump(self) -> Series | None:
         """The rise, if the robot floats and rose by a tenth of its size, but did not run away."""
-        origins = [pose.position for pose in self.subject.root_from_link.values()]
-        rise, size = self.rise.get("rise"), np.ptp(origins, axis=0).max()
+        rise, size = self.rise.get("rise"), self.subject.size
         return rise if rise and self.subject.setup.floats and 0.1 * size < rise.peak < 1e6 * size else None
 
 
@@ -60,9 +62,13 @@ def time_span(recording: Recording) -> tuple[float, float]:
 
 def examine(subject: Subject, stretches: int = 1) -> Findings:
     recording = subject.recording
+    forces = digest(recording, signals.body_contact_forces(subject))
+    touched = sorted((body for body in forces if forces[body].peak > 0), key=lambda body: -forces[body].peak)
     return Findings(
         subject,
         contact=digest(recording, signals.total_contact_force(subject)),
+        feet={body: forces[body] for body in touched},
+        fell_at=fall_time(recording, subject.name) if subject.setup.joint_drives() else None,
         inclination=digest(recording, signals.inclination(subject), stretches),
         tracking=digest(recording, signals.tracking_error(subject), -(-stretches // 2)),
         energy=digest(recording, signals.energy_balance(subject), -(-stretches // 2)),
@@ -78,11 +84,14 @@ def headlines(findings: Findings) -> dict[str, Any]:
     turning = {name: error for name, error in findings.tracking.items() if joints[name].type != "prismatic"}
     worst = max(turning, key=lambda name: turning[name].peak, default="")
     rms = math.hypot(*(error.rms for error in turning.values())) / len(turning) ** 0.5 if turning else None
+    feet = {body: {"peak_force": one.peak, "time": one.peak_time} for body, one in findings.feet.items()}
     terms = [series.peak for term, series in findings.energy.items() if term != "residual"]
     return {
         "distance": _without_noise(_finite(signals.distance(findings.subject))),
         **({"jump_height": jump.peak} if (jump := findings.jump) else {}),
         "peak_contact_force": _peak(findings.contact, "total"),
+        **({"feet": feet} if feet else {}),
+        **({} if findings.fell_at is None else {"fell_at": findings.fell_at}),
         "max_inclination": _without_noise(_peak(findings.inclination, "inclination")),
         "max_tracking_error": _without_noise(_peak(turning, worst)),
         "rms_tracking_error": _without_noise(_finite(rms)),

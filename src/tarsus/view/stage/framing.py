@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tarsus.model import Array
+from tarsus.view.playback import WIDEST_VIEW, is_brief
 from tarsus.view.stage.bodies import ball_around
 from tarsus.view.stage.frames import Frames
 from tarsus.view.stage.stage import Stage
@@ -23,24 +24,32 @@ _LAG = 0.15  # the most by which the camera trails, in radii
 
 
 class Framing:
-    """Follows one robot or object without the sway of its steps, or stands still and takes in some."""
+    """Follows one robot or object without the sway of its steps, or stands still and takes in some.
+
+    It also stands still for a brief motion that fits in the picture, such as a jump.
+    """
 
     def __init__(self, stage: Stage, frames: Frames, name: str | None) -> None:
         """Without a name, all robots and objects."""
         self._stage, self.name = stage, name
         self._follows = name is not None and stage.subjects[name].setup.floats
         self._members = [index for index, body in enumerate(stage.bodies.all) if body.subject.name == name]
-        times = np.linspace(*frames.span, 1 if self._follows else _SAMPLES)
-        outlines = [stage.bodies.outlines(frames.at(time)) for time in np.unique(times)]
-        points = [points for one in outlines for owner, points in one.items() if name in (None, owner)]
-        self.target, self.radius = ball_around(np.concatenate(points))
-        self._time = frames.span[0]
+        self._time, times = frames.span[0], np.unique(np.linspace(*frames.span, _SAMPLES))
+
+        def ball(times: Array) -> tuple[Array, float]:
+            outlines = [stage.bodies.outlines(frames.at(time)) for time in times]
+            points = [points for one in outlines for owner, points in one.items() if name in (None, owner)]
+            return ball_around(np.concatenate(points))
+
+        if self._follows and is_brief(frames.span[1] - frames.span[0]):
+            self._follows = ball(times)[1] > WIDEST_VIEW * ball(times[:1])[1]
+        self.target, self.radius = ball(times[:1] if self._follows else times)
         if self._follows:
             self._offset = self.target - self._center(frames.at(self._time))
             is_single = len(self._members) == 1
             self._margin = (2.6 if is_single else 1.2) * (1.3 if stage.terrain else 1.0)
         else:
-            self._margin = 1.2 if len(outlines) > 1 else 1.8
+            self._margin = 1.2 if len(times) > 1 else 1.8
 
     @staticmethod
     def choice(stage: Stage) -> str | None:

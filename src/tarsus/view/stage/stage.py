@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tarsus.errors import TarsusError, TarsusWarning, located
-from tarsus.model import Array, Vector, matching
-from tarsus.model.scene import Push
+from tarsus.model import Array, Vector
 from tarsus.simulation.recording import Recording, row_count
 from tarsus.view.animation import terrain_meshes
 from tarsus.view.appearance import Wardrobe
-from tarsus.view.figures import INK, PALETTE
+from tarsus.view.figures import INK, PALETTE, PUSH_COLOR
 from tarsus.view.footing import LOADED
 from tarsus.view.sole_pressure import sole_of
 from tarsus.view.stage.bodies import Bodies, ball_around
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 TRIANGLE_BUDGET = 400_000  # for the robots' meshes, and as many for the terrain
 CROWD = 8  # more robots get no markers and no picture of their soles
 
-_FORCE, _PUSH, _SPRING = from_hex(PALETTE[0]), from_hex(PALETTE[3]), (0.8, 0.22, 0.2)
+_FORCE, _PUSH, _SPRING = from_hex(PALETTE[0]), from_hex(PUSH_COLOR), (0.8, 0.22, 0.2)
 _PRESSURE_CENTER, _MASS_CENTER = from_hex(PALETTE[2]), from_hex(INK)
 _WEIGHT, _LONGEST = 0.8, 3.0  # the lengths of arrows, in radii of the robot
 _ALONE = 2.5  # times as long on a single body, which would hide them
@@ -62,7 +61,7 @@ class Stage:
             warnings.warn(located(message, min(wardrobe.missing_files)), TarsusWarning, stacklevel=2)
         self.terrain = terrain_meshes(self.scene, wardrobe, TRIANGLE_BUDGET)
         self.contacts = Contacts(self.bodies, self.layout)
-        self.pushes = [(subject, push) for subject in self.subjects.values() for push in _pushes(subject)]
+        self.pushes = [(subject, push) for subject in self.subjects.values() for push in subject.pushes]
         self.chosen: tuple[Subject, str, Vector] | None = None  # the point that a push will act on
         marked = self.robots[:CROWD]
         centers = {robot.name: f"{robot.name}/center_of_mass" for robot in marked}
@@ -76,7 +75,7 @@ class Stage:
         self._on_robots = np.isin(self._owners, [robot.name for robot in self.robots])
         self._sizes = np.array([self.radii.get(foot.subject.name, 1.0) for foot in feet])
         self._sizes *= [_ALONE if len(foot.subject.bodies) == 1 else 1.0 for foot in feet]
-        self._weights = np.array([weight_of(foot.subject) for foot in feet])
+        self._weights = np.array([foot.subject.force_unit for foot in feet])
 
     def _picture(self, robot: Subject) -> SolePicture | None:
         soles = [sole for foot in self.contacts.feet if foot.subject is robot and (sole := sole_of(foot))]
@@ -106,7 +105,7 @@ class Stage:
     def pressure_center(self, loads: Loads, robot: Subject) -> Array | None:
         """The mean of its bodies' centres of pressure, by their upward forces."""
         upward = np.where(self._owners == robot.name, loads.forces[:, 2], 0.0).clip(0)
-        return upward @ loads.points / upward.sum() if upward.sum() > LOADED * weight_of(robot) else None
+        return upward @ loads.points / upward.sum() if upward.sum() > LOADED * robot.force_unit else None
 
     def sole_picture(self, frame: Array, robot: str) -> "Image":
         subject, loads, centers = self.subjects[robot], self.contacts.loads(frame), []
@@ -116,7 +115,7 @@ class Stage:
             world_from_link = self.bodies.link_pose(frame, subject, pad.link)
             assert world_from_link is not None
             center = (world_from_link @ pad.link_from_part).inverse().apply(loads.points[index])
-            is_loaded = np.linalg.norm(loads.forces[index]) > LOADED * weight_of(subject)
+            is_loaded = np.linalg.norm(loads.forces[index]) > LOADED * subject.force_unit
             centers.append(center if is_loaded else None)
         return self.pictures[robot].draw(frame, centers)
 
@@ -137,7 +136,7 @@ class Stage:
             if (point := self._point(frame, subject, push.link, place)) is not None:
                 radius, share = (
                     self.radii.get(subject.name, 0.0),
-                    math.hypot(*push.force) / weight_of(subject),
+                    math.hypot(*push.force) / subject.force_unit,
                 )
                 span = unit(np.array(push.force)) * radius * min(0.4 + _WEIGHT * share, _LONGEST)
                 marks.arrows((point - span)[None], span[None], 1.5 * radius, _PUSH)
@@ -147,13 +146,3 @@ class Stage:
             return np.array(place)
         pose = self.bodies.link_pose(frame, subject, link)
         return None if pose is None else pose.apply(place)
-
-
-def weight_of(subject: Subject) -> float:
-    """The unit of its forces: without gravity, its weight on Earth."""
-    return subject.weight or 9.81 * subject.model.mass or 1.0
-
-
-def _pushes(subject: Subject) -> list[Push]:
-    links = subject.model.link
-    return [push.replace(link=link) for push in subject.setup.pushes for link in matching(push.link, links)]

@@ -16,6 +16,10 @@ class History:
         self._times, self._table, self._count = np.empty(rows), np.empty((rows, len(first))), 0
         self.add(first)
 
+    def rewind(self) -> None:
+        """Forget all but the first frame."""
+        self._count = 1
+
     @property
     def span(self) -> tuple[float, float]:
         return float(self._times[0]), float(self._times[self._count - 1])

@@ -27,14 +27,17 @@ class LiveRun:
         self._columns = np.concatenate([[0], *(one.column + np.arange(one.width) for one in channels)])
         self._history = History(self._window.present()[self._columns])
         self._steps = max(round(min(_PERIOD, seconds / _FEWEST_FRAMES) / simulator.dt), 1)
-        self.viewer = Viewer(server, stage, self._history, self._steps * simulator.dt)
-        self.viewer.playhead.is_growing = True
+        self.viewer = Viewer(server, stage, self._history, self._steps * simulator.dt, seconds)
+        self._start, self._stage, self._own_pushes = simulator.snapshot(), stage, len(stage.pushes)
+        self.is_restarting = False
+        restart = server.gui.add_button("Restart", hint="Back to the start, without your pushes", order=9)
+        restart.on_click(self.viewer.events.calling(lambda: setattr(self, "is_restarting", True)))
         self._pushes = PushPanel(self.viewer, stage, simulator)
         self._measured = (time.monotonic(), simulator.time)
         self._live = "Live"
 
     def run(self, out: str | os.PathLike[str] | None) -> Recording:
-        """Closing the viewer ends it early."""
+        """It waits for Play. Closing the viewer ends it early, and so does Restart."""
         viewer = self.viewer
         try:
             recording = self._window.run(self._pace, self._seconds, out)
@@ -43,12 +46,22 @@ class LiveRun:
             raise
         finally:
             viewer.playhead.is_growing = False
-            self._pushes.disable()
+            self._pushes.enable(False)
         self._keep()
         viewer.note = "The run is over."
         viewer.playhead.end = self._simulator.time
         viewer.playhead.seek(self._simulator.time)
         return recording
+
+    def restart(self) -> None:
+        """Go back to the state in which the viewer was opened, ready for another `run`."""
+        self._simulator.restore(self._start)
+        self._history.rewind()
+        del self._stage.pushes[self._own_pushes :]
+        playhead = self.viewer.playhead
+        playhead.end, playhead.is_growing, self.is_restarting = playhead.start, True, False
+        playhead.seek(playhead.start)
+        self._pushes.enable(True)
 
     def _keep(self) -> None:
         if self._simulator.time > self._history.span[1]:
@@ -61,7 +74,7 @@ class LiveRun:
             self._keep()
         if viewer.is_due:
             self._tick()
-        while not viewer.is_closed:
+        while not (viewer.is_closed or self.is_restarting):
             if (ahead := int((playhead.time - simulator.time) / simulator.dt + 1e-6)) > 0:
                 return min(ahead, self._steps)
             viewer.rest()
@@ -87,3 +100,5 @@ class LiveRun:
             self._measured = (now, present)
             self._live = f"Live, at {(present - reached) / (now - then):.2g}× real time"
         self.viewer.note = f"Replay. The run has reached {present:.4g} s." if is_behind else self._live
+        if present == playhead.start and not playhead.is_playing:
+            self.viewer.note = "Live. Press Play to start the run."

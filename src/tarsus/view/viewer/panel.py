@@ -11,11 +11,12 @@ import viser
 
 from tarsus.model import Array
 from tarsus.view.markup import amount, as_html, element
+from tarsus.view.playback import SPEEDS
 from tarsus.view.stage import VIEWS, Frames, Framing, Layers, Stage
 from tarsus.view.viewer.display import Display
 from tarsus.view.viewer.playhead import Playhead
 
-_SPEEDS = {f"{speed:g}×": speed for speed in (0.001, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0)}
+_SPEEDS = {f"{speed:g}×": speed for speed in SPEEDS}
 _EVERYTHING = "(everything)"
 _LAYERS = {
     "forces": "Contact forces",
@@ -61,7 +62,7 @@ class Transport:
         """`period` is the time between two frames."""
         self._playhead, self._digits = playhead, max(math.ceil(-math.log10(period) - 1e-6), 0)
         self._status = gui.add_html("")
-        self._button = gui.add_button("Pause")
+        self._button = gui.add_button("Pause" if playhead.is_playing else "Play")
         self._button.on_click(events.calling(playhead.toggle))
         end = max(playhead.end, playhead.start + period)
         self._slider: Any = gui.add_slider(
@@ -74,7 +75,7 @@ class Transport:
 
         steps = gui.add_button_group("Step", ("Back", "On"), hint="Or the arrow keys")
         steps.on_click(events.passing(lambda label: step(1 if label == "On" else -1)))
-        speeds = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
+        speeds = gui.add_dropdown("Speed", list(_SPEEDS), initial_value=f"{playhead.speed:g}×")
         speeds.on_update(events.passing(lambda label: setattr(playhead, "speed", _SPEEDS[label])))
         gui.add_command("Play or pause", hotkey="space").on_trigger(events.calling(playhead.toggle))
         gui.add_command("Step back", hotkey="arrowleft").on_trigger(events.calling(partial(step, -1)))

@@ -14,7 +14,6 @@ from tarsus.simulation.simulator import Simulator
 from tarsus.view.markup import amount
 from tarsus.view.stage import Stage
 from tarsus.view.stage.instances import unit
-from tarsus.view.stage.stage import weight_of
 from tarsus.view.subject import Subject
 from tarsus.view.viewer.panel import text
 from tarsus.view.viewer.viewer import Viewer
@@ -46,8 +45,9 @@ class PushPanel:
         heaviest = max(subject.model.links, key=lambda link: link.inertia.mass)
         self._choose(subject, heaviest.name, heaviest.inertia.center)
 
-    def disable(self) -> None:
-        self._button.disabled, self._stage.chosen = True, None
+    def enable(self, is_on: bool) -> None:
+        self._button.disabled = not is_on
+        self._stage.chosen = (self._subject, self._link, self._position) if is_on else None
 
     def _choose(self, subject: Subject, link: str, position: Vector) -> None:
         self._subject, self._link, self._position = self._stage.chosen = (subject, link, position)
@@ -65,7 +65,7 @@ class PushPanel:
 
     @property
     def _force(self) -> float:
-        return self._share.value / 100 * weight_of(self._subject)
+        return self._share.value / 100 * self._subject.force_unit
 
     def _describe(self) -> None:
         name = self._link if len(self._stage.subjects) == 1 else f"{self._subject.name}/{self._link}"

@@ -11,6 +11,9 @@ from unittest.mock import patch
 
 import viser
 import websockets.asyncio.server
+from viser._messages import RunJavascriptMessage
+
+from tarsus.view.embedding import asset
 
 HOST = "127.0.0.1"
 
@@ -30,6 +33,7 @@ def serving(port: int) -> Iterator[viser.ViserServer]:
     try:
         server.gui.configure_theme(show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
+        server.gui._websock_interface.queue_message(RunJavascriptMessage(source=asset("viewer_keys.js")))
         yield server
     finally:
         with redirect_stdout(io.StringIO()):

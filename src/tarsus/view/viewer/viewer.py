@@ -1,10 +1,12 @@
 """The viewer's loop."""
 
 import time
+from collections.abc import Callable
 
 import viser
 
 from tarsus.model import Array
+from tarsus.view.playback import opening_speed
 from tarsus.view.stage import Frames, Framing, Stage
 from tarsus.view.viewer.display import Display
 from tarsus.view.viewer.panel import Events, Looks, Transport
@@ -17,10 +19,21 @@ _LONGEST_TICK = 0.25  # after a longer hitch, it goes on where it was
 
 
 class Viewer:
-    def __init__(self, server: viser.ViserServer, stage: Stage, frames: Frames, period: float) -> None:
-        """`period` is the time between two frames."""
+    def __init__(
+        self,
+        server: viser.ViserServer,
+        stage: Stage,
+        frames: Frames,
+        period: float,
+        live: float | None = None,
+    ) -> None:
+        """`period` is the time between two frames. `live` is the length of a run that is still to come."""
         self.server, self._frames = server, frames
-        self.playhead = Playhead(*frames.span, time=frames.span[0])
+        start, end = frames.span
+        speed = opening_speed(end - start if live is None else live)
+        self.playhead = Playhead(
+            start, end, start, speed, is_playing=live is None, is_growing=live is not None
+        )
         self.events, self.note, self.is_closed = Events(), "", False
         self.display = Display(server, stage, Framing(stage, frames, Framing.choice(stage)))
         self._transport = Transport(server.gui, self.events, self.playhead, period)
@@ -39,9 +52,9 @@ class Viewer:
     def close(self) -> None:
         self.is_closed = True
 
-    def play(self) -> None:
-        """Until it is closed."""
-        while not self.is_closed:
+    def play(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Or until it is closed."""
+        while not (self.is_closed or until()):
             self.rest()
             self.tick()
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from tarsus.errors import SimulationError, TarsusError
 from tarsus.formats.extras import require_extra
-from tarsus.simulation.recording import Recording
+from tarsus.simulation.recording import Recording, row_count
 
 if TYPE_CHECKING:
     from tarsus.simulation.simulator import Simulator
-    from tarsus.view.viewer.viewer import Viewer
+    from tarsus.view.viewer.live import LiveRun
 
 
 def _announce(url: str) -> None:
@@ -29,8 +29,8 @@ def watch(
 ) -> Recording:
     """Show a recording or its file in a browser, until Ctrl-C or the page's button closes the viewer.
 
-    A simulator runs live, and `seconds` and `out` are those of its `run`. `ready` is called with the page's
-    address, in place of printing it. Returns the recording.
+    A simulator runs live once Play is pressed, and `seconds` and `out` are those of its `run`. `ready` is
+    called with the page's address, in place of printing it. Returns the recording.
     """
     require_extra("viser", "view", "The viewer")
     if not isinstance(port, int) or not 0 <= port <= 65535:
@@ -76,17 +76,24 @@ def _watch_live(
     with serving(port) as server:
         live = LiveRun(server, simulator, seconds)
         ready(live.viewer.url)
-        try:
-            recording = live.run(out)
-        except SimulationError:
-            _linger(live.viewer, "failed")
-            raise
-        _linger(live.viewer, "is over")
-    return recording
+        kept: Recording | None = None
+        while True:
+            try:
+                recording = live.run(out)
+            except SimulationError:
+                if not _waits_for_restart(live, "failed"):
+                    raise
+            else:  # like its file, the last run outlasts a restart after which nothing was run
+                kept = recording if kept is None or row_count(recording) > 1 else kept
+                if not _waits_for_restart(live, "is over"):
+                    return kept
+            live.restart()
 
 
-def _linger(viewer: "Viewer", outcome: str) -> None:
-    if not viewer.is_closed:
+def _waits_for_restart(live: "LiveRun", outcome: str) -> bool:
+    """Returns whether the user restarted the run, and did not close the viewer."""
+    if not (live.viewer.is_closed or live.is_restarting):
         with suppress(KeyboardInterrupt):
             print(f"The run {outcome}. The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
-            viewer.play()
+            live.viewer.play(until=lambda: live.is_restarting)
+    return live.is_restarting and not live.viewer.is_closed

@@ -15,6 +15,20 @@ class Clock {
     this.refresh();
   }
 
+  goTo(time) {
+    this.play(false);
+    this.seek(time);
+  }
+
+  /** Returns a function that puts it back as it is now. */
+  remember() {
+    const { time, playing } = this;
+    return () => {
+      this.goTo(time);
+      if (playing) this.play(true);
+    };
+  }
+
   play(playing) {
     if (playing && this.time >= this.end) this.time = this.start;
     Object.assign(this, { playing, lastTick: performance.now() });
@@ -63,14 +77,14 @@ function createStage(animation, clock) {
 
 function connectControls(clock) {
   Object.assign(find("#scrub"), { min: clock.start, max: clock.end });
-  find("#scrub").oninput = ({ target }) => {
-    clock.play(false);
-    clock.seek(+target.value);
-  };
+  find("#scrub").oninput = ({ target }) => clock.goTo(+target.value);
   find("#play").onclick = () => clock.play(!clock.playing);
+  clock.speed = +find("#speed").value;
   find("#speed").onchange = ({ target }) => (clock.speed = +target.value);
+  for (const button of findAll("[data-seek]")) button.onclick = () => clock.goTo(+button.dataset.seek);
+  // These keys are the clock's wherever the focus is. Enter presses a button, and up and down go through a list.
   document.onkeydown = (event) => {
-    if (event.target.matches("button, select")) return;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     const step = { ArrowLeft: -0.02, ArrowRight: 0.02 }[event.key];
     if (event.key !== " " && !step) return;
     event.preventDefault();
@@ -97,17 +111,14 @@ function start() {
     find("#scrub").value = time;
     find("#clock").value = `${time.toFixed(3)} s`;
     press(find("#play"), clock.playing);
+    if (stage) press(find("#follow"), stage.follows);
     stage?.draw(time);
     plots.show(time);
     for (const picture of soles) picture.show(time);
   });
-  const goTo = (time) => {
-    clock.play(false);
-    clock.seek(time);
-  };
-  const plots = new Plots(figures, span, goTo);
+  const plots = new Plots(figures, span, clock);
   const soles = [...findAll(".soles")].map(
-    (node) => new Soles(node, figures[node.nextElementSibling.dataset.figure].soles, goTo),
+    (node) => new Soles(node, figures[node.nextElementSibling.dataset.figure].soles),
   );
   addEventListener("DOMContentLoaded", () => plots.drawShown()); // by then Plotly, which comes last, has loaded
   const stage = createStage(animation, clock);

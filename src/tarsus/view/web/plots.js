@@ -18,7 +18,7 @@ function place(marker, x, y) {
 }
 
 /** Layout changes that show a range of time, and fit each panel to what lies in it. */
-function rangesFor({ data, tops = {} }, [start, end]) {
+function rangesFor({ data, tops = {}, spans = {} }, [start, end]) {
   const extents = {};
   for (const { x, y, yaxis } of data) {
     const extent = (extents[yaxis] ??= [Infinity, tops[yaxis] ?? -Infinity]);
@@ -29,17 +29,20 @@ function rangesFor({ data, tops = {} }, [start, end]) {
     }
   }
   const ranges = { xaxis: [start, end] };
-  for (const [axis, [low, high]] of Object.entries(extents)) {
+  for (const [axis, [lowest, highest]] of Object.entries(extents)) {
+    const lacking = Math.max((spans[axis] ?? 0) - (highest - lowest), 0);
+    const [low, high] = [lowest - lacking / 2, highest + lacking / 2];
     const margin = Math.max(0.08 * (high - low), 1e-3 * Math.abs(high)) || 1;
-    if (low <= high) ranges[axis.replace("y", "yaxis")] = [low - margin, high + 1.8 * margin];
+    if (lowest <= highest) ranges[axis.replace("y", "yaxis")] = [low - margin, high + 1.8 * margin];
   }
   return ranges;
 }
 
 class Plots {
-  constructor(figures, [start, end], onSeek) {
+  /** A page without an animation has no `clock`. */
+  constructor(figures, [start, end], clock) {
     this.span = end > start ? [start, end] : [start - 0.5, start + 0.5];
-    Object.assign(this, { figures, onSeek, range: this.span, time: start, drawn: [] });
+    Object.assign(this, { figures, clock, range: this.span, time: start, drawn: [] });
   }
 
   /** Draws the plots that are shown and not yet drawn. */
@@ -75,10 +78,30 @@ class Plots {
     node.on("plotly_relayout", (change) => {
       if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) this.zoom([...node.layout.xaxis.range]);
     });
-    node.addEventListener("click", ({ clientX }) => {
+    const timeUnder = ({ clientX }) => {
       const axis = node._fullLayout.xaxis;
       const along = clientX - node.getBoundingClientRect().left - axis._offset;
-      if (along >= 0 && along <= axis._length) this.onSeek(axis.p2l(along));
+      return along >= 0 && along <= axis._length ? axis.p2l(along) : null;
+    };
+    this.connectClock(node, ({ x }) => +x.toPrecision(7), timeUnder); // the curves have single precision
+  }
+
+  /** A click goes to the point that the tooltip names, or else to the pointer. A double click leaves the clock alone. */
+  connectClock(node, timeOfPoint, timeUnder = () => null) {
+    const { clock } = this;
+    if (!clock) return;
+    let [undoPrevious, undo, isOpen] = [null, null, false];
+    const close = (time) => {
+      if (isOpen && time !== null) clock.goTo(time);
+      isOpen = false;
+    };
+    node.addEventListener("pointerdown", () => ([undoPrevious, undo, isOpen] = [undo, clock.remember(), true]), true);
+    node.on("plotly_click", ({ points }) => close(timeOfPoint(points[0])));
+    node.addEventListener("click", (event) => close(timeUnder(event)));
+    node.on("plotly_relayouting", () => close(null));
+    node.on("plotly_doubleclick", () => {
+      close(null);
+      undoPrevious?.();
     });
   }
 
@@ -86,7 +109,7 @@ class Plots {
     const { node, figure, paths } = plot;
     plot.dots = paths.map(() => overlay(node, "dot"));
     paths.forEach((path, i) => (plot.dots[i].style.background = path.line.color));
-    if (figure.time) node.on("plotly_click", ({ points }) => this.onSeek(figure.time[points[0].pointIndex]));
+    if (figure.time) this.connectClock(node, ({ pointIndex }) => figure.time[pointIndex]);
     node.on("plotly_doubleclick", () => Plotly.relayout(node, { "xaxis.autorange": true, "yaxis.autorange": true }));
   }
 

@@ -12,7 +12,7 @@ function pressureColor(share) {
 
 class Soles {
   /** `levels` has a row for each time and a column for each polygon; 255 stands for the pressure `top`. */
-  constructor(node, { time, levels, top, unit, peakTime }, onSeek) {
+  constructor(node, { time, levels, top, unit }) {
     Object.assign(this, { time, levels, top, unit });
     this.colors = Array.from({ length: 256 }, (_, level) => (level ? pressureColor(level / 255) : UNLOADED));
     this.feet = [...node.querySelectorAll("figure")].map((figure) => ({
@@ -20,7 +20,6 @@ class Soles {
       label: figure.querySelector("output"),
     }));
     node.querySelector(".scale i").style.background = `linear-gradient(90deg, ${PRESSURE_COLORS.map((c) => `rgb(${c})`)})`;
-    node.querySelector("button").onclick = () => onSeek(peakTime);
   }
 
   show(time) {

@@ -105,14 +105,18 @@ class Stage {
     return add(now, scale(lag, Math.min(1, (0.15 * robot.radius) / (norm(lag) || 1))));
   }
 
-  /** Frames some robots, and follows one. A fixed robot is framed with all that it reaches during the run. */
+  /** Frames some robots, and follows one. A fixed robot, or a brief motion that fits, is framed with all that it reaches. */
   focusOn(robots, followed, time) {
     const times = this.animation.time;
     const during = Array.from({ length: 12 }, (_, i) => times[Math.round((i / 11) * (times.length - 1))]);
-    const points = robots.flatMap((robot) => (robot.floats && followed.floats ? [time] : during).flatMap((t) => this.outline(robot, t)));
-    const { center, radius } = boundingSphere(points);
+    const around = (moving) =>
+      boundingSphere(robots.flatMap((robot) => (robot.floats && followed.floats ? moving : during).flatMap((t) => this.outline(robot, t))));
+    const [present, whole] = [around([time]), around(during)];
+    const standsStill = whole.radius <= this.animation.widestView * present.radius;
+    const { center, radius } = standsStill ? whole : present;
+    if (standsStill) this.follows = false;
     Object.assign(this, { followed, radius, held: this.anchor(followed, time) });
-    const margin = robots.length > 1 ? 1.35 : followed.bodies.length === 1 ? 2.6 : 1.17;
+    const margin = robots.length > 1 ? 1.35 : followed.bodies.length === 1 ? Math.max((2.6 * present.radius) / radius, 1.17) : 1.17;
     const room = this.terrain.length && followed.floats ? 1.5 : 1;
     this.home = { offset: subtract(center, this.held), distance: room * margin * ZOOM * radius };
     this.look("oblique");
@@ -166,20 +170,33 @@ class Stage {
     return robot.arrows.flatMap(({ frames, color }) => {
       const [x, y, z, ...force] = frames.subarray(ARROW * frame, ARROW * (frame + 1));
       const length = robot.radius * Math.min(0.8 * norm(force), 3);
-      if (!length) return [];
-      const along = unit(force);
-      const side = unit(cross(Math.abs(along[0]) < 0.9 ? [1, 0, 0] : [0, 1, 0], along));
-      const piece = (mesh, width, from, to) => ({
-        mesh,
-        color: fromHex(color),
-        matrix: fromAxes(
-          scale(side, width), scale(cross(along, side), width), scale(along, to - from),
-          add([x, y, z], scale(along, from)),
-        ),
-      });
-      const head = Math.min(0.08 * robot.radius, 0.6 * length);
-      return [piece(this.shaft, 0.12 * head, 0, length - head), piece(this.tip, 0.35 * head, length - head, length)];
+      return length ? this.arrow([x, y, z], unit(force), length, robot.radius, color) : [];
     });
+  }
+
+  /** Each ends where it acts. A push is seldom as strong as the weight, so it is drawn longer. */
+  pushes(robot, frame, time) {
+    const acting = robot.pushes.filter(({ start, duration }) => start <= time && time <= start + (duration ?? Infinity));
+    return acting.flatMap(({ body, point, force, color }) => {
+      const end = transform(fromPose(this.pose(robot.bodies[body], frame)), point);
+      const length = robot.radius * Math.min(0.4 + 0.8 * norm(force), 3);
+      return this.arrow(subtract(end, scale(unit(force), length)), unit(force), length, 1.5 * robot.radius, color);
+    });
+  }
+
+  /** Its shaft and its tip, as thick as suits a robot of some radius. */
+  arrow(start, along, length, radius, color) {
+    const side = unit(cross(Math.abs(along[0]) < 0.9 ? [1, 0, 0] : [0, 1, 0], along));
+    const piece = (mesh, width, from, to) => ({
+      mesh,
+      color: fromHex(color),
+      matrix: fromAxes(
+        scale(side, width), scale(cross(along, side), width), scale(along, to - from),
+        add(start, scale(along, from)),
+      ),
+    });
+    const head = Math.min(0.08 * radius, 0.6 * length);
+    return [piece(this.shaft, 0.12 * head, 0, length - head), piece(this.tip, 0.35 * head, length - head, length)];
   }
 
   springs(robot, [before, after, share]) {
@@ -204,7 +221,8 @@ class Stage {
       this.parts(robot, frame).map((part) => ({ ...part, mesh: this.meshes[part.mesh] })),
     );
     solids.push(...this.robots.flatMap((robot) => this.springs(robot, frame)));
-    const arrows = this.showsForces ? this.robots.flatMap((robot) => this.arrows(robot, frame)) : [];
+    const forces = (robot) => [...this.arrows(robot, frame), ...this.pushes(robot, frame, time)];
+    const arrows = this.showsForces ? this.robots.flatMap(forces) : [];
     const eye = add(target, scale(this.direction(), this.distance));
     const { ground, water } = this.animation;
     const view = { eye, target, radius: this.radius, cell: this.cell(), zoom: ZOOM, ground, water, terrain: this.terrain };

@@ -2,5 +2,5 @@
 
 addEventListener("DOMContentLoaded", () => {
   const { span, figures } = pageData();
-  new Plots(figures, span, () => {}).drawShown();
+  new Plots(figures, span, null).drawShown();
 });
