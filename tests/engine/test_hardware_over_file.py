@@ -5,7 +5,7 @@ from mjcf_models import load
 
 import tarsus
 
-STEP = 1e-3
+STEP = 1e-4
 LINK, ARMATURE, ROTOR, RATIO = 0.01, 0.02, 0.05, 10.0  # kg m² at the joint, but for the ratio
 MOTOR = {"resistance": 0.3, "torque_constant": 0.1}
 WITH_ROTOR = {"motor": MOTOR | {"inertia": ROTOR / RATIO**2}, "gear": {"ratio": RATIO}}

@@ -180,7 +180,7 @@ def has_nearly_redundant_loop(model, data):
     rows, moved = data.efc_J.reshape(data.nefc, model.nv)[: data.ne].copy(), np.zeros((data.ne, model.nv))
     mujoco.mj_solveM(model, data, moved, rows)
     mobilities = np.linalg.eigvalsh(rows @ moved.T) * model.body_mass.sum()
-    return ((mobilities > 1e-9) & (mobilities < 1e-3)).any()
+    return ((mobilities > 1e-9) & (mobilities < 1e-5)).any()
 
 
 def started(model):

@@ -9,15 +9,16 @@ from tarsus.engine.build_attachments import SPARE_PUSHES
 from tarsus.engine.build_beams import step_for_beams
 from tarsus.engine.bundles import Pinned, bundle
 from tarsus.engine.calls import address_of, call
-from tarsus.engine.channels import EVERYTHING, POSES, SENSES, Output
+from tarsus.engine.channels import EVERYTHING, PEAKS, POSES, SENSES, Output
 from tarsus.engine.dynamics import Dynamics
 from tarsus.engine.instruments import Instruments, measure
 from tarsus.engine.jit import entry, inline, kernel, prepared
 from tarsus.engine.model_tables import Model
 from tarsus.engine.outputs import write_outputs
+from tarsus.engine.peaks import track_peaks
 from tarsus.engine.rows import Constant, Row, Table, state_bytes, table, table_of
 from tarsus.engine.state_tables import CROWDED, RUNNING, BodyState, State
-from tarsus.engine.step import step
+from tarsus.engine.step import take_substep
 from tarsus.engine.work_tables import Work
 from tarsus.engine.world.tables import World
 
@@ -25,6 +26,7 @@ __all__ = [
     "CROWDED",
     "DEFAULT_STEP",
     "EVERYTHING",
+    "PEAKS",
     "POSES",
     "RUNNING",
     "SENSES",
@@ -52,9 +54,10 @@ __all__ = [
     "measure",
     "prepared",
     "state_bytes",
-    "step",
     "step_for_beams",
     "table",
     "table_of",
+    "take_substep",
+    "track_peaks",
     "write_outputs",
 ]

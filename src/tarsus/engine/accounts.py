@@ -30,7 +30,7 @@ def accept_tree(
         accept_fluids(model, state, work, tree, account)
     pushed = _work_of_pushes(model, state, work, tree)
     total = account.total
-    if state.clock[0].index == 0:  # all of the first kick lies after the start
+    if state.clock[0].substep == 0:  # all of the first kick lies after the start
         lost_later = touched_later = 0.0
     account.last = (driven, pushed, joint_loss + lost_later, touched + touched_later, slip_loss)
     account.total = (
@@ -47,7 +47,7 @@ def _work_of_pushes(model: Model, state: State, work: Work, tree: Tree) -> float
     clock, done = state.clock[0], 0.0
     for push_index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[push_index]
-        wrench = push_wrench(push, work.bodies[push.body], clock, model.settings[0].dt)
+        wrench = push_wrench(push, work.bodies[push.body], clock)
         index, middle = push.body, -0.5 * clock.kick
         while index > base_of(tree):
             done += clock.kick * dot6(wrench, work.bodies[index].axis) * ahead(state, index, middle)

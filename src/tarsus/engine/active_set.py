@@ -30,7 +30,7 @@ from tarsus.engine.relaxation import MAX_RELEASES
 from tarsus.engine.solver import solve_impulses
 from tarsus.engine.state_tables import State
 from tarsus.engine.ties import revise_tendons
-from tarsus.engine.tree import find_bias, lead_of
+from tarsus.engine.tree import find_bias
 from tarsus.engine.vectors import ZERO
 from tarsus.engine.work_tables import Island, Work
 
@@ -206,5 +206,5 @@ def _improve_bias(model: Model, state: State, work: Work, island: Island, share:
     while index >= 0:
         if work.trees[index].bias_error > 1.0:
             improve_guess(state, work, model.trees[index], share)
-            find_bias(model, state, work, model.trees[index], lead_of(model, state))
+            find_bias(model, state, work, model.trees[index], 0.5 * state.clock[0].behind)
         index = work.trees[index].next

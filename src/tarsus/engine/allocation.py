@@ -50,6 +50,7 @@ def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
         pushes=table_of(constant.Push, draft.pushes + [{}] * SPARE_PUSHES),
         sensors=table_of(constant.Sensor, draft.sensors),
         gauges=table_of(Gauge, draft.gauges),
+        peaks=table_of(constant.Peak, draft.peaks),
     )
 
 
@@ -57,8 +58,15 @@ def state_tables(draft: Draft, room: Room) -> changing.State:
     slots = table(changing.Slot, len(draft.slots) + 2 * room.touches)
     cast(Any, slots)[: len(draft.slots)] = table_of(changing.Slot, draft.slots)
     supports = draft.fem_pads[-1]["supports"][1] if draft.fem_pads else 0
+    start = {
+        "index": -1,
+        "substep": -1,
+        "tracked": -1,
+        "peaks_are_recorded": True,
+        "longest": draft.first_substep,
+    }
     return changing.State(
-        clock=table_of(changing.Clock, [{"index": -1}]),
+        clock=table_of(changing.Clock, [start]),
         trees=table_of(changing.TreeState, draft.tree_states),
         bodies=table_of(changing.BodyState, draft.body_states),
         drives=table_of(drives.DriveState, draft.drive_states),

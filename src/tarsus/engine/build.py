@@ -13,6 +13,7 @@ from tarsus.engine.build_beams import add_beams
 from tarsus.engine.build_file_sensors import link_file_sensors
 from tarsus.engine.build_joints import add_joints
 from tarsus.engine.build_pads import with_simulated_pads
+from tarsus.engine.build_peaks import add_peaks
 from tarsus.engine.build_shapes import add_shapes, touchers
 from tarsus.engine.build_start import (
     place_base,
@@ -59,12 +60,22 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
     draft = Draft(Layout(scene.record.channels), can_collide(scene))
     skeletons = {name: _add_robot(draft, scene, name, repair) for name in scene.robots}
     world, room = build_world(draft, scene)
+    has_pads = any(setup.pads for setup in scene.robots.values())
+    divides = scene.solver.refine and (has_pads or any(tree["has_springs"] for tree in draft.trees))
+    speeds = (
+        state.get("v")
+        for body, state in zip(draft.bodies, draft.body_states, strict=True)
+        if body.get("kind") == constant.SLIDE
+    )
+    if divides and any(speeds):  # it may start at an impact
+        draft.first_substep = 1
     settings = {
         "dt": scene.step,
         "gravity": scene.gravity,
         "tolerance": scene.solver.tolerance,
         "max_sweeps": scene.solver.max_iterations,
         "refine": scene.solver.refine,
+        "divides": divides,
         "has_ground": scene.ground is not None,
         "materials": len(draft.materials),
     }
@@ -120,6 +131,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     add_gravity_compensation(draft, scene, name, skeleton)
     add_sensors(draft, name, setup, skeleton)
     add_beams(draft, scene, name, skeleton)
+    add_peaks(draft, name, skeleton)
 
     warn_of_overlap(draft, scene, name, skeleton, parts, size)
     warn_of_coarse_step(draft, scene, name, size)
@@ -128,6 +140,11 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     is_free = floats_freely and fluid_column < 0
     can_fly = is_free and all(tie.other for tie in (*setup.closures.values(), *setup.springs.values()))
     is_lone = is_free and not has_couplings and _is_one_free_body(draft.bodies[slice(*skeleton.bodies)])
+    own = (
+        *draft.bodies[slice(*skeleton.bodies)],
+        *draft.drives[starts["drives"] :],
+        *draft.couplings[starts["couplings"] :],
+    )
     draft.trees.append(
         {key: (starts[key], len(rows)) for key, rows in lists.items()}
         | {"first_port": _add_ports(draft, setup, skeleton)}
@@ -136,6 +153,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
         | {"recorded": _recorded_ends(draft, skeleton)}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
         | {"floats": floats_freely, "can_fly": can_fly, "is_lone": is_lone}
+        | {"has_springs": any(entry.get("stiffness") or entry.get("is_elastic") for entry in own)}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})

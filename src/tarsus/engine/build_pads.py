@@ -35,9 +35,10 @@ def wedging_warning(pad: Pad, mu: float) -> str | None:
     )
 
 
-def spring_damper(stiffness: Array, damping: Array, dt: float) -> Entry:
+def spring_damper(stiffness: Array, damping: Array) -> Entry:
     """A collider's fields."""
-    return {"stiffness": stiffness, "fluidity": 1 / np.maximum(damping, dt * stiffness)}
+    inverses = 1 / np.maximum([stiffness, damping], 1e-200)
+    return {"stiffness": stiffness, "flexibility": inverses[0], "fluidity": inverses[1]}
 
 
 def add_pad(
@@ -63,7 +64,7 @@ def _add_springs(
 ) -> tuple[Entry, float]:
     count = len(deflections)
     stiffness, damping = np.array(pad.stiffness) / count, np.array(pad.damping) / count
-    entry = {"kind": PAD, "is_soft": True, "damping": damping[2]} | spring_damper(stiffness, damping, dt)
+    entry = {"kind": PAD, "is_soft": True, "damping": damping[2]} | spring_damper(stiffness, damping)
     entry["corners"] = draft.add_corners(body_from_pad.apply(pad.own_node_positions()))
     entry["slots"] = draft.add_slots(count, in_use=True)
     for slot, deflection in zip(draft.slots[-count:], deflections, strict=True):
@@ -102,13 +103,14 @@ def _add_coupled_nodes(
     body = condense(pad)
     law, origin, rows = _law(body, dt), body.positions.mean(axis=0), body.positions.size
     first_node, first = len(draft.fem_nodes), draft.add_numbers(law.matrices)
+    stiffness, damping = (float(matrix[2::3, 2::3].sum()) for matrix in (body.stiffness, body.damping))
     supports = SUPPORTS if draft.collides else 1
     draft.fem_pads.append(
         {"nodes": (first_node, first_node + len(law.nodes)), "origin": body_from_pad.apply(origin)}
         | {"stiffness": first, "damping": first + rows**2, "fluidity": first + 2 * rows**2}
         | {"forces": SYSTEM + 6 * first_node, "slips": SYSTEM + 6 * first_node + rows}
         | {"supports": (supports * len(draft.fem_pads), supports * (len(draft.fem_pads) + 1))}
-        | {"decay": law.decay, "held": law.held}
+        | {"decay": law.decay, "held": law.held, "own_damping": min(damping / law.held[5, 2], 1.0)}
     )
     draft.fem_nodes += law.nodes
     springs = (body.stiffness @ deflections.ravel()).reshape(-1, 3)
@@ -119,7 +121,8 @@ def _add_coupled_nodes(
     radius = math.sqrt(np.var(body.positions, axis=0).sum() or body.areas.sum())
     angles = np.arange(LEGS) * 2 * math.pi / LEGS
     legs = origin + radius * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(LEGS)])
-    entry = {"kind": FEM_PAD, "fem_pad": len(draft.fem_pads) - 1, "damping": law.held[5, 2] / LEGS}
+    entry: Entry = {"kind": FEM_PAD, "fem_pad": len(draft.fem_pads) - 1, "damping": damping / LEGS}
+    entry["stiffness"] = np.full(3, stiffness / LEGS)
     entry["corners"] = draft.add_corners(body_from_pad.apply(legs))
     entry["slots"] = draft.add_slots(LEGS * supports, in_use=True)
     return entry, 0.5 * float(np.sum(springs * deflections))

@@ -170,7 +170,7 @@ def _slightly_soft(scene: Scene, setup: RobotSetup, size: float) -> Entry:
     """
     frequency = math.sqrt(9.81 / (SINK * size))
     stiffness = setup.model.mass * frequency**2
-    law = spring_damper(np.full(3, stiffness), np.full(3, stiffness / frequency), scene.step or 0.0)
+    law = spring_damper(np.full(3, stiffness), np.full(3, stiffness / frequency))
     return law | {"is_soft": True}
 
 

@@ -116,7 +116,7 @@ def _add_near_slots(model: Model, state: State, work: Work, index: int, origin: 
         surface = surface_under(work, shape, only_ground, place)
         gap, is_near = dot(surface.normal, add(origin, offset)) - surface.level, surface.is_near
         if not model.colliders[surface.collider].moves:  # one that moves is in this island only if it is near
-            is_near |= gap <= margin or (gap < math.inf and was_loaded(slot, state.clock[0].index))
+            is_near |= gap <= margin or (gap < math.inf and was_loaded(slot, state.clock[0].substep))
         if is_near:
             pair = (index, surface.collider)
             add_contact(model, work, pair, shape.slots[0] + place, offset, surface.normal, gap)
@@ -129,7 +129,7 @@ def _add_legs(model: Model, state: State, work: Work, index: int) -> None:
     first, end = model.fem_pads[pad.fem_pad].supports
     for row in range(first, end):
         support = state.fem_supports[row]
-        for leg in range(LEGS if support.last_index == state.clock[0].index else 0):
+        for leg in range(LEGS if support.last_index == state.clock[0].substep else 0):
             offset = offset_of(work.bodies[pad.body], model.corners[pad.corners[0] + leg].position)
             slot = pad.slots[0] + LEGS * (row - first) + leg
             contact = add_contact(model, work, (index, support.collider), slot, offset, support.normal, 0.0)

@@ -86,20 +86,20 @@ def _accept_contact(
     change = sub(force, slot.force)
     # Only a smooth change is worth extrapolating.
     slot.force_change = change if dot(change, change) < 0.01 * dot(force, force) else ZERO
-    slot.force, slot.grip, slot.last_index = force, contact.grip, clock.index
+    slot.force, slot.grip, slot.last_index = force, contact.grip, clock.substep
     if contact.owner >= 0 and not contact.is_leg:
         soft = model.colliders[contact.owner]
         if (
             not soft.slots[0] <= contact.slot < soft.slots[1]
         ):  # `deflect_pads` advances a collider's own slots
-            deflect_node(soft, slot, work.bodies[soft.body], clock.index, settings.dt)
+            deflect_node(soft, slot, work.bodies[soft.body], clock)
             work.trees[soft.tree].in_soft_points += stored_energy(soft, slot)
     restitution = model.pairs[contact.pair].restitution
     if restitution > 0.0 and is_rigid(contact):
         lands = dot(impulse, contact.normal) > 0.0 and slot.rebound == 0.0
         fall = -dot(settings.gravity, contact.normal) if not model.colliders[contact.other].moves else 0.0
         slot.rebound = (
-            _rebound(contact, restitution, arriving, fall, clock.kick, settings.dt) if lands else 0.0
+            _rebound(contact, restitution, arriving, fall, clock.kick, clock.ahead) if lands else 0.0
         )
     return slip_loss
 

@@ -58,23 +58,26 @@ def open_contacts(model: Model, state: State, work: Work, island: Island) -> Non
 
 @inline
 def _open_contact(model: Model, state: State, work: Work, island: Island, contact: Contact) -> None:
-    dt, clock, slot = model.settings[0].dt, state.clock[0], state.slots[contact.slot]
-    if slot.last_index != clock.index - 1:
+    dt, clock, slot = state.clock[0].ahead, state.clock[0], state.slots[contact.slot]
+    if slot.last_index != clock.substep - 1:
         slot.force, slot.force_change, slot.rebound = ZERO, ZERO, 0.0
     contact.recovery, contact.waived, contact.grip = 0.0, 0.0, slot.grip
     if contact.is_leg:  # its compliance only weighs its error
-        damping = model.colliders[contact.owner].damping
-        contact.compliance, contact.sliding = _uniform(1.0 / (damping * clock.kick)), False
+        pad = model.colliders[contact.owner]
+        contact.compliance, contact.sliding = (
+            _uniform(1.0 / (max(pad.damping, dt * pad.stiffness[2]) * clock.kick)),
+            False,
+        )
     elif not is_rigid(contact):
         shape = model.colliders[contact.owner]
-        contact.compliance, recovery = node_law(shape, slot, work.bodies[shape.body], clock.kick)
+        contact.compliance, recovery = node_law(shape, slot, work.bodies[shape.body], clock)
         contact.excess = add_scaled(recovery, contact.normal, contact.gap / dt)
     else:
         contact.compliance = by_direction(contact.normal, island.give, _SHEAR * island.give)
         gap = contact.gap - min(max(contact.gap, -island.slack), island.slack)
         least = _least_normal_velocity(gap, slot, island.mass, dt)
         if gap < min(0.0, -least * dt) and not model.colliders[contact.other].moves:
-            least = min(-gap / dt, least + _sinking(model, work, contact))
+            least = min(-gap / dt, least + _sinking(model, work, contact, dt))
         contact.recovery = max(least, 0.0)
         given = scale(rotate(contact.compliance, slot.force), -clock.kick)
         contact.excess = add_scaled(given, contact.normal, -least)
@@ -94,7 +97,7 @@ def _open_friction(model: Model, state: State, work: Work, patch: Patch, index: 
         return
     link = model.links[contact.link]
     body = work.bodies[link.body]
-    if slot.last_index != state.clock[0].index - 1:
+    if slot.last_index != state.clock[0].substep - 1:
         velocity = body.velocity
         if patch.other_port >= 0:
             velocity = relative(
@@ -121,11 +124,11 @@ def _least_normal_velocity(gap: float, slot: Slot, mass: float, dt: float) -> fl
 
 
 @kernel
-def _sinking(model: Model, work: Work, contact: Contact) -> float:
+def _sinking(model: Model, work: Work, contact: Contact, dt: float) -> float:
     """The speed at which a point's curved path takes it deeper over a step, as joints that spin fast do."""
     settings, body = model.settings[0], work.bodies[model.links[contact.link].body]
     curving = add(point_acceleration(body, body.bias_acceleration, contact.offset), settings.gravity)
-    return max(0.0, -0.5 * settings.dt * dot(curving, contact.normal))
+    return max(0.0, -0.5 * dt * dot(curving, contact.normal))
 
 
 @inline

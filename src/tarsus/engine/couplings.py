@@ -23,7 +23,7 @@ from tarsus.engine.work_tables import GIVE, Port, TreeWork, Work
 
 BLOCK = 6  # couplings that are worked on at once, each in its own lane
 
-_REDUNDANT = 1e-4  # ε, times the mass of the tree's moving bodies
+_REDUNDANT = 1e-6  # ε, times the mass of the tree's moving bodies
 _ROUNDING = 1e-12  # the least ε, over a row's own mobility
 _NEGLIGIBLE = 1e-9  # of a mobility or an inertia
 

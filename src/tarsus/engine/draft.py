@@ -6,6 +6,7 @@ from typing import Any
 from tarsus.engine.channels import Layout
 from tarsus.engine.geometry import GeometryBuilder
 from tarsus.engine.spatial import Sym3
+from tarsus.engine.state_tables import PARTS
 from tarsus.model import Array, Inertia, Pose
 
 Entry = dict[str, Any]  # a row's fields; those left out are zero
@@ -17,6 +18,8 @@ class Draft:
     collides: bool  # whether anything can touch more than the ground
     surfaces: int = 1
     ports: int = 0
+    first_substep: int = PARTS  # in parts of a step
+    outputs_with_peaks: int = 0  # the channels before this one have been given theirs
     trees: list[Entry] = field(default_factory=list)
     tree_states: list[Entry] = field(default_factory=list)
     bodies: list[Entry] = field(default_factory=list)
@@ -40,6 +43,7 @@ class Draft:
     numbers: list[Array] = field(default_factory=list)  # pads' matrices and curves, friction's metrics
     couplings: list[Entry] = field(default_factory=list)
     gauges: list[Entry] = field(default_factory=list)
+    peaks: list[Entry] = field(default_factory=list)
     pushes: list[Entry] = field(default_factory=list)
     sensors: list[Entry] = field(default_factory=list)
     materials: dict[str, int] = field(default_factory=dict)  # each one's index

@@ -46,7 +46,13 @@ _FAR = 100.0  # the gap of a node that has nothing under it
 @kernel
 def deflect_fem_pad(model: Model, state: State, work: Work, shape: Collider, clearance: float) -> bool:
     """Bring the deflections to the clock's time. Returns whether a node may cross the pad's clearance."""
-    pad, sole, dt = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad], model.settings[0].dt
+    pad, sole, dt = (
+        model.fem_pads[shape.fem_pad],
+        state.fem_pads[shape.fem_pad],
+        state.fem_pads[shape.fem_pad].lapse,
+    )
+    sole.speed_scale = max(state.clock[0].ahead / model.settings[0].dt, pad.own_damping)
+    sole.lapse = state.clock[0].ahead / sole.speed_scale
     if sole.relaxed:
         return clearance <= 0.0
     total, largest = ZERO, 0.0
@@ -90,12 +96,16 @@ def _find_recovery(model: Model, state: State, work: Work, pad: FemPad) -> None:
 def open_fem_pad(model: Model, state: State, work: Work, index: int, margin: float) -> None:
     """Place the nodes of this collider on their supports, and guess their forces and slips from the last
     step. A node within `margin` of the ground may reach it."""
-    shape, only_ground, now = model.colliders[index], work.colliders[index].only_ground, state.clock[0].index
+    shape, only_ground, now = (
+        model.colliders[index],
+        work.colliders[index].only_ground,
+        state.clock[0].substep,
+    )
     pad, sole, body = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad], work.bodies[shape.body]
     world_from_pad, offset = compose(body.rotation, shape.rotation), offset_of(body, pad.origin)
     sole.rotation, sole.offset = world_from_pad, add(offset, rotate(world_from_pad, sole.mean_deflection))
     sole.relaxed, sole.supports, spare = False, 0, -1
-    position, per_step = add(work.trees[shape.tree].origin, sole.offset), 1.0 / model.settings[0].dt
+    position, per_step = add(work.trees[shape.tree].origin, sole.offset), 1.0 / sole.lapse
     for row in range(pad.nodes[0], pad.nodes[0] if only_ground else pad.nodes[1]):
         surface = work.surfaces[shape.first_surface + row - pad.nodes[0]]
         arm = add(model.fem_nodes[row].position, sub(state.fem_nodes[row].deflection, sole.mean_deflection))
@@ -201,7 +211,7 @@ def accept_fem_pad(model: Model, state: State, work: Work, leg: Contact) -> floa
         node.rate = sub(sub(slip, node.lead), at_point(support.velocity, position))
         if node.touch == SLIDING:
             lost -= min(0.0, dot(slip, tangential(force, node.normal)))
-    return lost
+    return lost / state.fem_pads[leg.fem_pad].speed_scale
 
 
 @inline
@@ -211,7 +221,7 @@ def slip_of_pad(model: Model, state: State, leg: Contact) -> float:
     for node in range(first, end):
         if state.fem_nodes[node].support == leg.support:
             least = min(least, squared_slip(state.fem_nodes[node].slip, state.fem_nodes[node].normal))
-    return least
+    return least / state.fem_pads[leg.fem_pad].speed_scale ** 2
 
 
 @inline

@@ -17,7 +17,11 @@ from tarsus.engine.work_tables import Surface, Work
 
 @inline
 def motion_in_pad(sole: FemPadState, motion: Six) -> Six:
-    return (unrotate(sole.rotation, motion[0]), unrotate(sole.rotation, at_point(motion, sole.offset)))
+    turning, moving = (
+        unrotate(sole.rotation, motion[0]),
+        unrotate(sole.rotation, at_point(motion, sole.offset)),
+    )
+    return scale6((turning, moving), sole.speed_scale)
 
 
 @inline
@@ -39,7 +43,7 @@ def support_on(model: Model, state: State, pad: FemPad, surface: Surface, since:
 @kernel
 def open_support(model: Model, state: State, work: Work, shape: Collider, surface: Surface) -> int:
     """The row of the support on this surface, which is opened if need be. −1 if none is free."""
-    pad, sole, now = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad], state.clock[0].index
+    pad, sole, now = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad], state.clock[0].substep
     row = support_on(model, state, pad, surface, now - 1)
     is_new, oldest = row < 0, now
     for free in range(pad.supports[0], pad.supports[1] if is_new else 0):

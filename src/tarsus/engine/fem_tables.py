@@ -3,6 +3,9 @@
 Per node, `slip` is the velocity at which it would leave its place on its support: the foot's velocity there
 relative to the support, plus the node's own `rate`, plus its `lead`. Forces and slips are tied by
 slip = foot + lead + B⁻¹ (force − C d).
+
+The stored B includes the numerical damping of a whole step. A substep needs only a share of that, its
+`speed_scale`. In place of B, all the pad's velocities are multiplied by that share.
 """
 
 from tarsus.engine.rows import Row
@@ -33,6 +36,7 @@ class FemPad(Row):
     fluidity: int  # B⁻¹
     decay: float  # B⁻¹ C if that is a multiple of the identity, else 0
     held: Sym6  # B of the whole pad while every node sticks
+    own_damping: float  # the share of that along z which is the material's, and not the step's
     forces: int  # where its vectors start in `Work.numbers`
     slips: int
 
@@ -51,6 +55,8 @@ class FemPadState(Row):
     touching: int  # nodes
     sticking: int
     supports: int  # how many it has in this step
+    speed_scale: float  # see above
+    lapse: float  # the substep that follows, over `speed_scale`
     mean_deflection: Vec3
     rotation: Mat3  # world_from_pad
     offset: Vec3  # of its origin, moved by the mean deflection
@@ -61,7 +67,7 @@ class FemSupport(Row):
 
     collider: int  # one that they are on
     normal: Vec3  # of its surface, in world axes
-    last_index: int  # the last step in which it had nodes
+    last_index: int  # the last substep in which it had nodes
     touching: int  # nodes
     sticking: int
     turns: int  # how often the nodes were solved in this step

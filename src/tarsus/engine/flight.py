@@ -54,7 +54,7 @@ def keep_momenta(
         own.angular_momentum, own.momentum = angular, linear
         return
     settings = model.settings[0]
-    own.momentum = add_scaled(own.momentum, settings.gravity, tree.mass * settings.dt)
+    own.momentum = add_scaled(own.momentum, settings.gravity, tree.mass * state.clock[0].behind)
     if _is_slender(inertia) or largest(base_velocity(state, tree, 0.0)[0]) * settings.dt > _FAST:
         own.angular_momentum, spin = angular, ZERO
     else:
@@ -67,11 +67,11 @@ def keep_momenta(
 
 @inline
 def _is_flying(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> bool:
-    index, dt = state.clock[0].index, model.settings[0].dt
+    time, dt = state.clock[0].time, model.settings[0].dt
     flying = tree.can_fly and placed.ports[1] == placed.ports[0]
     for push_index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[push_index]
-        flying = flying and not push.start - dt < index * dt < push.stop + dt
+        flying = flying and not push.start - dt < time < push.stop + dt
     return flying
 
 

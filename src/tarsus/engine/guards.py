@@ -20,7 +20,7 @@ def bias_error(model: Model, state: State, work: Work, tree: Tree, is_smooth: bo
     motion these errors add up to a drift in energy. Among impacts and switching modes they have either sign,
     and are far below the step's own error.
     """
-    clock, dt = state.clock[0], model.settings[0].dt
+    clock, dt = state.clock[0], state.clock[0].kick
     fastest = error = 0.0
     if tree.floats:
         spin, turned = base_velocity(state, tree, 0.0)[0], work.bodies[base_of(tree)].velocity_change[0]
@@ -32,7 +32,7 @@ def bias_error(model: Model, state: State, work: Work, tree: Tree, is_smooth: bo
             fastest = max(fastest, abs(joint.v + 0.5 * change))
             error = max(error, abs(change - clock.kick * joint.acceleration))
     allowed = _SMOOTH_ERROR if is_smooth or fastest * dt > _FAST_TURN else _ROUGH_ERROR
-    return fastest * error * dt * dt / allowed if clock.index > 0 else 0.0
+    return fastest * error * dt * dt / allowed if clock.substep > 0 else 0.0
 
 
 @kernel

@@ -14,6 +14,7 @@ from tarsus.engine.model_tables import FOLLOWER, SERVO, Body, Model, Tree
 from tarsus.engine.rare_laws import accept_rare_laws, linearise_rare_laws
 from tarsus.engine.relaxation import CYCLING, FIRST_GAIN, MAX_RELEASES, is_relaxed, relaxed
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, FOLLOWING, MOVING, STUCK, BodyState, State
+from tarsus.engine.trapezoid import implicit_share, spring_share
 from tarsus.engine.vectors import Vec3
 from tarsus.engine.work_tables import BodyWork, Work
 
@@ -26,9 +27,23 @@ SETTLED, GAVE_UP, RELOADED, REVISED = range(4)  # of several outcomes, the great
 
 @kernel
 def linearise_joints(model: Model, state: State, work: Work, tree: Tree) -> None:
-    dt, kick = model.settings[0].dt, state.clock[0].kick
+    dt, kick = state.clock[0].ahead, state.clock[0].kick
     for index in range(base_of(tree) + 1, tree.bodies[1]):
         _linearise(model.bodies[index], state.bodies[index], work.bodies[index], dt, kick)
+    if kick != model.settings[0].dt and (state.clock[0].substep > 0 or dt != model.settings[0].dt):
+        _follow_in_substeps(model, state, work, tree)
+
+
+@kernel
+def _follow_in_substeps(model: Model, state: State, work: Work, tree: Tree) -> None:
+    """A joint that follows its target takes the constant acceleration that brings it to the next one."""
+    clock = state.clock[0]
+    left = (clock.index + 1) * model.settings[0].dt - clock.time
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
+        joint = state.bodies[index]
+        if joint.hold == FOLLOWING:
+            lacking = joint.next_target - joint.q - joint.v * left
+            work.bodies[index].held_change = 2.0 * clock.kick * lacking / (left * (left + clock.behind))
 
 
 @inline
@@ -40,7 +55,7 @@ def _linearise(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: fl
     implicit = kick * implicit_share(dt * (body.kd + body.damping), joint.inertia)
     servo = body.kp * (joint.target - joint.q) + body.kd * (joint.target_velocity - joint.v)
     here.servo_impulse = kick * (servo + joint.feedforward) if body.drive == SERVO else 0.0
-    here.servo_inertia = implicit * body.kd + 0.25 * dt * dt * body.kp
+    here.servo_inertia = implicit * body.kd + spring_share(dt, kick) * body.kp
     if joint.saturation == 0.0:
         here.drive_impulse, here.drive_inertia = here.servo_impulse, here.servo_inertia
     else:
@@ -48,17 +63,11 @@ def _linearise(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: fl
     moving = joint.hold == MOVING
     resisting = body.damping * joint.v + (body.friction * joint.direction if moving else 0.0)
     here.passive_impulse = -kick * (resisting + body.stiffness * (joint.q - body.rest))
-    here.passive_inertia = implicit * body.damping + 0.25 * dt * dt * body.stiffness
+    here.passive_inertia = implicit * body.damping + spring_share(dt, kick) * body.stiffness
     here.held_change = 0.0 if moving else _held_velocity(body, joint, dt) - joint.v
     here.shared_inertia = 0.0
     if body.has_rare_laws:
         linearise_rare_laws(body, joint, here, dt, kick)
-
-
-@inline
-def implicit_share(damping: float, inertia: float) -> float:
-    """Weight of the new velocity in a damper: ½ is second order, and towards 1 a stiff one cannot ring."""
-    return (inertia + damping) / (2.0 * inertia + damping) if damping > 0.0 else 0.5
 
 
 @inline
@@ -81,7 +90,7 @@ def _held_velocity(body: Body, joint: BodyState, dt: float) -> float:
 @kernel
 def predict_modes(model: Model, state: State, work: Work, tree: Tree) -> None:
     """Put each joint in the mode that it would have under the last step's load. That often saves a pass."""
-    dt, kick = model.settings[0].dt, state.clock[0].kick
+    dt, kick = state.clock[0].ahead, state.clock[0].kick
     for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
         if joint.hold == FOLLOWING:
@@ -98,7 +107,7 @@ def predict_modes(model: Model, state: State, work: Work, tree: Tree) -> None:
 @kernel
 def revise_joints(model: Model, state: State, work: Work, tree: Tree, allowed: int) -> int:
     """Move joints to the piece that the solution points to. Only so many of them may be released."""
-    dt, kick = model.settings[0].dt, state.clock[0].kick
+    dt, kick = state.clock[0].ahead, state.clock[0].kick
     outcome, is_cautious = SETTLED, allowed <= 1
     for index in range(base_of(tree) + 1, tree.bodies[1]):
         body, joint, here = model.bodies[index], state.bodies[index], work.bodies[index]
@@ -190,7 +199,7 @@ def _next_hold(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: fl
     # The joint leaves a hold on the side where its reaction is more than friction alone would give there.
     v = _held_velocity(body, joint, dt)
     friction = kick * body.friction
-    margin = noise * here.pivot + (_FRICTION_MARGIN * friction if here.releases > 1 else 0.0)
+    margin = noise * joint.inertia + (_FRICTION_MARGIN * friction if here.releases > 1 else 0.0)
     direction_below, direction_above = (1.0 if v > 0.0 else -1.0), (-1.0 if v < 0.0 else 1.0)
     if v > lowest and here.reaction > margin - friction * direction_below:
         return MOVING, direction_below
@@ -203,7 +212,7 @@ def _next_hold(body: Body, joint: BodyState, here: BodyWork, dt: float, kick: fl
 def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
     """Take the new velocities. Returns the drives' work, the work lost in damping, friction and stops, and
     how much more of that loss falls in the kick's second half than in its first."""
-    dt, kick = model.settings[0].dt, state.clock[0].kick
+    dt, kick = state.clock[0].ahead, state.clock[0].kick
     driven = lost = later = 0.0
     if tree.floats:
         kick_base(state, tree, work.bodies[base_of(tree)].velocity_change, kick)
@@ -212,7 +221,9 @@ def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
         mean_velocity = joint.v + 0.5 * here.change
         passive = here.passive_impulse - here.passive_inertia * here.change
         own = passive + (0.0 if joint.hold == MOVING else here.reaction)
-        passive += body.stiffness * (kick * (joint.q - body.rest) + 0.25 * dt * dt * here.change)  # not lost
+        passive += body.stiffness * (
+            kick * (joint.q - body.rest) + spring_share(dt, kick) * here.change
+        )  # not lost
         drive = here.drive_impulse - here.drive_inertia * here.change if body.drive == SERVO else 0.0
         if body.drive == FOLLOWER:
             sign = 0.0 if abs(mean_velocity) * kick < _SAME_POSITION else math.copysign(1.0, mean_velocity)
@@ -238,7 +249,8 @@ def accept_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
 @inline
 def spring_deflection(model: Model, state: State, work: Work, index: int) -> float:
     """The one that gave the spring's torque: the mean over the two half steps, like the velocity."""
-    ahead = 0.25 * model.settings[0].dt * work.bodies[index].change if state.clock[0].index > 0 else 0.0
+    clock = state.clock[0]
+    ahead = 0.25 * clock.span**2 / clock.kick * work.bodies[index].change if clock.substep > 0 else 0.0
     return state.bodies[index].q - model.bodies[index].rest + ahead
 
 

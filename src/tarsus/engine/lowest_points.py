@@ -49,7 +49,7 @@ def choose_corners(
 ) -> None:
     """Keep the corners that carry load. Add the lowest, now and a step later (`ups` are the vertical in the
     body's frame, and its change in a step), and those that a small tilt would make lowest."""
-    (up, turn), first, now, stands = ups, state.slots[shape.slots[0]], state.clock[0].index, False
+    (up, turn), first, now, stands = ups, state.slots[shape.slots[0]], state.clock[0].substep, False
     for index in range(shape.slots[0], shape.slots[1]):
         slot = state.slots[index]
         if not shape.corners[0] <= slot.corner < shape.corners[1]:  # restored from a scene with another hull

@@ -29,6 +29,8 @@ PASSIVE, SERVO, FOLLOWER = range(3)
 # FEW_POINTS has its own slot, while a HULL and a CYLINDER move points into their slots. A PAD has a slot for
 # each node, and a FEM_PAD three for each surface that it can rest on. The last three never move.
 FEW_POINTS, HULL, CYLINDER, PAD, FEM_PAD, FIXED_SOLID, MESH, PLANE = range(8)
+# Peak.kind
+OF_JOINT, OF_GEAR, OF_LINK, OF_BEAM = range(4)
 # Sensor.kind
 IMU, FORCE_TORQUE, FROM_FILE = range(3)
 
@@ -39,6 +41,7 @@ class Settings(Row):
     tolerance: float  # of a sweep's change in the impulses, relative to the impulses
     max_sweeps: int
     refine: bool  # whether a step that does not converge is tried again
+    divides: bool  # whether a step is divided at impacts, as the scene has soles or springs
     materials: int  # how many there are
     has_ground: bool
     column: int  # of the solver's channels
@@ -61,6 +64,7 @@ class Tree(Row):
     fluid_column: int  # −1 in a scene without fluids
     floats: bool  # then its first three bodies slide along the world's axes, and give the tree's origin
     is_lone: bool  # one free body that has mass, and no ties, fluids or laws in its free joint
+    has_springs: bool  # in its joints or gears, or between its links
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
     moving_mass: float  # without what is fixed to the world
@@ -115,6 +119,7 @@ class Link(Row):
     center: Vec3  # in the body's frame, as is the tensor
     tensor: Sym3
     column: int
+    impulse_column: int  # if it has colliders
     group: int  # of its channels
 
 
@@ -147,6 +152,7 @@ class Collider(Row):
     position: Vec3  # of a part of the terrain, in the world
     cylinder: tuple[float, float]  # radius and half length
     stiffness: Vec3  # of one point, along the axes of `rotation`
+    flexibility: Vec3  # the inverse of that stiffness
     fluidity: Vec3  # the inverse of its damping
     damping: float  # of one point along z, as the scene gives it
     fem_pad: int
@@ -201,6 +207,17 @@ class Sensor(Row):
     cutoff: float
 
 
+class Peak(Row):
+    """A load whose largest magnitude is kept. See `peaks.py`."""
+
+    kind: int
+    source: int  # the body, the drive, the link, or the column of the beam's stress
+    tree: int
+    is_rigid: bool  # a joint or a gear that passes a rigid impact on
+    column: int
+    impulse_column: int  # the same as `column` if it has none
+
+
 @bundle
 class Model(NamedTuple):
     settings: Table[Settings]  # one row
@@ -220,3 +237,4 @@ class Model(NamedTuple):
     pushes: Table[Push]
     sensors: Table[Sensor]
     gauges: Table[Gauge]
+    peaks: Table[Peak]

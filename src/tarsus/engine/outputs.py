@@ -4,11 +4,12 @@ The order within each item is that of `channels.py`.
 """
 
 from tarsus.engine.beams import write_beams
-from tarsus.engine.channels import JOINTS, LINKS, POSES, SENSORS, TOTALS
+from tarsus.engine.channels import JOINTS, LINKS, PEAKS, POSES, SENSORS, TOTALS
 from tarsus.engine.drives.outputs import write_drives
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import BALL, Model, Tree
+from tarsus.engine.peaks import track_peaks
 from tarsus.engine.sensors import read_sensors
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import State
@@ -33,10 +34,14 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
     clock, settings = state.clock[0], model.settings[0]
     row[0] = clock.index * settings.dt
     put_vector(row, settings.column, (float(clock.sweeps), clock.residual, float(clock.unconverged)))
+    if groups & PEAKS:
+        track_peaks(model, state, work, row)
     past = share_ahead(clock)
     for index in range(len(model.trees)):
         tree, placed = model.trees[index], work.trees[index]
-        links, bodies = tree.recorded if groups & ~(JOINTS | LINKS) == 0 else (tree.links[1], tree.bodies[1])
+        links, bodies = (
+            tree.recorded if groups & ~(JOINTS | LINKS | PEAKS) == 0 else (tree.links[1], tree.bodies[1])
+        )
         find_present_velocities(model, state, work, tree, bodies)
         _write_joints(model, state, work, tree, past, row)
         write_drives(model, state, work, tree, past, row)

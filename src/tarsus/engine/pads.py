@@ -6,7 +6,7 @@ numerical damping, dt C, counted towards B. So a node's damping is at least dt C
 
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Collider, Model, Tree
-from tarsus.engine.state_tables import Slot, State
+from tarsus.engine.state_tables import Clock, Slot, State
 from tarsus.engine.vectors import (
     ZERO,
     Mat3,
@@ -28,21 +28,29 @@ _RELAXED = 1e-60  # squared deflection; a decay to subnormal numbers would slow 
 
 
 @inline
-def _spring(pad: Collider, node: Slot) -> tuple[Vec3, Vec3]:
-    """The node's stiffness, and the inverse of its damping."""
-    if pad.curve[1] == pad.curve[0]:
-        return pad.stiffness, pad.fluidity
-    secant, fluidity, _ = node.on_curve
-    return (pad.stiffness[0], pad.stiffness[1], secant), (pad.fluidity[0], pad.fluidity[1], fluidity)
+def _stiffness(pad: Collider, node: Slot) -> Vec3:
+    return (
+        pad.stiffness
+        if pad.curve[1] == pad.curve[0]
+        else (pad.stiffness[0], pad.stiffness[1], node.on_curve[0])
+    )
 
 
 @inline
-def node_law(pad: Collider, node: Slot, foot: BodyWork, kick: float) -> tuple[Mat3, Vec3]:
+def _fluidity(pad: Collider, node: Slot, dt: float) -> Vec3:
+    """The inverse of the node's damping."""
+    own, most = pad.fluidity, scale(pad.flexibility, 1.0 / dt)
+    along_z = min(own[2], most[2]) if pad.curve[1] == pad.curve[0] else node.on_curve[1]
+    return (min(own[0], most[0]), min(own[1], most[1]), along_z)
+
+
+@inline
+def node_law(pad: Collider, node: Slot, foot: BodyWork, clock: Clock) -> tuple[Mat3, Vec3]:
     """The node moves relative to the foot at: compliance × impulse + recovery. Both in world axes."""
     world_from_pad = compose(foot.rotation, pad.rotation)
-    stiffness, fluidity = _spring(pad, node)
+    stiffness, fluidity = _stiffness(pad, node), _fluidity(pad, node, clock.ahead)
     recovery = each_times(fluidity, each_times(stiffness, node.deflection))
-    compliance = rotate_diagonal(world_from_pad, scale(fluidity, 1.0 / kick))
+    compliance = rotate_diagonal(world_from_pad, scale(fluidity, 1.0 / clock.kick))
     return compliance, scale(rotate(world_from_pad, recovery), -1.0)
 
 
@@ -57,27 +65,26 @@ def node_force(pad: Collider, node: Slot, foot: BodyWork, step_index: int) -> Ve
 @kernel
 def deflect_pads(model: Model, state: State, work: Work, tree: Tree) -> None:
     """Advance the deflections by one step, under the forces of the last."""
-    dt = model.settings[0].dt
     for shape_index in range(tree.shapes[0], tree.shapes[1]):
         pad = model.colliders[shape_index]
         if not pad.is_soft:
             continue
         for index in range(pad.slots[0], pad.slots[1]):
-            deflect_node(pad, state.slots[index], work.bodies[pad.body], state.clock[0].index, dt)
+            deflect_node(pad, state.slots[index], work.bodies[pad.body], state.clock[0])
 
 
 @inline
-def deflect_node(pad: Collider, node: Slot, foot: BodyWork, step_index: int, dt: float) -> None:
-    stiffness, fluidity = _spring(pad, node)
-    unbalanced = sub(node_force(pad, node, foot, step_index), each_times(stiffness, node.deflection))
-    deflection = add_scaled(node.deflection, each_times(fluidity, unbalanced), dt)
+def deflect_node(pad: Collider, node: Slot, foot: BodyWork, clock: Clock) -> None:
+    stiffness, fluidity = _stiffness(pad, node), _fluidity(pad, node, clock.ahead)
+    unbalanced = sub(node_force(pad, node, foot, clock.substep), each_times(stiffness, node.deflection))
+    deflection = add_scaled(node.deflection, each_times(fluidity, unbalanced), clock.ahead)
     node.next_deflection = deflection if dot(deflection, deflection) > _RELAXED else ZERO
 
 
 @inline
 def stored_energy(pad: Collider, node: Slot) -> float:
     surplus = node.on_curve[2] if pad.curve[1] > pad.curve[0] else 0.0
-    return 0.5 * dot(node.deflection, each_times(_spring(pad, node)[0], node.deflection)) + surplus
+    return 0.5 * dot(node.deflection, each_times(_stiffness(pad, node), node.deflection)) + surplus
 
 
 @kernel
@@ -98,6 +105,6 @@ def follow_curve(model: Model, state: State, pad: Collider, travel: float) -> No
         beyond, slope = deflection - numbers[piece].value, numbers[piece + 2].value
         force = numbers[piece + 1].value + slope * beyond
         energy = numbers[piece + 3].value + beyond * (force - 0.5 * slope * beyond)
-        damping = max(pad.damping, model.settings[0].dt * steepest)
+        damping = max(pad.damping, state.clock[0].ahead * steepest)
         secant = force / deflection if force != 0.0 else slope
         node.on_curve = (secant, 1.0 / damping, energy - 0.5 * force * deflection)

@@ -8,6 +8,7 @@ import math
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Body
 from tarsus.engine.state_tables import BodyState
+from tarsus.engine.trapezoid import spring_share
 from tarsus.engine.work_tables import BodyWork
 
 
@@ -27,7 +28,7 @@ def linearise_rare_laws(body: Body, joint: BodyState, here: BodyWork, dt: float,
     (b, c), speed = body.damping_terms, abs(joint.v)
     here.passive_impulse -= kick * (spring + joint.v * speed * (b + c * speed))
     damping = max(speed * (2.0 * b + 3.0 * c * speed), 0.0)
-    here.passive_inertia += 0.5 * kick * damping + 0.25 * dt * dt * stiffness
+    here.passive_inertia += 0.5 * kick * damping + spring_share(dt, kick) * stiffness
 
 
 @kernel
@@ -38,7 +39,7 @@ def accept_rare_laws(body: Body, joint: BodyState, here: BodyWork, dt: float, ki
         decay = math.exp(-kick / body.time_constant)
         joint.filtered_command = command + decay * (joint.filtered_command - command)
     spring, stiffness = _spring_terms(body, joint)
-    return kick * spring + 0.25 * dt * dt * stiffness * here.change
+    return kick * spring + spring_share(dt, kick) * stiffness * here.change
 
 
 @inline

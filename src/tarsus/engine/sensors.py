@@ -73,7 +73,7 @@ def _passed_on(model: Model, state: State, work: Work, tree: Tree, sensor: Senso
     for index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[index]
         if first <= push.link < end:
-            wrench = add6(wrench, push_wrench(push, work.bodies[push.body], clock, model.settings[0].dt))
+            wrench = add6(wrench, push_wrench(push, work.bodies[push.body], clock))
     for index in range(tree.couplings[0], tree.couplings[1]):
         (own, other), tie = model.couplings[index].links, work.couplings[index]
         force = state.couplings[index].force

@@ -12,13 +12,25 @@ from tarsus.engine.vectors import Mat3, Quat, Vec3
 
 # BodyState.hold: what dictates the joint's velocity, if anything does.
 MOVING, STUCK, AT_LOWER, AT_UPPER, FOLLOWING = range(5)
+PARTS = 1024  # of a step: the most substeps that it is divided into
 # Clock.status
 RUNNING, DIVERGED, CROWDED = range(3)
 
 
 class Clock(Row):
     index: int  # of the last step taken; −1 before the start
-    kick: float  # how long that step's forces acted: dt, but dt/2 at the start
+    substep: int  # how many were taken, less one. A step that is not divided is one substep.
+    time: float
+    behind: float  # the length of the substep that led to this time; 0 at the start
+    ahead: float  # of the one that follows
+    kick: float  # how long the forces at this time acted: the mean of the two
+    span: float  # the greater of the two, for the trapezoid rule
+    shift: float  # the last drift added this times the accelerations; see `division.advance_clock`
+    parts: int  # `ahead`, in parts of a step
+    parts_left: int  # of the step `index`
+    longest: int  # the most parts that the next substep may have
+    tracked: int  # the last substep that the peaks include
+    peaks_are_recorded: bool  # so the next substep starts them afresh
     status: int
     culprit: int  # the body that diverged
     sweeps: int  # the most that a step took since this was last cleared
@@ -42,6 +54,7 @@ class TreeState(Row):
     fluid_last: float
     start_elastic: float
     switching: int  # for so many more steps its joints' modes are predicted, as some have changed lately
+    rings_until: int  # the step up to which its springs are resolved, since it was struck
     flying: bool  # only gravity acted in the last step
     momentum: Vec3  # while it flies
     angular_momentum: Vec3  # likewise, about the centre of mass
@@ -70,7 +83,7 @@ class Slot(Row):
     position: Vec3  # in the body's frame, of a point that is found anew in each step
     in_use: bool
     corner: int  # of a hull
-    last_index: int  # the last step in which it was a contact
+    last_index: int  # the last substep in which it was a contact
     force: Vec3
     force_change: Vec3  # over that step
     grip: float  # as it last slid

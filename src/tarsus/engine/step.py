@@ -6,6 +6,7 @@ from tarsus.engine.calls import call
 from tarsus.engine.collision import find_contacts
 from tarsus.engine.contact_results import accept_contacts
 from tarsus.engine.contacts import open_contacts
+from tarsus.engine.division import advance_clock, limit_next_substep
 from tarsus.engine.drives.stages import open_drives
 from tarsus.engine.flight import keep_momenta
 from tarsus.engine.fluids.stages import open_fluids
@@ -16,43 +17,42 @@ from tarsus.engine.pads import deflect_pads
 from tarsus.engine.ports import open_ports
 from tarsus.engine.state_tables import State
 from tarsus.engine.ties import open_couplings
-from tarsus.engine.tree import advance_positions, find_bias, lead_of, place_bodies
+from tarsus.engine.tree import advance_positions, find_bias, place_bodies
 from tarsus.engine.vectors import ZERO
 from tarsus.engine.work_tables import Island, Work
 from tarsus.engine.world.tables import World
 
 
 @kernel
-def step(model: Model, state: State, work: Work, world: World) -> None:
-    """Advance the clock by dt. The first call leaves it at zero, and gives half a kick."""
-    clock, dt = state.clock[0], model.settings[0].dt
-    clock.index += 1
-    clock.kick = dt if clock.index > 0 else 0.5 * dt
+def take_substep(model: Model, state: State, work: Work, world: World) -> None:
+    """A whole step, unless an impact divides it. The first call gives half a kick at time zero."""
+    clock = state.clock[0]
+    advance_clock(model, clock)
     work.counts[0].patches, work.counts[0].contacts, work.arc[0].pair = 0, 0, -1
     for index in range(len(model.trees)):
         _place(model, state, work, index)
     if world.search[0].address != 0:
         call(world.search[0].address, (model, state, work, world))
-    converged, clock.last_iterations, clock.last_residual = True, 0, 0.0
     for index in range(len(model.trees)):
         if work.trees[index].island == index:
             island = work.islands[index]
             _open(model, state, work, island)
-            converged &= solve_island(model, state, work, island)
+            clock.last_converged &= solve_island(model, state, work, island)
             _accept(model, state, work, island)
     clock.sweeps = max(clock.sweeps, clock.last_iterations)
     clock.residual = max(clock.residual, clock.last_residual)
-    clock.last_converged = converged
-    clock.unconverged += 0 if converged else 1
+    clock.unconverged += clock.parts_left == 0 and not clock.last_converged
+    if model.settings[0].divides:
+        limit_next_substep(model, state, work)
 
 
 @inline
 def _place(model: Model, state: State, work: Work, index: int) -> None:
     clock, tree, placed, island = state.clock[0], model.trees[index], work.trees[index], work.islands[index]
-    if clock.index > 0:
+    if clock.substep > 0:
         advance_positions(model, state, tree)
     place_bodies(model, state, work, tree, placed)
-    find_bias(model, state, work, tree, lead_of(model, state))
+    find_bias(model, state, work, tree, 0.5 * clock.behind)
     if tree.fluid_column >= 0:
         open_fluids(model, state, work, tree, placed)
     open_ports(tree, placed)

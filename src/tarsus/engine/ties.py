@@ -17,10 +17,11 @@ from tarsus.engine.coupling_tables import (
 from tarsus.engine.coupling_terms import sum_terms
 from tarsus.engine.couplings import is_stretched, rate_change
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED, implicit_share
+from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.spatial import at_point, wrench_at
 from tarsus.engine.state_tables import State
+from tarsus.engine.trapezoid import implicit_share, spring_share
 from tarsus.engine.tree import offset_of, point_acceleration
 from tarsus.engine.vectors import ZERO, Vec3, add, add_scaled, cross, dot, norm, rotate, scale, sub
 from tarsus.engine.work_tables import BodyWork, Work
@@ -34,7 +35,7 @@ _MAX_REVISIONS = 12  # times that a tendon or a limit goes slack in a step
 
 @kernel
 def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
-    dt, clock = model.settings[0].dt, state.clock[0]
+    clock, dt, step = state.clock[0], state.clock[0].ahead, model.settings[0].dt
     for index in range(tree.couplings[0], tree.couplings[1]):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
         body, other = work.bodies[coupling.body], work.bodies[coupling.other]
@@ -48,16 +49,16 @@ def open_couplings(model: Model, state: State, work: Work, tree: Tree) -> None:
             _place_points(coupling, body, other, here)
         here.revisions = 0
         if coupling.kind == SPRING:
-            _open_spring(model, coupling, memory, here, clock.index * dt, dt, clock.kick)
+            _open_spring(model, coupling, memory, here, clock.time, dt, clock.kick)
         elif coupling.kind == LIMIT:
-            memory.is_idle |= clock.index == 0
+            memory.is_idle |= clock.substep == 0
             here.excess = _beyond_limit(coupling, here, dt)
         else:
             here.error -= coupling.rest
-            memory.is_idle |= (clock.index + 0.5) * dt > coupling.release
+            memory.is_idle |= clock.time + 0.5 * dt > coupling.release
             # What the last step's prediction lacked, this one's will lack much the same.
-            missed = here.error - memory.expected if clock.index > 0 else 0.0
-            here.excess = (here.error + missed) / dt + 0.5 * dt * here.curving
+            missed = here.error - memory.expected if clock.kick == step else 0.0
+            here.excess = (here.error + missed) / step + 0.5 * dt * here.curving
 
 
 @inline
@@ -124,8 +125,8 @@ def _open_spring(
         share = (time - numbers[place].value) / (numbers[place + 2].value - numbers[place].value)
         here.pull += share * (numbers[place + 3].value - here.pull)
     damping = coupling.damping * is_stretched(coupling, here)
-    stretch = here.error - coupling.rest + 0.25 * dt * dt * here.curving
-    inertia = 0.25 * dt * dt * coupling.stiffness + kick * damping * implicit_share(
+    stretch = here.error - coupling.rest + spring_share(dt, kick) * here.curving
+    inertia = spring_share(dt, kick) * coupling.stiffness + kick * damping * implicit_share(
         dt * damping, memory.inertia
     )
     here.spring = (-kick * coupling.stiffness * stretch, inertia)
@@ -143,7 +144,7 @@ def revise_tendons(model: Model, state: State, work: Work, tree: Tree, allowed: 
         if coupling.is_tendon or coupling.kind == LIMIT:
             rate, change = here.rate, rate_change(model, state, work, index)
             if coupling.kind == LIMIT:
-                here.excess = _beyond_limit(coupling, here, model.settings[0].dt)
+                here.excess = _beyond_limit(coupling, here, state.clock[0].ahead)
                 slack = rate + change + here.excess <= _NOISE if memory.is_idle else here.impulse > 0.0
             else:
                 damped = state.clock[0].kick * coupling.damping * rate * is_stretched(coupling, here)
@@ -161,7 +162,7 @@ def revise_tendons(model: Model, state: State, work: Work, tree: Tree, allowed: 
 @kernel
 def accept_couplings(model: Model, state: State, work: Work, tree: Tree) -> tuple[float, float]:
     """Keep the forces. Returns the work of the springs' tables, and the work lost in dampers and closures."""
-    dt, kick = model.settings[0].dt, state.clock[0].kick
+    dt, kick = state.clock[0].ahead, state.clock[0].kick
     driven = lost = 0.0
     for index in range(tree.couplings[1] - 1, tree.couplings[0] - 1, -1):
         coupling, memory, here = model.couplings[index], state.couplings[index], work.couplings[index]
@@ -170,11 +171,11 @@ def accept_couplings(model: Model, state: State, work: Work, tree: Tree) -> tupl
         memory.expected = here.error + dt * (here.rate + change + 0.5 * dt * here.curving)
         mean_rate = here.rate + 0.5 * change
         if coupling.kind == SPRING:
-            stretch = here.error - coupling.rest + 0.25 * dt * (dt * here.curving + change * dt / kick)
+            stretch = here.error - coupling.rest + spring_share(dt, kick) * (here.curving + change / kick)
             elastic = 0.0 if memory.is_idle else coupling.stiffness * stretch
             driven -= kick * here.pull * mean_rate
             lost -= kick * (memory.force + here.pull + elastic) * mean_rate
-            stretch = stretch if kick == dt else here.error - coupling.rest
+            stretch = stretch if state.clock[0].substep > 0 else here.error - coupling.rest
             here.elastic_energy = (
                 0.5 * coupling.stiffness * (max(stretch, 0.0) if coupling.is_tendon else stretch) ** 2
             )

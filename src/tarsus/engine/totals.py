@@ -68,7 +68,7 @@ def _write_pads(model: Model, state: State, work: Work, tree: Tree, row: Array) 
         force = deflection = ZERO
         for index in range(pad.slots[0], pad.slots[1]):
             node = state.slots[index]
-            force = add(force, node_force(pad, node, work.bodies[pad.body], state.clock[0].index))
+            force = add(force, node_force(pad, node, work.bodies[pad.body], state.clock[0].substep))
             deflection = add(deflection, node.deflection)
             elastic += stored_energy(pad, node)
         deflection = scale(deflection, 1.0 / max(pad.slots[1] - pad.slots[0], 1))

@@ -17,7 +17,7 @@ from tarsus.engine.spatial import (
     scale6,
     tensor_about_origin,
 )
-from tarsus.engine.state_tables import BodyState, Clock, State
+from tarsus.engine.state_tables import MOVING, BodyState, Clock, State
 from tarsus.engine.trigonometry import cos_and_sin
 from tarsus.engine.vectors import (
     ZERO,
@@ -43,16 +43,29 @@ from tarsus.engine.work_tables import BodyWork, TreeWork, Work
 
 @kernel
 def advance_positions(model: Model, state: State, tree: Tree) -> None:
-    dt = model.settings[0].dt
+    dt, shift = state.clock[0].behind, state.clock[0].shift
     for index in range(tree.bodies[0] + 1, tree.bodies[1]):
         joint = state.bodies[index]
         joint.q += dt * joint.v
+        if shift != 0.0 and joint.hold == MOVING:
+            _shift(model.bodies[index], joint, shift)
         if index >= base_of(tree) and model.bodies[index].kind == BALL:
-            turn = scale((state.bodies[index - 2].v, state.bodies[index - 1].v, joint.v), dt)
+            x, y = state.bodies[index - 2], state.bodies[index - 1]
+            turn = add_scaled(
+                scale((x.v, y.v, joint.v), dt), (x.acceleration, y.acceleration, joint.acceleration), shift
+            )
             turned = multiply_quaternions(quaternion_from_turn(turn), joint.orientation)
             joint.orientation = unit_quaternion(turned)
             if model.bodies[index].tracks_turn:
                 state.bodies[index - 2].q, state.bodies[index - 1].q, joint.q = _turn(joint.orientation)
+
+
+@kernel
+def _shift(body: Body, joint: BodyState, shift: float) -> None:
+    """No further beyond a stop than the joint is already."""
+    joint.q = min(
+        max(joint.q + shift * joint.acceleration, min(body.lower, joint.q)), max(body.upper, joint.q)
+    )
 
 
 @inline
@@ -134,7 +147,7 @@ def find_bias(model: Model, state: State, work: Work, tree: Tree, lead: float) -
     for index in range(tree.pushes[0], tree.pushes[1]):
         push = model.pushes[index]
         pushed = work.bodies[push.body]
-        wrench = push_wrench(push, pushed, state.clock[0], model.settings[0].dt)
+        wrench = push_wrench(push, pushed, state.clock[0])
         pushed.bias = add_scaled6(pushed.bias, wrench, -1.0)
 
 
@@ -148,7 +161,7 @@ def _find_wrenches(bodies: Group, here: Group) -> None:
 @kernel
 def find_present_velocities(model: Model, state: State, work: Work, tree: Tree, end: int) -> None:
     """At the clock's time, once the kick is taken, for the bodies before `end`."""
-    lead = -share_ahead(state.clock[0]) * state.clock[0].kick
+    lead = -0.5 * state.clock[0].ahead
     if tree.floats:
         work.bodies[base_of(tree)].present_velocity = base_velocity(state, tree, lead)
     for index in range(base_of(tree) + 1, end):
@@ -159,15 +172,9 @@ def find_present_velocities(model: Model, state: State, work: Work, tree: Tree, 
 
 
 @inline
-def lead_of(model: Model, state: State) -> float:
-    """From the time of the last velocities to the clock's."""
-    return state.clock[0].kick - 0.5 * model.settings[0].dt
-
-
-@inline
 def share_ahead(clock: Clock) -> float:
     """Of the last kick, that lies after the clock's time."""
-    return 0.5 if clock.index > 0 else 1.0
+    return 0.5 * clock.ahead / clock.kick
 
 
 @inline
@@ -176,9 +183,9 @@ def point_acceleration(body: BodyWork, acceleration: Six, offset: Vec3) -> Vec3:
 
 
 @inline
-def push_wrench(push: Push, body: BodyWork, clock: Clock, dt: float) -> Six:
+def push_wrench(push: Push, body: BodyWork, clock: Clock) -> Six:
     """The mean over the kick, so that a push's impulse is exact wherever its ends fall."""
-    end = (clock.index + 0.5) * dt
+    end = clock.time + 0.5 * clock.ahead
     share = max(0.0, min(push.stop, end) - max(push.start, end - clock.kick)) / clock.kick
     moment = add(push.torque, cross(offset_of(body, push.position), push.force))
     return scale6((moment, push.force), share)

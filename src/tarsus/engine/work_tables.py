@@ -41,6 +41,7 @@ class TreeWork(Row):
     is_factorised: bool  # for the present modes of its joints, drives and couplings
     impulses: int  # how many its ports have been given since they were cleared
     bias_error: float
+    is_struck: bool  # it has a rigid impact in this substep; only for `peaks.py`
     contact_work: Vec3  # see `accept_contacts`
     in_soft_points: float  # the energy stored where its soft shapes touch anything but the ground
 

@@ -79,7 +79,7 @@ class Solver(Section):
     max_iterations: Annotated[int, Field(ge=1, le=1_000_000)] = 200
     """The most iterations in one attempt at a step."""
     refine: bool = True
-    """Whether a step that does not converge is solved again more carefully."""
+    """Whether a step is divided at an impact, and solved again if it does not converge."""
 
 
 class RobotSetup(Section):

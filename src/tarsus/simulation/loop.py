@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tarsus.control import Steering, Ticker, steer, tick
 from tarsus.engine import (
+    PEAKS,
     RUNNING,
     SENSES,
     Constant,
@@ -21,7 +22,8 @@ from tarsus.engine import (
     entry,
     inline,
     measure,
-    step,
+    take_substep,
+    track_peaks,
     write_outputs,
 )
 from tarsus.model import Array
@@ -72,12 +74,17 @@ def advance(
     clock, head, dt = state.clock[0], tape.head[0], model.settings[0].dt
     for _ in range(steps):
         if clock.index % head.period == 0:
-            clock.sweeps, clock.residual = 0, 0.0
+            clock.sweeps, clock.residual, clock.peaks_are_recorded = 0, 0.0, True
         steer(steering, state, dt)
-        step(model, state, work, world)
         head.current = 0
-        if clock.status != RUNNING:
-            return
+        while True:
+            take_substep(model, state, work, world)
+            if clock.status != RUNNING:
+                return
+            if clock.parts_left > 0 or head.groups & PEAKS:
+                track_peaks(model, state, work, tape.outputs)
+            if clock.parts_left == 0:
+                break
         recording = head.rows < len(block) and clock.index % head.period == 0
         measuring = len(instruments.sensors) > 0 and clock.index >= instruments.schedule[0].due
         _refresh(model, state, work, tape, (head.groups if recording else 0) | (SENSES if measuring else 0))

@@ -15,7 +15,7 @@ import numpy as np
 
 from tarsus.engine import RUNNING, Compiled
 from tarsus.engine.model_tables import FEM_PAD
-from tarsus.engine.state_tables import FOLLOWING, MOVING, STUCK
+from tarsus.engine.state_tables import FOLLOWING, MOVING, PARTS, STUCK
 from tarsus.model import Array, RobotSetup, Scene
 from tarsus.model.placing import real_robots
 from tarsus.simulation.restoring import bytes_of, fill
@@ -117,10 +117,11 @@ def _relax(
 
 @contextmanager
 def _holding(compiled: Compiled, trees: list["_Tree"], torques: Mapping[int, float]) -> Iterator[None]:
-    """Locks the joints that nothing else holds, and leaves out the pushes that begin or end."""
+    """Locks the joints that nothing else holds, leaves out pushes that begin or end, and divides no step."""
     model, bodies = compiled.model, compiled.state.bodies
-    changed = [model.bodies, model.pushes]
+    changed = [model.settings, model.bodies, model.pushes]
     before = [bytes(bytes_of(rows)) for rows in changed]
+    model.settings.divides, compiled.state.clock.longest = False, PARTS
     timed = (model.pushes.start > 0) | np.isfinite(model.pushes.stop)
     model.pushes.force[timed], model.pushes.torque[timed] = 0.0, 0.0
     bodies.feedforward[list(torques)] = list(torques.values())

@@ -9,8 +9,8 @@ import math
 from tarsus.engine.drives.lines import value_at
 from tarsus.engine.drives.tables import Drive, DriveState, DriveWork, Line
 from tarsus.engine.jit import inline
-from tarsus.engine.joints import implicit_share
 from tarsus.engine.relaxation import is_relaxed, relaxed
+from tarsus.engine.trapezoid import implicit_share
 
 _NO_SHARE = 1e-30  # a direction of exactly zero would mean that the gear sticks
 

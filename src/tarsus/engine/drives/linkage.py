@@ -22,12 +22,14 @@ def place_linkage(state: State, work: Work, drive: Drive, memory: DriveState, he
         angle = drive.turn_per_length * (length - drive.zero_length)
         second = factors[1] * dot(along, at_point(work.bodies[drive.partner].axis, tip))
         factors = (dot(along, at_point(work.bodies[drive.body].axis, tip)), second)
-    if state.clock[0].index == 0:
+    clock = state.clock[0]
+    if clock.substep == 0:
         memory.angle, memory.factors = angle + memory.start_twist, factors
         memory.speed = memory.output_speed = factors[0] * own.v + factors[1] * other.v
         memory.direction = 0.0 if memory.speed == 0.0 else 1.0 if memory.speed > 0.0 else -1.0
     # The next velocities belong to the middle of the next step, and so must the factors: this is Ġ v.
-    ahead = (1.5 * factors[0] - 0.5 * memory.factors[0], 1.5 * factors[1] - 0.5 * memory.factors[1])
+    lead, last = 0.5 * clock.ahead / max(clock.behind, 1e-30), memory.factors
+    ahead = (factors[0] + lead * (factors[0] - last[0]), factors[1] + lead * (factors[1] - last[1]))
     here.drift = ahead[0] * own.v + ahead[1] * other.v - memory.output_speed
     here.factors, here.output_angle = factors, angle
     here.target = angle + factors[0] * (own.target - own.q) + factors[1] * (other.target - other.q)

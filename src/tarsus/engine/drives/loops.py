@@ -46,7 +46,7 @@ def run_loops(model: Model, state: State, work: Work, first: int, end: int) -> N
     """Simulate the kick for `speed_guess`, for up to four drives whose loops tick alike."""
     drive, memory = group(model.drives, first, end), group(state.drives, first, end)
     here, lead, kick = group(work.drives, first, end), model.drives[first], state.clock[0].kick
-    given, dt = _gathered(drive, memory, here), model.settings[0].dt
+    given, dt = _gathered(drive, memory, here), state.clock[0].ahead
     speed_command, torque_integral = fixed(memory.speed_command), fixed(memory.torque_integral)
     current_command, current = fixed(memory.current_command), fixed(memory.current)
     voltage, voltage_integral = fixed(memory.voltage_command), fixed(memory.voltage_integral)

@@ -18,7 +18,7 @@ from tarsus.engine.drives.tables import (
     Line,
 )
 from tarsus.engine.jit import inline
-from tarsus.engine.joints import implicit_share
+from tarsus.engine.trapezoid import implicit_share, spring_share
 
 
 @inline
@@ -58,7 +58,10 @@ def wanted_impulse(drive: Drive, memory: DriveState, here: DriveWork, dt: float,
     if drive.mode == VOLTAGE:
         return _at_voltage(drive, here, clip(here.feedforward, drive.max_voltage), kick)
     torque = drive.kp * (here.target - memory.angle) + drive.kd * (here.target_speed - memory.speed)
-    added = kick * drive.kd * implicit_share(dt * drive.kd, here.moved_inertia) + 0.25 * dt * dt * drive.kp
+    added = (
+        kick * drive.kd * implicit_share(dt * drive.kd, here.moved_inertia)
+        + spring_share(dt, kick) * drive.kp
+    )
     return (kick * (torque + here.feedforward), added)
 
 

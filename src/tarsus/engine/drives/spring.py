@@ -8,7 +8,7 @@ import math
 
 from tarsus.engine.drives.tables import Drive, DriveState, DriveWork, Line
 from tarsus.engine.jit import inline
-from tarsus.engine.joints import implicit_share
+from tarsus.engine.trapezoid import implicit_share, spring_share
 from tarsus.engine.vectors import Vec3, dot, each_times
 
 _TOLERANCE = 1e-6  # what the iteration leaves adds energy, and adds up over many blows of the teeth
@@ -38,11 +38,18 @@ def _stiffness(drive: Drive, twist: float) -> float:
 
 
 @inline
+def _lead(dt: float, kick: float) -> float:
+    """The later twist's rise per change in its rate. Where the substep shrinks, the longer one counts."""
+    return 0.5 * dt if kick <= dt else 2.0 * spring_share(dt, kick) / kick
+
+
+@inline
 def _half_step_twists(
     memory: DriveState, here: DriveWork, change: float, dt: float, kick: float
 ) -> tuple[float, float]:
     twist, rate = memory.angle - here.output_angle, memory.speed - memory.output_speed
-    return twist - (kick - 0.5 * dt) * rate, twist + 0.5 * dt * (rate + change)
+    behind = 2.0 * kick - dt
+    return twist - 0.5 * behind * rate, twist + 0.5 * max(behind, dt) * rate + _lead(dt, kick) * change
 
 
 @inline
@@ -55,7 +62,7 @@ def spring_impulse(
     if abs(after - before) > 1e-6 * abs(after):
         torque = (_energy(drive, after) - _energy(drive, before)) / (after - before)
         slope = max((_torque(drive, after) - torque) / (after - before), 0.0)
-    rise = kick * slope * 0.5 * dt
+    rise = kick * slope * _lead(dt, kick)
     return (kick * torque - rise * change, -rise)
 
 
@@ -80,4 +87,4 @@ def spring_was_wrong(drive: Drive, memory: DriveState, here: DriveWork, dt: floa
 def stored_energy(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> float:
     """At the mean of the two twists, which matches the kinetic energy at the mean of the two velocities."""
     before, after = _half_step_twists(memory, here, here.change - here.output_change, dt, kick)
-    return _energy(drive, 0.5 * (before + after) if kick == dt else before)
+    return _energy(drive, 0.5 * (before + after) if kick >= dt else before)

@@ -16,10 +16,10 @@ from tarsus.engine.work_tables import Work
 @kernel
 def open_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
     """All that does not depend on which piece of its law a drive is on."""
-    clock, dt = state.clock[0], model.settings[0].dt
+    clock, dt = state.clock[0], state.clock[0].ahead
     for index in range(tree.drives[0], tree.drives[1]):
         memory = state.drives[index]
-        memory.angle += dt * memory.speed
+        memory.angle += clock.behind * memory.speed + clock.shift * memory.acceleration
         linkage.place_linkage(state, work, model.drives[index], memory, work.drives[index])
     for index in range(tree.drives[0], tree.drives[1]):
         drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
@@ -35,14 +35,14 @@ def open_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
                 loops.run_loops(model, state, work, index + 1 - drive.ends_group, index + 1)
             continue
         if drive.has_motor:
-            motor.open_winding(drive, memory, here, dt, clock.kick)
+            motor.open_winding(drive, memory, here, clock.kick if clock.substep > 0 else dt, clock.kick)
         here.wanted = motor.wanted_impulse(drive, memory, here, dt, clock.kick)
 
 
 @kernel
 def linearise_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
     """Add each drive's present pieces to its joints' laws, with the rotor eliminated."""
-    kick, dt = state.clock[0].kick, model.settings[0].dt
+    kick, dt = state.clock[0].kick, state.clock[0].ahead
     for index in range(tree.drives[0], tree.drives[1]):
         drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
         here.motor = motor.motor_impulse(drive, here, memory.limit, kick)
@@ -107,7 +107,7 @@ def _recover_rotor(work: Work, drive: Drive, here: DriveWork) -> None:
 def _relinearise(model: Model, state: State, work: Work, index: int) -> bool:
     """Newton's step for the laws that are curved. Returns whether any needed one."""
     drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
-    kick, dt = state.clock[0].kick, model.settings[0].dt
+    kick, dt = state.clock[0].kick, state.clock[0].ahead
     needed = gear.load_has_turned(drive, memory, here, kick)
     if drive.is_elastic and spring.spring_was_wrong(drive, memory, here, dt, kick):
         here.twist_guess, needed = here.change - here.output_change, True
@@ -121,7 +121,7 @@ def _relinearise(model: Model, state: State, work: Work, index: int) -> bool:
 def accept_drives(model: Model, state: State, work: Work, tree: Tree) -> tuple[float, float, float, float]:
     """Take the new state. Returns the work of drives without a motor, and the electrical input, copper loss
     and gear loss. Each joint's torque gains its drives' share."""
-    kick, dt = state.clock[0].kick, model.settings[0].dt
+    kick, dt = state.clock[0].kick, state.clock[0].ahead
     ideal = supplied = copper = lost = 0.0
     for index in range(tree.drives[0], tree.drives[1]):
         drive, memory, here = model.drives[index], state.drives[index], work.drives[index]

@@ -78,7 +78,7 @@ def _around_pad(model: Model, state: State, pad: Collider, bounds: Bounds) -> tu
         first, end = model.fem_pads[pad.fem_pad].nodes
         for index in range(first, end):
             node = state.fem_nodes[index]
-            deflection = add_scaled(node.deflection, node.rate, model.settings[0].dt)
+            deflection = add_scaled(node.deflection, node.rate, state.fem_pads[pad.fem_pad].lapse)
             square = max(square, dot(deflection, deflection))
     else:
         for index in range(pad.slots[0], pad.slots[1]):

@@ -41,9 +41,9 @@ def forget_distances(state: State, world: World) -> None:
 def meet(model: Model, state: State, work: Work, world: World) -> bool:
     """Both this step's meetings and the last one's are in rising order. Returns whether there was room."""
     clock, (first_slot, end_slot) = state.clock[0], world.search[0].slots
-    past, free = _first_meeting(state, clock.index - 1), _first_meeting(state, clock.index)
+    past, free = _first_meeting(state, clock.substep - 1), _first_meeting(state, clock.substep)
     past_end, clock.meetings = past + clock.meetings, 0
-    slots = end_slot if clock.index & 1 else first_slot
+    slots = end_slot if clock.substep & 1 else first_slot
     for first in range(world.search[0].placed):
         place = world.bounds[first].first_candidate
         while place >= 0:

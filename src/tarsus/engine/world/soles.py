@@ -40,7 +40,7 @@ def _node(model: Model, state: State, work: Work, pad: Collider, place: int) -> 
     if pad.kind == FEM_PAD:
         body = model.fem_pads[pad.fem_pad]
         node, rest = state.fem_nodes[body.nodes[0] + place], model.fem_nodes[body.nodes[0] + place].position
-        deflection = add_scaled(node.deflection, node.rate, model.settings[0].dt)
+        deflection = add_scaled(node.deflection, node.rate, state.fem_pads[pad.fem_pad].lapse)
         in_body = add(body.origin, rotate(pad.rotation, add(rest, deflection)))
     else:
         deflection = state.slots[pad.slots[0] + place].next_deflection

@@ -55,7 +55,7 @@ def _place(work: Work, world: World, skeletons: Mapping[str, Skeleton]) -> None:
 
 def _overlaps(tables: tuple[Model, State, Work, World]) -> list[Overlap]:
     model, state, work, world = tables
-    state.clock.index, state.clock.meetings, state.clock.status = 0, 0, RUNNING
+    state.clock.substep, state.clock.meetings, state.clock.status = 0, 0, RUNNING
     work.counts.contacts = work.counts.patches = 0
     work.trees.ports, work.islands.first_patch = model.trees.first_port[:, None], -1
     prepared(search, *tables)(*tables)

@@ -1,0 +1,40 @@
+"""Gives each load that hardware is sized by a channel for its peak, and a rigid one another for impacts."""
+
+from tarsus.engine.build_tree import Skeleton
+from tarsus.engine.channels import PEAKS, Output
+from tarsus.engine.draft import Draft, Entry
+from tarsus.engine.model_tables import FOLLOWER, OF_BEAM, OF_GEAR, OF_JOINT, OF_LINK, PASSIVE
+
+
+def add_peaks(draft: Draft, robot: str, skeleton: Skeleton) -> None:
+    """After all the robot's other channels, and before its tree."""
+    outputs = {output.name: output for output in draft.layout.outputs[draft.outputs_with_peaks :]}
+    drives = {entry["column"]: (index, entry) for index, entry in enumerate(draft.drives)}
+    for joint, bodies in skeleton.joints.items():
+        prefix, body = f"{robot}/joints/{joint}", draft.bodies[bodies[0]]
+        if gear := outputs.get(f"{prefix}/gear_torque"):
+            index, drive = drives[outputs[f"{prefix}/motor_position"].column]
+            _add(draft, gear, {"kind": OF_GEAR, "source": index, "is_rigid": not drive.get("is_elastic")})
+        if gear or body.get("drive", PASSIVE) != PASSIVE:
+            entry = {"kind": OF_JOINT, "source": bodies[0], "is_rigid": body.get("drive") == FOLLOWER}
+            _add(draft, outputs[f"{prefix}/torque"], entry)
+    touching = {collider["link"] for collider in (*draft.shapes, *draft.anchored)}
+    for link, mount in skeleton.mounts.items():
+        if mount.link in touching:
+            entry = _add(
+                draft, outputs[f"{robot}/links/{link}/contact_force"], {"kind": OF_LINK, "source": mount.link}
+            )
+            draft.links[mount.link]["impulse_column"] = entry["impulse_column"]
+    for name, output in outputs.items():
+        if name.startswith(f"{robot}/beams/") and name.endswith("/stress"):
+            _add(draft, output, {"kind": OF_BEAM, "source": output.column})
+    draft.outputs_with_peaks = len(draft.layout.outputs)
+
+
+def _add(draft: Draft, output: Output, entry: Entry) -> Entry:
+    prefix, _, name = output.name.rpartition("/")
+    column = impulse_column = draft.layout.add(prefix, ((f"peak_{name}", output.unit, 1),), PEAKS)
+    if entry.get("is_rigid") or entry["kind"] == OF_LINK:
+        impulse_column = draft.layout.add(prefix, (("impact_impulse", f"{output.unit} s", 1),), PEAKS)
+    draft.peaks.append(entry | {"tree": len(draft.trees), "column": column, "impulse_column": impulse_column})
+    return draft.peaks[-1]

@@ -1,0 +1,120 @@
+"""Keeps the largest loads since the last recorded row, and the impulses of rigid impacts.
+
+A rigid body that is stopped in one step meets a force that grows without bound as the step shrinks. Only its
+impulse means something, so in such a step the rigid contacts and gears also add theirs up.
+"""
+
+from tarsus.engine.beams import write_beams
+from tarsus.engine.channels import LINK, place_of
+from tarsus.engine.floating import base_of
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.model_tables import FEM_PAD, OF_GEAR, OF_JOINT, OF_LINK, PAD, SLIDE, Model, Peak, Tree
+from tarsus.engine.patches import relative
+from tarsus.engine.spatial import at_point
+from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, State
+from tarsus.engine.vectors import ZERO, dot, norm, scale
+from tarsus.engine.work_tables import Contact, Work
+from tarsus.engine.writing import add_vector, put_vector
+from tarsus.model import Array
+
+_FORCE = place_of(LINK, "contact_force")
+# m/s². A point that arrives faster than this times the step has an impact.
+_ARRIVAL = 9.81
+_LEVER = 0.1  # m, at which a hinge's speed counts
+
+
+@kernel
+def track_peaks(model: Model, state: State, work: Work, row: Array) -> None:
+    """Takes in the last substep, unless it has already."""
+    clock = state.clock[0]
+    if clock.tracked == clock.substep:
+        return
+    for index in range(len(model.peaks)):
+        peak = model.peaks[index]
+        if clock.peaks_are_recorded:
+            row[peak.column] = row[peak.impulse_column] = 0.0
+        if peak.kind == OF_LINK:
+            put_vector(row, model.links[peak.source].column + _FORCE, ZERO)
+    clock.tracked, clock.peaks_are_recorded = clock.substep, False
+    _find_impacts(model, state, work)
+    _add_contacts(model, state, work, row)
+    write_beams(model, state, work, row)
+    for index in range(len(model.peaks)):
+        peak = model.peaks[index]
+        value = _present_value(model, state, work, peak, row)
+        row[peak.column] = max(row[peak.column], abs(value))
+        if peak.is_rigid and work.trees[peak.tree].is_struck:
+            row[peak.impulse_column] += value * clock.kick
+
+
+@inline
+def _present_value(model: Model, state: State, work: Work, peak: Peak, row: Array) -> float:
+    if peak.kind == OF_JOINT:
+        return work.bodies[peak.source].torque
+    if peak.kind == OF_GEAR:
+        return state.drives[peak.source].load_torque
+    if peak.kind == OF_LINK:
+        column = model.links[peak.source].column + _FORCE
+        return norm((row[column], row[column + 1], row[column + 2]))
+    return row[peak.source]
+
+
+@inline
+def _is_on_a_pad(model: Model, contact: Contact) -> bool:
+    return model.colliders[contact.collider].kind in (PAD, FEM_PAD)
+
+
+@inline
+def _find_impacts(model: Model, state: State, work: Work) -> None:
+    least = _ARRIVAL * model.settings[0].dt
+    for index in range(len(model.trees)):
+        work.trees[index].is_struck = _has_hit_a_stop(model, state, work, model.trees[index], least)
+    for patch_index in range(work.counts[0].patches):
+        patch = work.patches[patch_index]
+        port, other = (
+            work.ports[patch.port],
+            work.ports[patch.other_port if patch.other_port >= 0 else patch.port],
+        )
+        before = (
+            relative(port.old_velocity, other.old_velocity, patch.shift)
+            if patch.other_port >= 0
+            else port.old_velocity
+        )
+        for index in range(patch.contacts[0], patch.contacts[1]):
+            contact = work.contacts[index]
+            presses = dot(state.slots[contact.slot].force, contact.normal) > 0.0
+            if (
+                presses
+                and dot(at_point(before, contact.offset), contact.normal) < -least
+                and not _is_on_a_pad(model, contact)
+            ):
+                work.trees[port.tree].is_struck = work.trees[other.tree].is_struck = True
+
+
+@inline
+def _has_hit_a_stop(model: Model, state: State, work: Work, tree: Tree, least: float) -> bool:
+    has_hit = False
+    for index in range(base_of(tree) + 1, tree.bodies[1]):
+        if state.bodies[index].hold in (AT_LOWER, AT_UPPER):
+            has_hit |= (
+                abs(work.bodies[index].change) * (1.0 if model.bodies[index].kind == SLIDE else _LEVER)
+                > least
+            )
+    return has_hit
+
+
+@inline
+def _add_contacts(model: Model, state: State, work: Work, row: Array) -> None:
+    """Sums each link's force where its channel is, and adds to the impulses."""
+    for index in range(work.counts[0].contacts):
+        contact = work.contacts[index]
+        force, link_index = state.slots[contact.slot].force, contact.link
+        is_struck = work.trees[model.colliders[contact.collider].tree].is_struck and not _is_on_a_pad(
+            model, contact
+        )
+        impulse = dot(force, contact.normal) * state.clock[0].kick if is_struck else 0.0
+        for _ in range(2 if contact.other_link >= 0 else 1):
+            link = model.links[link_index]
+            add_vector(row, link.column + _FORCE, force)
+            row[link.impulse_column] += impulse
+            force, link_index = scale(force, -1.0), contact.other_link
