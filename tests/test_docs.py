@@ -155,6 +155,16 @@ def test_the_knee_is_sized(command):
     assert re.search(r"left_knee_joint .* exceeded .* gear peak torque", command("size", "run.h5").out)
 
 
+def test_the_jumping_leg_is_sized_with_the_verdicts_that_its_page_gives(command):
+    write_named_files("jumping_leg.md")
+    lines = "".join(blocks("jumping_leg.md", "sh")).splitlines()
+    assert sum("#" in line for line in lines) == 4
+    for line in lines:
+        outcome = command(*shlex.split(line, comments=True)[1:])
+        assert outcome.code == 0, outcome.err
+        assert f"{line.partition('# ')[2]}\n" in outcome.out
+
+
 @pytest.mark.parametrize(("name", "study"), [("choosing_a_sole.md", "sole"), ("flexure.md", "flexure")])
 def test_the_studies_of_the_jobs_are_ready_to_run(name, study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

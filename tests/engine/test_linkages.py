@@ -31,6 +31,32 @@ def screw_angles(q):
     return 2 * np.pi / LEAD * (np.stack(lengths, axis=-1) - np.linalg.norm(TIP - BASE))
 
 
+SHAFT, CRANK, ROD = np.array([0.0, 0.04, 0.3]), 0.12, 0.3
+
+
+def crank(side, **keys):
+    linkage = {"type": "crank", "base": SHAFT * side, "crank": CRANK, "rod": ROD, "lever": TIP * side}
+    return {"gear": {"inertia": ROTOR, "ratio": 1}, "linkage": linkage | keys}
+
+
+def crank_angles(q):
+    """By Newton's method on the rods' lengths. The cranks point backwards, as the levers do."""
+
+    def solved(tip, shaft):
+        angle = np.zeros(tip.shape[:-1])
+        for _ in range(12):
+            pin = CRANK * np.stack([-np.cos(angle), 0 * angle, np.sin(angle)], axis=-1)
+            rod = tip - shaft - pin
+            angle += (np.sum(rod**2, axis=-1) - ROD**2) / (
+                2 * np.sum(rod * np.cross([0, 1, 0], pin), axis=-1)
+            )
+        return angle
+
+    turned = Rotation.from_euler("YX", q)
+    angles = [solved(turned.apply(TIP * side), SHAFT * side) for side in (1, MIRROR)]
+    return np.stack(angles, axis=-1) - solved(TIP, SHAFT)
+
+
 def linear(own, other, partner):
     linkage = {"type": "linear", "own": own, "other": other, "partner": partner}
     return {"gear": {"inertia": ROTOR}, "linkage": linkage}
@@ -44,6 +70,7 @@ LINKAGES = {
         },
         screw_angles,
     ),
+    "two cranks": ({"pitch": crank(1, partner="roll"), "roll": crank(MIRROR, partner="pitch")}, crank_angles),
     "differential": (
         {"pitch": linear(20, 20, "roll"), "roll": linear(-20, 20, "pitch")},
         lambda q: 20 * np.asarray(q) @ [[1, 1], [1, -1]],
@@ -140,9 +167,43 @@ def test_a_screw_across_one_joint_changes_its_ratio_with_the_pose():
     assert np.abs(energy(run, "kinetic", "potential")).max() < 1e-4 * energy(run, "kinetic").max()
 
 
+def parallelogram(**keys):
+    return {
+        "linkage": {"type": "crank", "base": [0, 0, 0.3], "crank": 0.05, "rod": 0.3, "lever": [0.05, 0, 0]}
+        | keys
+    }
+
+
+@pytest.mark.parametrize(("keys", "ratio"), [({}, 1), ({"axis": [0, -2, 0]}, -1)])
+def test_a_parallelogram_passes_its_angle_on(keys, ratio):
+    drives = {"hinge": parallelogram(**keys)}
+    run = scenes.simulate(
+        scenes.robot(scenes.pendulum(limits=(-1, 1)), drives=drives, joints={"hinge": 0.9}), 1.0
+    )
+    assert run["robot/joints/hinge/motor_position"] == pytest.approx(
+        ratio * run["robot/joints/hinge/position"]
+    )
+
+
+def test_a_crossed_crank_follows_the_antiparallelogram():
+    """From the line through both pivots, the tangents of the two half angles keep a fixed ratio."""
+    drives = {"hinge": parallelogram(crossed=True)}
+    run = scenes.simulate(
+        scenes.robot(scenes.pendulum(limits=(-1, 1)), drives=drives, joints={"hinge": 0.9}), 1.0
+    )
+
+    def angle(q):
+        return -2 * np.arctan(0.35 / 0.25 * np.tan((np.pi / 2 + q) / 2))
+
+    expected = angle(run["robot/joints/hinge/position"]) - angle(0)
+    assert run["robot/joints/hinge/motor_position"] == pytest.approx(expected, abs=1e-9)
+
+
 @pytest.mark.parametrize(
     ("model", "drives", "message"),
     [
+        (scenes.pendulum(limits=(-1, 2)), {"hinge": parallelogram()}, "dead point near hinge = 1.6"),
+        (scenes.pendulum(limits=(-1, 1)), {"hinge": parallelogram(crank=0.03)}, "rod cannot reach the lever"),
         (
             scenes.pendulum(limits=(-1, 2)),
             {"hinge": screw([0, 0, 0.3], [0.05, 0, 0])},

@@ -115,8 +115,9 @@ def test_a_recording_holds_the_fitted_numbers_and_needs_no_file(tmp_path):
 def test_a_simulated_gear_has_the_table_s_efficiency():
     """A viscous load of 20.5 N m at 2000 rpm, driven by the torque that the table asks for."""
     speed = 2000 * math.pi / 30 / RATIO
-    model = scenes.pendulum(scenes.element("dynamics", damping=20.5 / speed), length=0, inertia=0.1)
-    robot = scenes.robot(model, drives={"hinge": {"gear": {"ratio": RATIO, "efficiency_table": INLINE}}})
+    model, load = scenes.pendulum(length=0, inertia=0.1), {"hinge": {"damping": 20.5 / speed}}
+    drives = {"hinge": {"gear": {"ratio": RATIO, "efficiency_table": INLINE}}}
+    robot = scenes.robot(model, drives=drives, joint_losses=load)
     command = tarsus.Commands(torque={"hinge": 20.5 / ROWS[1, 2]})
     run = scenes.simulate(robot, 0.5, lambda *_: command, ground=None)
     assert run["robot/joints/hinge/velocity"][-1] == pytest.approx(speed, rel=1e-4)

@@ -12,11 +12,12 @@ from tarsus import TarsusError, TarsusWarning
 from tarsus.control import complete
 from tarsus.formats import scene_from_text, scene_to_text
 from tarsus.model import resolve_drives
-from tarsus.model.catalogue import GEARS, MOTORS
+from tarsus.model.catalogue import ACTUATORS, GEARS, MOTORS
 from tarsus.model.drives import Gear, Motor, Winding
 
 pytestmark = pytest.mark.filterwarnings("error::tarsus.TarsusWarning")
 
+CATALOGUES = {"motor": MOTORS, "gear": GEARS, "actuator": ACTUATORS}
 RPM, ARCMIN = math.pi / 30, math.pi / 10800
 MOTOR = {"resistance": 2.0, "torque_constant": 0.05}
 # One brushed motor, as its maker prints it.
@@ -112,9 +113,15 @@ def test_a_simulated_motor_meets_its_no_load_and_stall_figures():
 
 def test_one_thermal_mass_keeps_the_steady_rise_and_the_first_slope():
     figures = {"winding_to_housing": 2, "housing_to_air": 6, "winding_time_constant": 40}
-    winding = resolved({"motor": MOTOR | {"winding": figures | {"motor_time_constant": 900}}}).motor.winding
+    winding = resolved({"motor": MOTOR | {"winding": figures}}).motor.winding
     assert winding.thermal_resistance == 8
     assert winding.time_constant / winding.thermal_resistance == pytest.approx(40 / 2)  # the heat capacity
+
+
+def test_the_four_thermal_figures_give_two_masses():
+    figures = {"winding_to_housing": 2, "housing_to_air": 6, "winding_time_constant": 40}
+    winding = resolved({"motor": MOTOR | {"winding": figures | {"motor_time_constant": 900}}}).motor.winding
+    assert winding.masses == ((20, 2), (150, 6))
 
 
 def test_torque_ratings_become_currents():
@@ -221,16 +228,16 @@ def test_an_earlier_entry_that_hides_the_catalogue_is_pointed_out(earlier):
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"), [*(("motor", name) for name in MOTORS.names), *(("gear", name) for name in GEARS.names)]
+    ("kind", "name"), [(kind, name) for kind, catalogue in CATALOGUES.items() for name in catalogue.names]
 )
 def test_each_entry_resolves_once_and_is_stored_whole(kind, name):
     scene = complete(scene_of({kind: {"catalogue": name}}))
     drives = scene.robots["robot"].joint_drives()
     assert resolve_drives(scene, "robot") == drives
     assert scene_from_text(scene_to_text(scene)).robots["robot"].joint_drives() == drives
-    entry = (MOTORS if kind == "motor" else GEARS).find(name)
+    entry = CATALOGUES[kind].find(name)
     assert entry.source
-    assert all(key.split(".")[0] in entry.part.model_fields_set for key in entry.estimated)
+    assert all(key.split(".")[0] in entry.part.model_fields_set | {"stiffness"} for key in entry.estimated)
 
 
 @pytest.mark.parametrize(

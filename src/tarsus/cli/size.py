@@ -68,6 +68,9 @@ def _print_robot(name: str, robot: Mapping[str, Any]) -> None:
         print_table([headings, units, *rows], left=(0, len(units) - 2, len(units) - 1))
     print(f"{name}: {words.outcome(robot)}")
     print_fields(words.faults(drives))
+    if robot["battery"]:
+        print(f"{name}: battery")
+        print_fields(words.battery_lines(robot["battery"]))
     if energy := list(_energy(robot["energy"])):
         print(f"{name}: energy")
         print_fields(energy)

@@ -5,6 +5,7 @@ from tarsus.control.trajectory import start_state
 from tarsus.control.tuning import tuned_servos
 from tarsus.engine import DEFAULT_STEP, step_for_beams
 from tarsus.model import Drive, RobotSetup, Scene, Servo, Trajectory, Trot, Walk, resolve_drives
+from tarsus.model.actuator_masses import with_actuator_masses
 from tarsus.model.assembly import assembled
 from tarsus.model.placing import with_objects
 
@@ -22,7 +23,7 @@ def complete(scene: Scene) -> Scene:
 
 
 def _weighed(scene: Scene, name: str) -> RobotSetup:
-    setup = scene.robots[name]
+    setup = with_actuator_masses(scene, name)
     return setup.replace(model=setup.weighed_model()) if setup.inertias else setup
 
 

@@ -1,6 +1,8 @@
 """Takes a tree's new velocities, and books the work that was done on it over the kick."""
 
+from tarsus.engine.calls import call
 from tarsus.engine.drives.stages import accept_drives
+from tarsus.engine.drives.tables import DRAW_POWER
 from tarsus.engine.floating import ahead, base_of, base_velocity
 from tarsus.engine.fluids.stages import accept_fluids
 from tarsus.engine.jit import inline
@@ -40,6 +42,8 @@ def accept_tree(
         total[3] + touched,
         total[4] + slip_loss,
     )
+    if tree.battery >= 0:
+        call(tree.options_address, (model, state, work, tree.number, DRAW_POWER))
 
 
 @inline

@@ -42,6 +42,7 @@ def model_tables(draft: Draft, scene: Scene, settings: Entry) -> constant.Model:
         fluids=table_of(fluids.Fluids, [fluid_fields(scene)]),
         parts=table_of(fluids.Part, draft.parts),
         drives=table_of(drives.Drive, draft.drives),
+        batteries=table_of(drives.Battery, draft.batteries),
         fem_pads=table_of(fem.FemPad, draft.fem_pads),
         fem_nodes=table_of(fem.FemNode, draft.fem_nodes),
         pairs=pairs,

@@ -28,6 +28,7 @@ from tarsus.engine.calls import address_of
 from tarsus.engine.channels import Layout
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.drives.build import add_drives
+from tarsus.engine.drives.build_options import add_options, link_options
 from tarsus.engine.fluids.build import add_parts
 from tarsus.engine.instruments import Instruments, Readings, build_instruments
 from tarsus.engine.world.build import build_world
@@ -86,6 +87,7 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         draft.warnings += _start_search(scene, trial, skeletons)
     state, work = state_tables(draft, room), work_tables(draft, model, room)
     link_file_sensors(model, state, work)
+    link_options(model, state, work)
     instruments, readings = build_instruments(scene, draft.layout)
     return Compiled(
         model,
@@ -152,6 +154,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
         | {"bodies": skeleton.bodies, "links": skeleton.links, "extent": size, "mass": mass}
         | {"recorded": _recorded_ends(draft, skeleton)}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
+        | add_options(draft, scene, name, starts["drives"])
         | {"floats": floats_freely, "can_fly": can_fly, "is_lone": is_lone}
         | {"has_springs": any(entry.get("stiffness") or entry.get("is_elastic") for entry in own)}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}

@@ -33,6 +33,16 @@ WATER: Fields = (
     ("water/dimple_depth", "m", 1),
     ("water/force_per_length", "N/m", 1),
 )
+BATTERY: Fields = (
+    ("battery/voltage", "V", 1),
+    ("battery/current", "A", 1),
+    ("battery/surplus_power", "W", 1),
+    *((f"energy/{name}", "J", 1) for name in ("battery_input", "battery_loss", "idle_loss", "surplus_loss")),
+    ("battery/charge", "C", 1),
+)
+HOUSING: Fields = (("housing_temperature", "degC", 1),)
+CURVE: Fields = (("curve_usage", "1", 1),)
+BRAKE: Fields = (("brake", "1", 1),)
 IMU: Fields = (("acceleration", "m/s^2", 3), ("angular_velocity", "rad/s", 3), ("orientation", "1", 4))
 FORCE_TORQUE: Fields = (("force", "N", 3), ("torque", "N m", 3))
 _ENERGIES = "kinetic potential elastic drive_work push_work joint_loss slip_loss contact_loss"

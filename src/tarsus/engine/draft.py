@@ -37,6 +37,7 @@ class Draft:
     slots: list[Entry] = field(default_factory=list)
     drives: list[Entry] = field(default_factory=list)
     drive_states: list[Entry] = field(default_factory=list)
+    batteries: list[Entry] = field(default_factory=list)
     fem_pads: list[Entry] = field(default_factory=list)
     fem_nodes: list[Entry] = field(default_factory=list)
     fem_node_states: list[Entry] = field(default_factory=list)

@@ -16,6 +16,7 @@ from tarsus.engine.state_tables import MOVING
 from tarsus.errors import TarsusError, suggest
 from tarsus.formats import load
 from tarsus.model import Array, Robot, RobotSetup, Scene, Vector
+from tarsus.model.actuator_masses import with_actuator_masses
 from tarsus.model.placing import real_robots, with_objects
 
 
@@ -41,7 +42,7 @@ class Dynamics:
         scene = _scene_of(robot)
         if base not in (None, "floating", "fixed"):
             raise TarsusError(f'The base cannot be "{base}". Give "floating" or "fixed".')
-        (given,) = scene.robots.values()
+        (given,) = (with_actuator_masses(scene, name) for name in scene.robots)
         bare, starts = _bare(given.weighed_model()), given.per_joint(given.joints)
         joints = {name: position for name, position in starts.items() if name in bare.joint}
         losses = {

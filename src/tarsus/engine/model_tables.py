@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tarsus.engine.beam_tables import Gauge
 from tarsus.engine.bundles import bundle
 from tarsus.engine.coupling_tables import Coupling
-from tarsus.engine.drives.tables import Drive
+from tarsus.engine.drives.tables import Battery, Drive
 from tarsus.engine.fem_tables import FemNode, FemPad, Number
 from tarsus.engine.fluids.tables import Fluids, Part
 from tarsus.engine.friction_tables import Pair
@@ -58,6 +58,11 @@ class Tree(Row):
     couplings: tuple[int, int]
     pushes: tuple[int, int]
     sensors: tuple[int, int]
+    number: int  # of its own row
+    options_address: int  # of `drives.options.run_options`, or 0 if its drives need none of that
+    has_cranks: bool
+    battery: int  # its row, or −1
+    battery_column: int
     first_port: int
     first_factor: int  # in `Work.coupling_factor`
     parts: tuple[int, int]  # in a fluid
@@ -229,6 +234,7 @@ class Model(NamedTuple):
     fluids: Table[Fluids]  # one row
     parts: Table[Part]
     drives: Table[Drive]
+    batteries: Table[Battery]
     fem_pads: Table[FemPad]
     fem_nodes: Table[FemNode]
     pairs: Table[Pair]  # at first material × `Settings.materials` + second

@@ -50,6 +50,11 @@ class TreeState(Row):
     last: tuple[float, float, float, float, float]
     drive_total: Vec3  # electrical input, copper loss, gear loss
     drive_last: Vec3
+    battery_total: tuple[float, float, float, float, float]  # as in `channels.BATTERY`, from the input on
+    battery_last: tuple[float, float, float, float, float]
+    battery_reading: Vec3  # its voltage, its current, and the power that it could not take back
+    ideal_power: float  # of the drives without a motor, in the last step
+    bus_voltage: float  # what the drives can use in this step
     fluid_total: float  # against water and air
     fluid_last: float
     start_elastic: float

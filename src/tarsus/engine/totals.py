@@ -1,7 +1,7 @@
 """Writes what a robot has as a whole: its centre of mass, momenta and energies, with its pads and ties."""
 
 from tarsus.engine.channels import ROBOT, place_of
-from tarsus.engine.drives.outputs import held_energy
+from tarsus.engine.drives.outputs import held_energy, write_battery
 from tarsus.engine.fem_pads import write_fem_pad
 from tarsus.engine.floating import base_of
 from tarsus.engine.fluids.stages import write_fluids
@@ -53,6 +53,8 @@ def write_totals(model: Model, state: State, work: Work, index: int, row: Array)
     row[tree.column + _KINETIC] = in_bodies + in_rotors + armature_energy(model, state, work, tree, past)
     row[tree.column + _ELASTIC] = in_pads + in_ties + in_gears + _in_springs(model, state, work, tree)
     _write_account(account, in_pads, past, row, tree.column)
+    if tree.battery >= 0:
+        write_battery(model, tree, account, past, row)
     if tree.fluid_column >= 0:
         write_fluids(model, state, tree, account, past, row)
 

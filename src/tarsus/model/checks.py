@@ -20,6 +20,7 @@ from tarsus.model.tie_checks import check_ties
 from tarsus.model.world_checks import check_world
 
 _LIMIT_ROUNDING = 1e-6
+_LEAST_CAPACITY = 100.0  # C; below it, Ah were probably meant
 
 
 def check_references(scene: Scene) -> list[str]:
@@ -65,6 +66,7 @@ class _RobotCheck:
         self.names()
         self.globs()
         self.warnings += drive_warnings(self.scene, self.name)
+        self.battery()
         self.start()
         self.sensors()
         self.pushes()
@@ -133,6 +135,12 @@ class _RobotCheck:
         if name in self.robot.joint:
             return f'That is a joint; give its link, "{self.robot.joint[name].child}".'
         return suggest(name.strip("*"), self.robot.link)
+
+    def battery(self) -> None:
+        battery = self.setup.battery
+        if battery and battery.capacity and battery.capacity < _LEAST_CAPACITY:
+            message = f"A bare number is in coulombs, so this is {battery.capacity / 3.6:.3g} mAh."
+            self.warn(("battery", "capacity"), f'{message} If Ah are meant, write "{battery.capacity:g} Ah".')
 
     def start(self) -> None:
         for key in ("velocity", "angular_velocity"):

@@ -1,5 +1,6 @@
 """Field types that also take units as the datasheets of motors and gears spell them, such as "gcm²"."""
 
+import math
 import re
 from typing import Annotated
 
@@ -16,9 +17,12 @@ _SPELLINGS = (
     (r"°C/W", "K/W"),
     (r"Ohms?\b", "ohm"),
     (r"VDC\b", "V"),
+    (r"(?<![a-zA-Z])(m?A)h\b", r"\1 hour"),
+    (r"(?<![a-zA-Z])kgf?[ ·./-]?cm$", "force_kilogram cm"),
 )
 _PLAIN_CHARACTERS = str.maketrans("²¹⁴⁻−", "214--")
 _MAX_LENGTH = 100
+_SERVO_SPEED = re.compile(r" *([\d.]{1,12}) ?s(?:ec)? ?/ ?60 ?(?:°|deg|degrees?) *")
 
 
 def printed_to_si(value: object, *units: str) -> float:
@@ -45,6 +49,11 @@ def _turning(*units: str) -> Converted:
     def convert(value: object) -> float:
         if isinstance(value, str) and "Hz" in value:
             raise ValueError(f'"{value[:40]}" may count turns or radians. Give it in rpm or rad/s.')
+        if isinstance(value, str) and (sweep := _SERVO_SPEED.fullmatch(value)) and "rad/s" in units:
+            seconds = to_si(sweep[1], "s")
+            if seconds <= 0:
+                raise ValueError(f'"{value[:40]}" is no speed. Give the time for 60°, such as "0.17 s/60°".')
+            return math.pi / 3 / seconds
         return printed_to_si(value, *units)
 
     return Converted(convert)
@@ -70,6 +79,8 @@ TorqueConstant = Annotated[float, _in("N m/A")]
 SpeedConstant = Annotated[float, _turning("rad/s/V")]
 MomentOfInertia = Annotated[float, _in("kg m^2")]
 ThermalResistance = Annotated[float, _in("K/W")]
+Charge = Annotated[float, _in("C")]
+Power = Annotated[float, _in("W")]
 
 # A gear's output may turn or slide.
 OutputPosition = Annotated[float, _in("rad", "m")]

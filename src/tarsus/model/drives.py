@@ -4,16 +4,19 @@ Every key is optional, so that a later entry of a scene can change a single one.
 as datasheets print them; `resolve_drives` derives from those what the simulation needs.
 """
 
-from typing import Annotated
+import math
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from tarsus.model.actuators import DatasheetActuator
 from tarsus.model.datasheet_units import (
     MomentOfInertia,
     OutputPosition,
     OutputSpeed,
     OutputStiffness,
     OutputTorque,
+    Power,
     Ratio,
     Resistance,
     ShaftSpeed,
@@ -25,7 +28,7 @@ from tarsus.model.datasheet_units import (
 )
 from tarsus.model.efficiency_table import Efficiency, EfficiencyTableOrFile
 from tarsus.model.linkages import Linkage
-from tarsus.model.local_control import Loops, Mode, Servo
+from tarsus.model.local_control import Loops, Mode, Servo, TorqueLoop
 from tarsus.model.robot import Joint
 from tarsus.model.section import Section
 from tarsus.model.units import (
@@ -42,8 +45,17 @@ from tarsus.model.units import (
 RATED_TEMPERATURE = 25.0  # °C, at which a winding has its stated resistance
 
 
+class ThermalMass(NamedTuple):
+    capacity: float  # J/K
+    resistance: float  # K/W, to the next mass or to the air
+
+
 class Winding(Section):
-    """One thermal mass that the copper loss heats. Temperatures are in °C."""
+    """The motor's thermal masses. Temperatures are in °C.
+
+    The four figures of a datasheet give two, the winding and the housing. With a `thermal_resistance` or a
+    `time_constant` there is one, which the copper loss alone heats.
+    """
 
     thermal_resistance: Annotated[ThermalResistance, POSITIVE] | None = None
     """From the winding to the air."""
@@ -56,12 +68,26 @@ class Winding(Section):
     max_temperature: Celsius | None = None
     """A rating for `tarsus size`; the simulation does not enforce it."""
     winding_to_housing: Annotated[ThermalResistance, POSITIVE] | None = None
-    """With `housing_to_air`, it adds up to the thermal resistance."""
+    """For one mass, it adds up with `housing_to_air` to the thermal resistance."""
     housing_to_air: Annotated[ThermalResistance, POSITIVE] | None = None
     winding_time_constant: Annotated[Time, POSITIVE] | None = None
-    """Against the housing. With `winding_to_housing` it gives the heat capacity, and so the time constant."""
+    """Against the housing. With `winding_to_housing` it gives the winding's heat capacity."""
     motor_time_constant: Annotated[Time, POSITIVE] | None = None
-    """Of the whole motor. It stands in if the winding's is not known."""
+    """Of the whole motor. With `housing_to_air` it gives the housing's heat capacity."""
+
+    @property
+    def masses(self) -> tuple[ThermalMass, ...]:
+        """From the winding outward. Empty if figures are missing."""
+        pairs = [(self.time_constant, self.thermal_resistance)]
+        if pairs == [(None, None)]:
+            pairs = [
+                (self.winding_time_constant, self.winding_to_housing),
+                (self.motor_time_constant, self.housing_to_air),
+            ]
+        masses = tuple(
+            ThermalMass(time / resistance, resistance) for time, resistance in pairs if time and resistance
+        )
+        return masses if len(masses) == len(pairs) else ()
 
     def resistance_factor(self, temperature: float) -> float:
         """The resistance at a temperature, over the stated one."""
@@ -80,6 +106,8 @@ class Motor(Section):
     max_current: Annotated[Current, POSITIVE] | None = None
     no_load_current: Annotated[Current, NOT_NEGATIVE] = 0.0
     """Stands for the motor's own dry friction."""
+    viscous: Annotated[JointDamping, NOT_NEGATIVE] = 0.0
+    """The torque per speed that eddy currents and windage take from the rotor, beside that."""
     winding: Winding | None = None
     """Left out: the winding stays at 25 °C."""
     catalogue: str | None = None
@@ -112,7 +140,8 @@ class GearFriction(Section):
     """(coulomb + load |T|) sign ω + (viscous + load_viscous |T|) ω, with the load T and ω at the output."""
 
     coulomb: Annotated[OutputTorque, NOT_NEGATIVE] = 0.0
-    load: Annotated[Number, Field(ge=0, lt=1)] = 0.0
+    load: Annotated[Number, Field(ge=0, le=100)] = 0.0
+    """From 1 up, the gear locks itself: no load can turn it."""
     viscous: Annotated[JointDamping, NOT_NEGATIVE] = 0.0
     load_viscous: Annotated[Time, NOT_NEGATIVE] = 0.0
     stribeck: Stribeck | None = None
@@ -142,6 +171,8 @@ class Gear(Section):
     """A bundled gear, whose figures fill in those that are left out."""
     efficiency: Efficiency | None = None
     """While the motor drives, such as 0.8 or "80 %". It sets `friction.load`, if that is left out."""
+    self_locking: bool = False
+    """Says that an efficiency of 50 % or less is that of a gear which no load can turn, such as a worm."""
     efficiency_table: EfficiencyTableOrFile | None = None
     """Or the path of a CSV file. The keys of `friction` that are left out are fitted to it."""
     rated_torque: Annotated[OutputTorque, POSITIVE] | None = None
@@ -152,6 +183,21 @@ class Gear(Section):
     """A rating for `tarsus size`."""
 
 
+class Brake(Section):
+    """A holding brake on the rotor, which a spring closes. While it is engaged, the motor gives no torque."""
+
+    torque: Annotated[ShaftTorque, POSITIVE] | None = None
+    """That it holds at the rotor, and takes when it slips."""
+    engage_after: Annotated[Time, NOT_NEGATIVE] = 0.5
+    """How long the command must have asked for rest. With `engaged`, this counts only if it is given."""
+    engaged: tuple[tuple[Time, Time], ...] = ()
+    """Spans of the run's time in which it is engaged whatever the command."""
+    release_time: Annotated[Time, NOT_NEGATIVE] = 0.0
+    """For which it still holds after the motor has taken over."""
+    power: Annotated[Power, NOT_NEGATIVE] = 0.0
+    """That its coil draws from the battery while it is released."""
+
+
 class Drive(Section):
     """What is left out is ideal: an empty drive is a source of the torque that a controller commands."""
 
@@ -160,6 +206,11 @@ class Drive(Section):
     servo: Servo | None = None
     loops: Loops | None = None
     """Sampled loops in place of the ideal servo and the ideal current control. They need a motor."""
+    torque_loop: TorqueLoop | None = None
+    """Makes the torque in an elastic gear follow the servo's, or the commanded one."""
+    actuator: DatasheetActuator | None = None
+    """A motor and a gear in one, by the figures at its output. Keys under `motor` and `gear` win over it."""
+    brake: Brake | None = None
     motor: Motor | None = None
     gear: Gear | None = None
     linkage: Linkage | None = None
@@ -171,9 +222,9 @@ class Drive(Section):
 
     @property
     def has_hardware(self) -> bool:
-        return any((self.motor, self.gear, self.linkage))
+        return any((self.actuator, self.motor, self.gear, self.brake, self.linkage))
 
 
 def torque_limit(joint: Joint, drive: Drive) -> float:
-    """Of a drive without a motor."""
-    return (drive.servo and drive.servo.max_torque) or joint.max_torque
+    """Of a drive without a motor. An actuator's curve replaces the effort limit in the robot's file."""
+    return (drive.servo and drive.servo.max_torque) or (math.inf if drive.actuator else joint.max_torque)

@@ -28,6 +28,11 @@ def resolve_gear(given: Gear, place: Place) -> Gear:
         gear = gear.replace(friction=_friction_of_table(gear, gear.efficiency_table, place))
     if gear.friction:
         _check_friction(gear.friction, place.inside("friction"))
+    if gear.self_locking and not (gear.friction and gear.friction.load >= 1):
+        message = "A gear locks itself only if it drives at an efficiency of 50 % or less."
+        raise place.error(
+            "self_locking", f"{message} Give such an efficiency, or a friction.load of 1 or more."
+        )
     if gear.stiffness:
         _check_stiffness(gear.stiffness, place.inside("stiffness"))
     place.warn_if_rpm("max_input_speed", gear.max_input_speed)
@@ -41,10 +46,11 @@ def _friction_of_efficiency(gear: Gear, efficiency: float, place: Place) -> Gear
     friction = gear.friction or GearFriction()
     if "load" in friction.model_fields_set:
         return friction
-    if efficiency <= 0.5:
+    if efficiency <= 0.5 and not gear.self_locking:
         raise place.error(
             "efficiency",
-            "At 50 % or less, friction that grows with the load locks the gear, which is not simulated. "
+            "At 50 % or less, friction that grows with the load locks the gear. If it does, as a worm may, "
+            "add self_locking: true. "
             "If the loss is there without a load too, give it as friction.coulomb, or give efficiency_table.",
         )
     return friction.replace(load=1 / efficiency - 1)
@@ -57,9 +63,13 @@ def _friction_of_table(gear: Gear, table: EfficiencyTable, place: Place) -> Gear
     place.require_ordinary(key, (gear.ratio, *table.input_speed, *table.torque))
     place.warn_if_rpm(f"{key}.input_speed", max(table.input_speed))
     fitted = fit_friction(table, gear.ratio, gear.friction or GearFriction())
-    if fitted.load >= 1:
+    if (
+        fitted.load >= 1
+        and not gear.self_locking
+        and "load" not in (gear.friction or GearFriction()).model_fields_set
+    ):
         message = "The friction that fits this table exceeds the load, and would lock the gear."
-        raise place.error(key, f"{message} That is not simulated. Check the efficiencies.")
+        raise place.error(key, f"{message} Check the efficiencies, or add self_locking: true.")
     rms, worst = fit_error(table, gear.ratio, fitted)
     if rms > _POOR_FIT:
         place.warn(

@@ -6,7 +6,9 @@ from tarsus.model.scene import RobotSetup
 
 def replaced_by_hardware(drive: Drive) -> tuple[str, ...]:
     """The values of a robot's file that stand for hardware which this resolved drive models itself."""
-    has_rotor = drive.motor is not None and drive.motor.inertia > 0
+    has_rotor = bool(
+        (drive.motor and drive.motor.inertia) or (drive.actuator and drive.actuator.rotor_inertia)
+    )
     has_friction = drive.gear is not None and drive.gear.friction is not None
     return ("armature",) * has_rotor + ("damping", "friction") * has_friction
 

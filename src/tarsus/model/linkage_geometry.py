@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model.geometry import Array
-from tarsus.model.linkages import Linear, Screw
+from tarsus.model.linkages import Crank, Linear, Linkage
 from tarsus.model.robot import Joint, Robot
 from tarsus.model.scene import Scene
 from tarsus.model.section import matching
@@ -23,15 +23,17 @@ class Transmission:
     """From one drive's gear to its joint, and to the partner joint that it is paired with."""
 
     joint: Joint
-    linkage: Screw | Linear
+    linkage: Linkage
     partner: Joint | None
-    chain: tuple[Joint, ...]  # between a screw's ends, from the root outward, with any fixed ones
+    chain: tuple[
+        Joint, ...
+    ]  # between the ends of a screw or a rod, from the root outward, with any fixed ones
     scale: float = 1.0  # output speed per joint speed in the middle of the range, over both drives of a pair
 
     @property
     def factors(self) -> tuple[float, float]:
-        """Of its own joint and the partner. For a screw, 1 if it spans that joint."""
-        if isinstance(self.linkage, Screw):
+        """Of its own joint and the partner. For a screw or a rod, 1 if it spans that joint."""
+        if not isinstance(self.linkage, Linear):
             return 1.0, float(self.linkage.partner is not None)
         return self.linkage.own, self.linkage.other
 
@@ -39,20 +41,72 @@ class Transmission:
     def end_links(self) -> tuple[str, str]:
         return self.chain[0].parent, self.chain[-1].child
 
-    def length(self, own: Array | float, other: Array | float) -> Array:
-        """Of a screw, at these positions of its own joint and the partner."""
-        assert isinstance(self.linkage, Screw)
+    def span(self, own: Array | float, other: Array | float) -> Array:
+        """From the base to the tip, in the base's link, at these positions of its joint and the partner."""
+        assert not isinstance(self.linkage, Linear)
         point = np.array(self.linkage.tip)
         for joint in reversed(self.chain):
             position = 0.0 if joint.type == "fixed" else own if joint is self.joint else other
             point = _carried(joint, point, np.asarray(position)[..., None])
-        return np.asarray(np.linalg.norm(point - self.linkage.base, axis=-1))
+        return np.asarray(point - self.linkage.base)
+
+    def length(self, own: Array | float, other: Array | float) -> Array:
+        """Of a screw."""
+        return np.asarray(np.linalg.norm(self.span(own, other), axis=-1))
+
+    @cached_property
+    def _middle(self) -> tuple[float, float]:
+        return float(_range(self.joint).mean()), float(_range(self.partner).mean()) if self.partner else 0.0
+
+    @cached_property
+    def _first_joint(self) -> tuple[Array, Array]:
+        """The origin and the axis of the first joint that it spans, in the base's link."""
+        joint = self.chain[0]
+        return np.array(joint.parent_from_joint.position), joint.parent_from_joint.rotate(joint.axis)
+
+    @cached_property
+    def crank_axes(self) -> Array:
+        """(2, 3): of the crank's plane. The first points at the lever's end in the middle of the range."""
+        assert isinstance(self.linkage, Crank)
+        normal = np.array(self.linkage.axis or self._first_joint[1])
+        second = np.cross(normal, self.span(*self._middle))
+        axes = np.array([np.cross(second, normal), second])
+        with np.errstate(invalid="ignore"):
+            return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))
+
+    @cached_property
+    def crank_side(self) -> float:
+        """±1: to which side of the line from its shaft to the lever's end the crank points."""
+        assert isinstance(self.linkage, Crank)
+        lever = self.span(*self._middle) + self.linkage.base - self._first_joint[0]
+        return math.copysign(1.0, lever @ self.crank_axes[1]) * (-1 if self.linkage.crossed else 1)
+
+    @property
+    def crank_zero(self) -> float:
+        """The crank's angle in the pose that is nearest to zero within the joints' limits."""
+        own, other = (min(max(0.0, one.lower), one.upper) for one in (self.joint, self.partner or self.joint))
+        return float(self.crank_angle(own, other))
+
+    def crank_angle(self, own: Array | float, other: Array | float) -> Array:
+        """From the first of `crank_axes`. NaN where the rod cannot join the crank to the lever."""
+        assert isinstance(self.linkage, Crank)
+        span, crank, rod = self.span(own, other), self.linkage.crank, self.linkage.rod
+        x, y = np.moveaxis(span @ self.crank_axes.T, -1, 0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            opening = np.arccos((np.sum(span**2, axis=-1) + crank**2 - rod**2) / (2 * crank * np.hypot(x, y)))
+        return np.asarray(np.arctan2(y, x) + self.crank_side * opening)
 
     def gradient(self, own: Array, other: Array) -> Array:
         """(2, ...): the output's speed per speed of its own joint and of the partner."""
         if isinstance(self.linkage, Linear):
             return np.multiply.outer(self.factors, np.ones_like(own))
         h = 1e-6
+        if isinstance(self.linkage, Crank):
+            angle = self.crank_angle
+            turns = np.array(
+                [angle(own + h, other) - angle(own - h, other), angle(own, other + h) - angle(own, other - h)]
+            )
+            return np.asarray((turns + math.pi) % math.tau - math.pi) / (2 * h)
         by_own = self.length(own + h, other) - self.length(own - h, other)
         by_other = self.length(own, other + h) - self.length(own, other - h)
         return np.array([by_own, by_other]) * math.tau / (2 * h * self.linkage.lead)
@@ -91,13 +145,13 @@ def transmissions(scene: Scene, name: str) -> dict[str, Transmission]:
     return {joint: _checked(scene, name, found, transmission) for joint, transmission in found.items()}
 
 
-def _transmission(robot: Robot, joint: Joint, linkage: Screw | Linear, partner: Joint | None) -> Transmission:
+def _transmission(robot: Robot, joint: Joint, linkage: Linkage, partner: Joint | None) -> Transmission:
     spanned = [joint, partner] if partner and linkage.partner else [joint]
     ways = sorted((robot.joints_to(one.child) for one in spanned), key=len)
     return Transmission(joint, linkage, partner, tuple(ways[-1][len(ways[0]) - 1 :]))
 
 
-def _partner(scene: Scene, name: str, joint: Joint, linkage: Screw | Linear) -> Joint | None:
+def _partner(scene: Scene, name: str, joint: Joint, linkage: Linkage) -> Joint | None:
     robot = scene.robots[name].model
     if linkage.partner is None:
         if isinstance(linkage, Linear) and linkage.other != 0:
@@ -121,7 +175,11 @@ def _checked(scene: Scene, name: str, found: dict[str, Transmission], own: Trans
     """With its scale. A dead point is a pose in which the drives cannot hold some motion of the joints."""
     if own.partner is None and own.linkage == _DIRECT:
         return own
-    scale, dead_pose = _scan(own, found[own.partner.name] if own.partner else None)
+    its = found[own.partner.name] if own.partner else None
+    for one in (own, its):
+        if one is not None and isinstance(one.linkage, Crank):
+            _check_crank(scene, name, one, one.linkage)
+    scale, dead_pose = _scan(own, its)
     if dead_pose:
         message = f"The linkage passes through a dead point near {dead_pose}"
         message += ", where no motor torque holds the joint."
@@ -129,6 +187,38 @@ def _checked(scene: Scene, name: str, found: dict[str, Transmission], own: Trans
             scene, name, own.joint.name, f"{message} Change its geometry, or narrow the joint's limits."
         )
     return replace(own, scale=scale)
+
+
+def _check_crank(scene: Scene, name: str, own: Transmission, crank: Crank) -> None:
+    if crank.axis is not None and not any(crank.axis):
+        raise _error(
+            scene, name, own.joint.name, "The crank's axis is zero. Give a direction, such as [0, 1, 0]."
+        )
+    if crank.axis is None and own.chain[0].type == "prismatic":
+        raise _error(
+            scene, name, own.joint.name, "A sliding joint does not tell the crank's axis. Give `axis`."
+        )
+    if pose := _out_of_reach(own):
+        message = (
+            f"The crank passes through a dead point near {pose}, beyond which the rod cannot reach the lever."
+        )
+        raise _error(
+            scene, name, own.joint.name, f"{message} Change its geometry, or narrow the joint's limits."
+        )
+
+
+@lru_cache(maxsize=256)
+def _out_of_reach(own: Transmission) -> str:
+    """The pose nearest to the middle of the range in which a crank cannot be assembled, if there is one."""
+    first, second = np.meshgrid(
+        _range(own.joint), _range(own.partner) if own.partner else [0.0], indexing="ij"
+    )
+    failed = np.isnan(own.gradient(first, second)).any(axis=0)
+    if not failed.any():
+        return ""
+    place = np.argmin(np.where(failed, np.hypot(first - first.mean(), second - second.mean()), np.inf))
+    pose = f"{own.joint.name} = {first.flat[place]:.3g}"
+    return pose + (f" and {own.partner.name} = {second.flat[place]:.3g}" if own.partner else "")
 
 
 @lru_cache(maxsize=256)

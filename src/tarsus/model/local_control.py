@@ -12,6 +12,7 @@ from tarsus.model.units import (
     JointSpeed,
     JointStiffness,
     JointTorque,
+    Number,
     Rate,
     Time,
     VoltageGain,
@@ -31,6 +32,23 @@ class Servo(Section):
     """Left out: what the motor can give, or without one the effort limit in the robot's file."""
     voltage_gain: Annotated[VoltageGain, NOT_NEGATIVE] | None = None
     """In V/rad, for a servo whose error sets its motor's voltage. It replaces kp and kd."""
+    feedback: Literal["motor", "joint"] | None = None
+    """Where it measures the position. Left out: at the motor, but with a torque loop at the joint."""
+
+
+class TorqueLoop(Section):
+    """Controls the torque T in an elastic gear, as a series-elastic actuator does. With e = command − T,
+
+    motor torque = command + gain e + (1 + gain) ∫ e dt / integral_time − damping × the twist's rate.
+    """
+
+    bandwidth: Annotated[Frequency, POSITIVE] = 30.0
+    """Against a fixed output. Sets the gain, if that is left out."""
+    gain: Annotated[Number, NOT_NEGATIVE] | None = None
+    damping: Annotated[JointDamping, NOT_NEGATIVE] | None = None
+    """At the gear's output. Left out: for a damping ratio of 0.71."""
+    integral_time: Annotated[Time, POSITIVE] | None = None
+    """Left out: no integral."""
 
 
 class PositionLoop(Section):
@@ -51,6 +69,8 @@ class VelocityLoop(Section):
     """Left out: the servo's kd."""
     integral_time: Annotated[Time, POSITIVE] | None = None
     """Left out: no integral."""
+    filter: Annotated[Frequency, POSITIVE] | None = None
+    """The corner of a first-order low-pass on the speed that it reads. Left out: none."""
 
 
 class CurrentLoop(Section):

@@ -56,7 +56,7 @@ def resolve_motor(given: Motor, place: Place) -> Motor:
         )
     motor = _filled(
         motor,
-        max_voltage=motor.nominal_voltage,
+        max_voltage=None if place.scene.robots[place.robot].battery else motor.nominal_voltage,
         max_current=_current_for(motor, motor.peak_torque, k),
         continuous_current=_current_for(motor, motor.continuous_torque, k),
     )
@@ -164,7 +164,10 @@ def _warn_of_contradictions(motor: Motor, k: float, resistance: float, place: Pl
 
 
 def _resolve_winding(winding: Winding, place: Place) -> Winding:
-    """One mass with the winding's own heat capacity: right at the start and in the end, too hot between."""
+    """Figures that are too few for two masses give one, with the winding's heat capacity if known."""
+    _check_temperatures(winding, place)
+    if winding.masses:
+        return winding
     inner, outer = winding.winding_to_housing, winding.housing_to_air
     winding = _filled(winding, thermal_resistance=inner and outer and inner + outer)
     total = winding.thermal_resistance
@@ -184,7 +187,6 @@ def _resolve_winding(winding: Winding, place: Place) -> Winding:
             "This winding has no time constant. Give time_constant; or winding_time_constant with "
             "winding_to_housing; or motor_time_constant.",
         )
-    _check_temperatures(winding, place)
     return winding
 
 

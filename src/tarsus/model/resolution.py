@@ -1,7 +1,8 @@
 """Each joint's drive as the simulation needs it: merged, filled in from datasheet figures, and checked."""
 
+from tarsus.model.actuator_figures import with_actuator
 from tarsus.model.drive_place import Place
-from tarsus.model.drives import Drive
+from tarsus.model.drives import Brake, Drive
 from tarsus.model.gear_figures import resolve_gear
 from tarsus.model.local_control import Loops, Servo
 from tarsus.model.motor_figures import resolve_motor
@@ -33,6 +34,8 @@ def _resolve_all(scene: Scene, robot_name: str, warnings: list[str]) -> dict[str
 
 
 def _resolve(drive: Drive, place: Place) -> Drive:
+    if drive.actuator:
+        drive = with_actuator(drive, drive.actuator, place.inside("actuator"))
     if drive.motor:
         drive = drive.replace(motor=resolve_motor(drive.motor, place.inside("motor")))
     elif drive.loops:
@@ -47,7 +50,34 @@ def _resolve(drive: Drive, place: Place) -> Drive:
         drive = drive.replace(servo=_from_voltage_gain(drive, drive.servo, place.inside("servo")))
     if drive.loops:
         _check_rates(drive.loops, drive.commanded_in, place.inside("loops"))
+    if drive.brake:
+        _check_brake(drive.brake, place.inside("brake"))
+    if drive.torque_loop:
+        _check_torque_loop(drive, place.inside("torque_loop"))
     return drive
+
+
+def _check_brake(brake: Brake, place: Place) -> None:
+    if brake.torque is None:
+        raise place.error("", "This brake has no torque. Give the one that it holds at the rotor.")
+    for start, end in brake.engaged:
+        if end <= start:
+            raise place.error("engaged", f"{end:g} s is not after {start:g} s. Give pairs of [start, end].")
+
+
+def _check_torque_loop(drive: Drive, place: Place) -> None:
+    if not (drive.gear and drive.gear.stiffness):
+        message = f'A torque loop measures the twist of a spring, and "{place.joint}" has none.'
+        raise place.error("", f"{message} Give gear.stiffness.")
+    if not (drive.gear.inertia or (drive.motor and drive.motor.inertia)):
+        raise place.error(
+            "", "A torque loop is tuned to the rotor's inertia. Give motor.inertia or gear.inertia."
+        )
+    if drive.loops or drive.mode == "voltage":
+        message = (
+            "A torque loop commands the motor's current, so it goes with neither loops nor voltage mode."
+        )
+        raise place.error("", f"{message} Use a servo, or torque mode.")
 
 
 def _from_voltage_gain(drive: Drive, servo: Servo, place: Place) -> Servo:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 
+from tarsus.model.battery import Battery
 from tarsus.model.beams import Beam
 from tarsus.model.cameras import Imager
 from tarsus.model.controllers import Controller
@@ -115,6 +116,8 @@ class RobotSetup(Section):
     """Links' masses and inertias, in place of those in the robot's file."""
     drives: dict[str, Drive | None] = Field(default_factory=dict)
     """A joint without a drive is passive; null takes an earlier entry back."""
+    battery: Battery | None = None
+    """That all its drives share. Left out: each motor has a steady supply of its own."""
     bus: Bus | None = None
     """Left out: commands reach the drives at once."""
     pads: dict[str, Pad] = Field(default_factory=dict)
@@ -138,6 +141,10 @@ class RobotSetup(Section):
     def sampled_sensors(self) -> dict[str, Imu | ForceTorque | Encoder]:
         """Without the cameras and scanners."""
         return {name: sensor for name, sensor in self.sensors.items() if not isinstance(sensor, Imager)}
+
+    @property
+    def encoders(self) -> dict[str, Encoder]:
+        return {name: sensor for name, sensor in self.sensors.items() if isinstance(sensor, Encoder)}
 
     def per_joint(self, entries: Mapping[str, T]) -> dict[str, T]:
         """Entries keyed by globs, as entries keyed by the drivable joints, in the robot's order."""

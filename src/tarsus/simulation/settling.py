@@ -38,6 +38,7 @@ _DEFLECTIONS = {
     "drives": (
         *("load_sign", "load_torque", "friction_torque", "current", "speed_command"),
         *("torque_integral", "current_command", "voltage_integral", "voltage_command"),
+        "torque_error_integral",
     ),
 }
 _CONTACT_CACHES = ("slots", "fem_pads", "fem_supports", "fem_nodes")
@@ -119,11 +120,12 @@ def _relax(
 def _holding(compiled: Compiled, trees: list["_Tree"], torques: Mapping[int, float]) -> Iterator[None]:
     """Locks the joints that nothing else holds, leaves out pushes that begin or end, and divides no step."""
     model, bodies = compiled.model, compiled.state.bodies
-    changed = [model.settings, model.bodies, model.pushes]
+    changed = [model.settings, model.bodies, model.pushes, model.drives]
     before = [bytes(bytes_of(rows)) for rows in changed]
     model.settings.divides, compiled.state.clock.longest = False, PARTS
     timed = (model.pushes.start > 0) | np.isfinite(model.pushes.stop)
     model.pushes.force[timed], model.pushes.torque[timed] = 0.0, 0.0
+    model.drives.brake_delays[:, 0] = math.inf  # waiting here is no rest that would engage a brake
     bodies.feedforward[list(torques)] = list(torques.values())
     for tree in trees:
         model.bodies.friction[tree.loose_joints()] = _LOCKED

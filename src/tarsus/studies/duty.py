@@ -19,7 +19,16 @@ SIDES = {
     "gear": ("output_velocity", "gear_torque"),
     "joint": ("velocity", "torque"),
 }
-_CHANNELS = ("torque", "velocity", "motor_velocity", "gear_torque", "current", "voltage", "temperature")
+_CHANNELS: tuple[str, ...] = (
+    "torque",
+    "velocity",
+    "motor_velocity",
+    "gear_torque",
+    "current",
+    "voltage",
+    "temperature",
+)
+_CHANNELS += ("housing_temperature", "curve_usage")
 
 
 @dataclass
@@ -74,6 +83,8 @@ class Duty:
 
 def read_duty(recording: Recording, prefix: str, drive: Drive, ceilings: Mapping[str, float]) -> Duty:
     channels = {name: f"{prefix}/{name}" for name in _CHANNELS if f"{prefix}/{name}" in recording}
+    if drive.motor and (supply := f"{prefix.partition('/')[0]}/battery/voltage") in recording:
+        channels["supply_voltage"] = supply
     length = -(-row_count(recording) // STRETCHES)
     duty = Duty(ceilings)
     for block in read_blocks(recording, channels.values()) if channels else ():
@@ -107,6 +118,13 @@ def _derived(rows: Mapping[str, Array], drive: Drive) -> Iterator[tuple[str, Arr
     if drive.motor and drive.motor.torque_constant and "current" in rows:
         yield "motor_torque", drive.motor.torque_constant * rows["current"]
         supply = rows["voltage"] * rows["current"] if "voltage" in rows else None
+    if drive.motor and drive.motor.torque_constant and "motor_velocity" in rows:
+        dry, speed = drive.motor.torque_constant * drive.motor.no_load_current, np.abs(rows["motor_velocity"])
+        yield "motor_friction_loss", speed * (dry + drive.motor.viscous * speed)
+    if rows.keys() >= {"voltage", "supply_voltage"}:
+        is_live = rows["supply_voltage"] > 0
+        share = np.abs(rows["voltage"]) / np.where(is_live, rows["supply_voltage"], 1.0)
+        yield "supply_share", np.where(is_live, share.clip(max=1), 1.0)
     if supply is not None:
         yield from (("supply", supply), ("regeneration", (-supply).clip(min=0)))
 

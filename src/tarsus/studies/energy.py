@@ -24,7 +24,7 @@ def energy_account(
     """In J, W and m. Where the recorded totals are missing, sums over the drives' rows stand in."""
 
     def total(*terms: str) -> float | None:
-        changes = [_change(recording, f"{robot}/energy/{term}") for term in terms]
+        changes = [change_of(recording, f"{robot}/energy/{term}") for term in terms]
         known = [float(change) for change in changes if change is not None]
         return sum(known) if known else None
 
@@ -55,7 +55,7 @@ def energy_account(
     }
 
 
-def _change(recording: Recording, channel: str) -> Array | None:
+def change_of(recording: Recording, channel: str) -> Array | None:
     if channel not in recording:
         return None
     change = read_rows(recording, channel, slice(-1, None))[0] - read_rows(recording, channel, slice(1))[0]
@@ -66,7 +66,7 @@ def _distance(recording: Recording, robot: str) -> float | None:
     """Of a floating robot, from start to end in a straight line over the ground."""
     setup = recording.scene.robots[robot]
     for channel in ("center_of_mass", f"links/{setup.model.root.name}/position") if setup.floats else ():
-        if (change := _change(recording, f"{robot}/{channel}")) is not None:
+        if (change := change_of(recording, f"{robot}/{channel}")) is not None:
             return math.hypot(*change[:2])
     return None
 

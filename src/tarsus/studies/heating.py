@@ -1,62 +1,89 @@
 """Where a winding's temperature goes if a duty repeats for ever.
 
-With g = I² R R_th for the RMS current, and the resistance's factor f(T) = 1 + α (T − 25 °C):
-τ Ṫ = g f(T) − (T − T_ambient), which is linear in T.
+The thermal masses form a chain from the winding to the air. The copper loss I² R f(T), with the RMS current
+and f(T) = 1 + α (T − 25 °C), heats the winding, and the motor's mean friction loss heats the housing if that
+has a mass. The equations are linear in the temperatures, so a matrix exponential solves them.
 """
 
-import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from tarsus.model import Array
 from tarsus.model.drives import Motor, Winding
+from tarsus.studies.duty import Duty
 
 
 def continuous_current(motor: Motor) -> float | None:
-    """The lower of its rating and the current that takes its winding to the rated temperature."""
-    per_ampere, thermal = Heating.of(motor, 1.0), None
-    if per_ampere and (limit := per_ampere.winding.max_temperature) is not None:
-        thermal = per_ampere.usage(limit) ** -0.5
+    """The lower of its rating and the current that takes its winding to the rated temperature at rest."""
+    winding, thermal = motor.winding, None
+    if winding and winding.max_temperature is not None and motor.resistance:
+        thermal = Heating(winding, motor.resistance).usage(winding.max_temperature) ** -0.5
     return min(filter(None, (motor.continuous_current, thermal)), default=None)
 
 
 @dataclass(frozen=True)
 class Heating:
     winding: Winding
-    cold_rise: float  # g: the steady rise if the resistance stayed as stated
+    copper_loss: float  # W, if the resistance stayed as stated
+    housing_loss: float = 0.0  # W
 
     @classmethod
-    def of(cls, motor: Motor | None, rms_current: float | None) -> "Heating | None":
-        if motor is None or motor.winding is None or rms_current is None:
+    def of(cls, motor: Motor | None, duty: Duty) -> "Heating | None":
+        if motor is None or motor.winding is None or (current := duty.figure("current", "rms")) is None:
             return None
-        assert motor.resistance and motor.winding.thermal_resistance
-        return cls(motor.winding, rms_current**2 * motor.resistance * motor.winding.thermal_resistance)
+        assert motor.resistance
+        friction = duty.figure("motor_friction_loss", "mean") if len(motor.winding.masses) > 1 else None
+        return cls(motor.winding, current**2 * motor.resistance, friction or 0.0)
 
     @property
     def steady(self) -> float | None:
         """None if the loss grows faster with the temperature than the cooling does."""
         ambient = self.winding.ambient
-        return ambient + self._drift(ambient) / self._feedback if self._feedback > 0 else None
+        feedback = self._rise(ambient + 1) - self._rise(ambient)
+        return ambient + self._rise(ambient) / (1 - feedback) if feedback < 1 else None
 
     def usage(self, limit: float) -> float:
-        """The loss at a temperature, over what is carried off there."""
-        return self.cold_rise * self.winding.resistance_factor(limit) / (limit - self.winding.ambient)
+        """The steady rise that the losses at a temperature would cause, over the rise to it."""
+        return self._rise(limit) / (limit - self.winding.ambient)
 
     @property
     def endurance(self) -> float | None:
-        """The time from the start temperature to the rated one. None if it is never reached."""
+        """The time from the start temperature to the rated one. None if it settles below that."""
+        from scipy.linalg import expm
+        from scipy.optimize import brentq
+
         winding, limit = self.winding, self.winding.max_temperature
-        if limit is None or self._drift(limit) <= 0:
+        if limit is None or self.usage(limit) <= 1 + 1e-9:
             return None
-        assert winding.time_constant
-        start = min(winding.ambient if winding.start is None else winding.start, limit)
-        if abs(self._feedback) < 1e-9:
-            return winding.time_constant * (limit - start) / self._drift(limit)
-        return winding.time_constant / self._feedback * math.log(self._drift(start) / self._drift(limit))
+        start = winding.ambient if winding.start is None else winding.start
+        if start >= limit:
+            return 0.0
+        rates = self._rates()
+        rises = np.array([*[start - winding.ambient] * len(winding.masses), 1.0])
 
-    @property
-    def _feedback(self) -> float:
-        return 1 - self.cold_rise * self.winding.coefficient
+        def excess(time: float) -> float:
+            return float(expm(rates * time)[0] @ rises) + winding.ambient - limit
 
-    def _drift(self, temperature: float) -> float:
-        """τ Ṫ"""
-        loss = self.cold_rise * self.winding.resistance_factor(temperature)
-        return loss - (temperature - self.winding.ambient)
+        late = 1e-3 / np.abs(rates).max()
+        while excess(late) < 0:
+            late *= 2
+        return float(brentq(excess, 0.0, late))
+
+    def _rise(self, temperature: float) -> float:
+        """Of the winding in the steady state, if the losses stayed what they are at this temperature."""
+        masses = self.winding.masses
+        copper = self.copper_loss * self.winding.resistance_factor(temperature)
+        return copper * sum(mass.resistance for mass in masses) + self.housing_loss * masses[-1].resistance
+
+    def _rates(self) -> Array:
+        """A in ẋ = A x, where x holds each mass's rise over the ambient temperature, and then a one."""
+        winding, masses = self.winding, self.winding.masses
+        flows = np.zeros((len(masses) + 1, len(masses) + 1))
+        for index, mass in enumerate(masses):
+            flows[index : index + 2, index : index + 2] += np.array([[-1, 1], [1, -1]]) / mass.resistance
+        flows[-1], flows[:, -1] = 0.0, 0.0  # the air does not warm
+        flows[0, 0] += self.copper_loss * winding.coefficient
+        flows[0, -1] += self.copper_loss * winding.resistance_factor(winding.ambient)
+        flows[-2, -1] += self.housing_loss
+        return flows / np.array([*(mass.capacity for mass in masses), 1.0])[:, None]

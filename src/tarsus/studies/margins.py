@@ -51,17 +51,26 @@ def ceilings(joint: Joint, drive: Drive, leverage: float) -> dict[str, float]:
             "current": drive.motor.max_current,
             "voltage": drive.motor.max_voltage,
             "motor_torque": servo,
+            "supply_share": 1.0,
         }
     elif not drive.has_hardware:
         limits = {"torque": _given(torque_limit(joint, drive))}
+    if drive.actuator:
+        limits["curve_usage"] = 1.0
     return {quantity: limit for quantity, limit in limits.items() if limit}
 
 
 def margins(joint: Joint, drive: Drive, duty: Duty) -> list[Margin]:
     """Those that have both a limit and a recorded quantity, the worst first."""
     found = list(_of_motor(drive.motor, duty) if drive.motor else _of_joint(joint, drive, duty))
+    unit = "N" if output_slides(joint, drive) else "N m"
     if drive.gear:
-        found += _of_gear(drive.gear, duty, "N" if output_slides(joint, drive) else "N m")
+        found += _of_gear(drive.gear, duty, unit)
+    if drive.actuator:
+        found.append(_held("torque-speed curve", duty, "curve_usage", "1"))
+    if drive.actuator and not drive.actuator.voltage:  # else it is the motor's continuous current
+        load = duty.figure("gear_torque", "rms")
+        found.append(rated("RMS torque", load, drive.actuator.rated_torque, unit, "short duty"))
     return sorted(filter(None, found), key=lambda margin: margin.severity, reverse=True)
 
 
@@ -69,42 +78,45 @@ def _of_joint(joint: Joint, drive: Drive, duty: Duty) -> Iterator[Margin | None]
     slides = joint.type == "prismatic"
     name, unit = ("joint force", "N") if slides else ("joint torque", "N m")
     peak = duty.figure("torque", "peak")
-    yield _held(name, duty, "torque", unit) or _rated(name, peak, torque_limit(joint, drive), unit)
-    yield _rated(
-        "joint speed", duty.figure("velocity", "peak"), joint.max_velocity, "m/s" if slides else "rad/s"
-    )
+    yield _held(name, duty, "torque", unit) or rated(name, peak, torque_limit(joint, drive), unit)
+    if not drive.actuator:
+        speed = duty.figure("velocity", "peak")
+        yield rated("joint speed", speed, joint.max_velocity, "m/s" if slides else "rad/s")
 
 
 def _of_motor(motor: Motor, duty: Duty) -> Iterator[Margin | None]:
     yield _held("voltage", duty, "voltage", "V")
+    yield _held("battery voltage", duty, "supply_share", "1")
     yield _held("peak current", duty, "current", "A")
     yield _held("servo torque", duty, "motor_torque", "N m")
-    yield _rated("RMS current", duty.figure("current", "rms"), motor.continuous_current, "A", "short duty")
-    yield _rated("motor speed", duty.figure("motor_velocity", "peak"), motor.max_speed, "rad/s")
+    yield rated("RMS current", duty.figure("current", "rms"), motor.continuous_current, "A", "short duty")
+    yield rated("motor speed", duty.figure("motor_velocity", "peak"), motor.max_speed, "rad/s")
     winding = motor.winding
     if winding is None or (limit := winding.max_temperature) is None:
         return
     if (reached := duty.figure("temperature", "highest")) is not None:
         usage = max(reached - winding.ambient, 0) / (limit - winding.ambient)
-        yield Margin("temperature", reached, limit, "°C", usage, _verdict(usage, "exceeded"))
-    if heating := Heating.of(motor, duty.figure("current", "rms")):
+        yield Margin("temperature", reached, limit, "°C", usage, verdict_at(usage, "exceeded"))
+    if heating := Heating.of(motor, duty):
         usage = heating.usage(limit)
-        yield Margin("steady temperature", heating.steady, limit, "°C", usage, _verdict(usage, "short duty"))
+        yield Margin(
+            "steady temperature", heating.steady, limit, "°C", usage, verdict_at(usage, "short duty")
+        )
 
 
 def _of_gear(gear: Gear, duty: Duty, unit: str) -> Iterator[Margin | None]:
-    yield _rated("gear peak torque", duty.figure("gear_torque", "peak"), gear.peak_torque, unit)
-    yield _rated("gear average torque", duty.average_load, gear.rated_torque, unit, "short duty")
-    yield _rated("gear input speed", duty.figure("motor_velocity", "peak"), gear.max_input_speed, "rad/s")
+    yield rated("gear peak torque", duty.figure("gear_torque", "peak"), gear.peak_torque, unit)
+    yield rated("gear average torque", duty.average_load, gear.rated_torque, unit, "short duty")
+    yield rated("gear input speed", duty.figure("motor_velocity", "peak"), gear.max_input_speed, "rad/s")
 
 
-def _rated(
+def rated(
     name: str, value: float | None, limit: float | None, unit: str, beyond: Verdict = "exceeded"
 ) -> Margin | None:
     """Against a rating, which the simulation lets a drive pass."""
     if value is None or not (limit := _given(limit)):
         return None
-    return Margin(name, value, limit, unit, value / limit, _verdict(value / limit, beyond))
+    return Margin(name, value, limit, unit, value / limit, verdict_at(value / limit, beyond))
 
 
 def _held(name: str, duty: Duty, quantity: str, unit: str) -> Margin | None:
@@ -112,13 +124,13 @@ def _held(name: str, duty: Duty, quantity: str, unit: str) -> Margin | None:
     peak, limit = duty.figure(quantity, "peak"), duty.ceilings.get(quantity)
     if peak is None or limit is None:
         return None
-    verdict = _verdict(peak / limit, "exceeded" if peak > OVERSHOOT * limit else "tight")
+    verdict = verdict_at(peak / limit, "exceeded" if peak > OVERSHOOT * limit else "tight")
     if verdict == "tight" and duty.tallies[f"{quantity}_saturation"].mean > BRIEF:
         verdict = "saturated"
     return Margin(name, peak, limit, unit, peak / limit, verdict)
 
 
-def _verdict(usage: float, beyond: Verdict) -> Verdict:
+def verdict_at(usage: float, beyond: Verdict) -> Verdict:
     return beyond if usage > 1 else "tight" if usage > TIGHT else "ok"
 
 

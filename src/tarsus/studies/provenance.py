@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tarsus.model import Drive
-from tarsus.model.catalogue import GEARS, MOTORS, Entry
+from tarsus.model.catalogue import ACTUATORS, GEARS, MOTORS, Entry
 from tarsus.model.efficiency import FITTED, fit_error
 from tarsus.model.section import Section
 
@@ -37,6 +37,8 @@ def friction_fits(drives: Mapping[str, Drive]) -> list[dict[str, Any]]:
 
 
 def _entries(drive: Drive) -> Iterator[tuple[str, Entry[Any], Section]]:
+    if drive.actuator and (actuator := ACTUATORS.find(drive.actuator.catalogue or "")):
+        yield "actuator", actuator, drive.actuator
     if drive.motor and (motor := MOTORS.find(drive.motor.catalogue or "")):
         yield "motor", motor, drive.motor
     if drive.gear and (gear := GEARS.find(drive.gear.catalogue or "")):

@@ -10,13 +10,16 @@ from tarsus.model.linkage_geometry import transmissions
 from tarsus.model.placing import real_robots
 from tarsus.simulation.convergence import unconverged_cure, unconverged_text, warn_of_unconverged
 from tarsus.simulation.recording import Recording, row_count
+from tarsus.studies.battery_duty import size_battery
 from tarsus.studies.duty import Duty, read_duty
 from tarsus.studies.energy import energy_account
 from tarsus.studies.falls import can_tell_falls
 from tarsus.studies.heating import Heating
-from tarsus.studies.margins import Margin, ceilings, margins
+from tarsus.studies.margins import VERDICTS, Margin, ceilings, margins
 from tarsus.studies.provenance import catalogue_parts, friction_fits
 from tarsus.studies.sizing_window import Window, window_of
+
+_TWO_MASSES = "Give the winding motor_time_constant, and neither time_constant nor thermal_resistance."
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class SizedDrive:
     drive: Drive  # as it was simulated
     duty: Duty
     margins: list[Margin]  # the worst first
+
+    @property
+    def lowest_supply(self) -> float | None:
+        """The battery's lowest voltage, if it has one."""
+        return self.duty.figure("supply_voltage", "lowest")
 
 
 @dataclass(frozen=True)
@@ -113,14 +121,19 @@ def _robot(window: Window, robot: str, drives: dict[str, SizedDrive]) -> dict[st
     worst = max(rated, key=lambda name: drives[name].margins[0].severity, default=None)
     is_sound = not recording.unconverged_steps
     figures = {name: _drive(sized, duration, is_sound) for name, sized in drives.items()}
+    battery = size_battery(recording, robot, duration)
+    verdicts = [figures[worst]["verdict"] if worst else "unrated"]
+    if battery and (worst or battery["verdict"] != "ok"):  # it does not vouch for drives without a rating
+        verdicts.append(battery["verdict"])
     return {
-        "verdict": figures[worst]["verdict"] if worst else "unrated",
+        "verdict": max(verdicts, key=VERDICTS.index),
         "worst_drive": worst,
         "fell_at": window.fell_at,
         "stops_at_fall": window.stops_at_fall,
         "start": window.start,
         "end": window.end,
         "drives": figures,
+        "battery": battery,
         "energy": energy_account(recording, robot, [sized.duty for sized in drives.values()], duration),
         "catalogue": catalogue_parts(described),
         "friction_fits": friction_fits(described),
@@ -154,7 +167,7 @@ def _drive(sized: SizedDrive, duration: float, is_sound: bool) -> dict[str, Any]
 
 def _motor(sized: SizedDrive) -> dict[str, Any]:
     figure = sized.duty.figure
-    heating = Heating.of(sized.drive.motor, figure("current", "rms"))
+    heating = Heating.of(sized.drive.motor, sized.duty)
     return {
         "peak_current": figure("current", "peak"),
         "rms_current": figure("current", "rms"),
@@ -164,6 +177,7 @@ def _motor(sized: SizedDrive) -> dict[str, Any]:
         "peak_voltage": figure("voltage", "peak"),
         "peak_power": figure("supply", "highest"),
         "temperature": heating and figure("temperature", "highest"),
+        "housing_temperature": figure("housing_temperature", "highest"),
         "steady_temperature": heating and heating.steady,
         "runs_away": heating is not None and heating.steady is None,
         "endurance": heating and heating.endurance,
@@ -186,7 +200,13 @@ def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], durat
         yield f"Channels of {partial} of the drives were not recorded, so some limits are not checked."
     if cold := sum(bool(sized.drive.motor and not sized.drive.motor.winding) for sized in every):
         yield f"No winding is described for {cold} of the motors, so their temperature is not known."
-    gears = [sized.drive.gear for sized in every if sized.drive.gear]
+    windings = [sized.drive.motor.winding for sized in every if sized.drive.motor]
+    if lumped := sum(len(one.masses) == 1 and bool(one.winding_time_constant) for one in windings if one):
+        yield f"{lumped} of the motors lack the housing's thermal mass, and heat too fast. {_TWO_MASSES}"
+    for robot in drives:
+        if scene.robots[robot].battery and f"{robot}/battery/surplus_power" not in recording:
+            yield f'The battery of {robot} is not checked. Run again with "*/battery/*" in record.channels.'
+    gears = [sized.drive.gear for sized in every if sized.drive.gear and not sized.drive.actuator]
     if unrated := sum(not (gear.rated_torque or gear.peak_torque) for gear in gears):
         yield f"No torque rating is given for {unrated} of the gears, so their load is not checked."
 

@@ -23,6 +23,7 @@ _ARC_MINUTES = 60 * 180 / math.pi
 
 def drive_cards(subject: Subject, stretches: int) -> Iterator[Card]:
     yield from _motors(subject, stretches)
+    yield from _battery(subject, stretches)
     twists = digest(subject.recording, signals.joint_quantity(subject, "twist"), stretches)
     turning, sliding = Panel("twist", "arcmin", (), _ARC_MINUTES), Panel("stretch", "mm", (), 1000)
     panels = [replace(panel, height=130) for panel in joint_panels(subject, twists, turning, sliding)]
@@ -59,6 +60,18 @@ def _motors(subject: Subject, stretches: int) -> Iterator[Card]:
         for quantity, unit in quantities.items()
     ]
     yield from timed("Motors", "The most loaded are named. The temperature is the winding's.", panels)
+
+
+def _battery(subject: Subject, stretches: int) -> Iterator[Card]:
+    units = {"voltage": "V", "current": "A", "surplus_power": "W"}
+    channels = {part: f"{subject.name}/battery/{part}" for part in units}
+    found = digest(subject.recording, signals.plain(subject.recording, channels), stretches)
+    panels = [
+        Panel(part.replace("_", " "), units[part], [Curve(part, trace, PALETTE[0])])
+        for part, trace in found.items()
+        if trace.peak
+    ]
+    yield from timed("Battery", "At its terminals. A surplus is power that it could not take back.", panels)
 
 
 def _errors(pairs: dict[str, tuple[str, str]]) -> Signal:

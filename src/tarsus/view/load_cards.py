@@ -36,7 +36,8 @@ def verdict_cards(subject: Subject, sizes: Result | None) -> Iterator[Card]:
     tables = (sheet_table(sheet, robot["drives"], {}, has_verdicts=True) for sheet in sheets)
     caption = f"As tarsus size finds them {words.span(robot)}: {words.outcome(robot)}."
     caption = " ".join([caption, *(sheet.caption for sheet in sheets)])
-    remarks = [*(f"{joint}: {fault}." for joint, fault in words.faults(robot["drives"])), *sizes["notes"]]
+    parts = robot["drives"] | ({"the battery": robot["battery"]} if robot["battery"] else {})
+    remarks = [*(f"{joint}: {fault}." for joint, fault in words.faults(parts)), *sizes["notes"]]
     notes = element("ul", *(element("li", remark) for remark in remarks), css="notes")
     yield Card("Drives against their limits", caption, table=element("div", *tables, notes, css="verdicts"))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from os import PathLike
 from xml.etree.ElementTree import Element
 
-from tarsus.studies.margins import FAILING
+from tarsus.studies.margins import FAILING, VERDICTS
 from tarsus.studies.sizing import SizedDrive, Sizing
 from tarsus.view import sizing_tables as words
 from tarsus.view.markup import Child, amount, element, number, scaled, table
@@ -19,7 +19,7 @@ LINE_SECONDS = 60.0  # over a longer run, a path's kept points are too far apart
 _FOOTNOTE = (
     "A drive is tight above 80 % of a limit, saturated if held at one for more than 1 % of the time, and for "
     "short duty if it passes only a continuous rating. Paths keep the extremes of each short stretch. "
-    "Voltage lines are those of a winding at 25 °C."
+    "Voltage lines are those of a winding at 25 °C, and of a battery's lowest voltage."
 )
 
 
@@ -45,6 +45,7 @@ def _robot(page: StudyPage, sizing: Sizing, name: str, prefix: str) -> Iterator[
     yield from (page.robot_heading(name), alert(name, fall) if fall else None, _tiles(robot))
     sheets = words.verdict_sheets(robot["drives"])
     yield from (_sheet(sheet, robot["drives"], anchors, has_verdicts=True) for sheet in sheets)
+    yield _battery(robot["battery"]) if robot["battery"] else None
     yield element("div", _energy(robot["energy"]), notes_card("Notes", sizing.result["notes"]), css="columns")
     yield legend(KEYS, "legend key")
     as_line = sizing.windows[name].duration <= LINE_SECONDS
@@ -73,8 +74,9 @@ def _tiles(robot: Result) -> Element:
             f"from {robot['start']:g} to {robot['end']:g} s",
         )
     )
-    if (name := robot["worst_drive"]) is not None:
-        worst = robot["drives"][name]
+    parts = [(name, robot["drives"][name]) for name in [robot["worst_drive"]] if name is not None]
+    if parts := parts + [("battery", robot["battery"])] * bool(robot["battery"]):
+        name, worst = max(parts, key=lambda part: (VERDICTS.index(part[1]["verdict"]), part[1]["usage"]))
         tiles.append(
             tile("Binding limit", f"{100 * worst['usage']:.0f}", "%", f"{name}: {worst['binding_limit']}")
         )
@@ -136,14 +138,23 @@ def _energy(energy: Result) -> Element | None:
     return card("Where the energy goes", caption, sinks) if rows else None
 
 
-def _drive_card(page: StudyPage, sized: SizedDrive, drive: Result, anchor: str, as_line: bool) -> Element:
+def _margins(part: Result) -> Element | None:
     rows = [
         (margin["name"], bar(margin["usage"], _tone(margin["verdict"])), value, f"{limit} {unit}")
-        for margin in drive["margins"]
+        for margin in part["margins"]
         for value, limit, unit in [words.margin_figures(margin)]
     ]
+    return table(("", "usage", "value", "limit"), rows) if rows else None
+
+
+def _battery(battery: Result) -> Element:
+    sentences = (f"{label[0].upper()}{label[1:]}: {text}." for label, text in words.battery_lines(battery))
+    return card("Battery", " ".join(sentences), _margins(battery))
+
+
+def _drive_card(page: StudyPage, sized: SizedDrive, drive: Result, anchor: str, as_line: bool) -> Element:
     plots = map(page.plot, torque_speed_figures(sized, as_line))
-    margins = table(("", "usage", "value", "limit"), rows) if rows else None
+    margins = _margins(drive)
     heading = element("header", element("h2", sized.joint.name, _verdict(drive["verdict"])))
     fault = "".join(f"{text[0].upper()}{text[1:]}." for _, text in words.faults({"": drive}))
     body = element("div", *plots, margins, css="drive")

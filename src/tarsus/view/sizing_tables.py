@@ -101,7 +101,8 @@ def tally(drives: Result) -> str:
 def outcome(robot: Result) -> str:
     """The tally, which never stands alone if the robot fell."""
     fell = "" if robot["fell_at"] is None else f"; it fell at {robot['fell_at']:.4g} s"
-    return tally(robot["drives"]) + fell
+    battery = f"; battery {robot['battery']['verdict']}" if robot["battery"] else ""
+    return tally(robot["drives"]) + battery + fell
 
 
 def span(robot: Result) -> str:
@@ -124,6 +125,10 @@ def margin_figures(margin: Result) -> tuple[str, str, str]:
     value, limit, unit = margin["value"], margin["limit"], margin["unit"].replace("N m", "N·m")
     if margin["name"] in ("motor speed", "gear input speed"):
         return whole(value * RPM), whole(limit * RPM), "rpm"
+    if unit == "1":
+        return whole(100 * value), whole(100 * limit), "%"
+    if margin["name"] == "run time":
+        return figure(value / 60), figure(limit / 60), "min"
     show = tenths if unit == "°C" else figure
     return "runaway" if value is None else show(value), show(limit), unit
 
@@ -137,11 +142,30 @@ def faults(drives: Result) -> Iterator[tuple[str, str]]:
 
 def _fault(margin: Result, drive: Result) -> str:
     value, limit, unit = margin_figures(margin)
+    if margin["verdict"] == "saturated" and unit == "%":
+        return f"held at the {margin['name']}"
     if margin["verdict"] == "saturated":
         return f"{margin['name']} held at {limit} {unit}"
     if margin["name"] == "steady temperature" and (endurance := drive["motor"]["endurance"]) is not None:
         return f"too hot after {figure(endurance)} s"
     return f"{margin['name']} {value} of {limit} {unit}"
+
+
+def battery_lines(battery: Result) -> Iterator[tuple[str, str]]:
+    """A label and a sentence for each of its figures."""
+    binding = f"{battery['usage']:.0%} {battery['binding_limit']}"
+    yield "verdict", f"{battery['verdict']}, {binding}"
+    for _, fault in faults({"": battery}):
+        yield "fails by", fault
+    yield "voltage", f"{figure(battery['lowest_voltage'])} to {figure(battery['highest_voltage'])} V"
+    peak, rms, back = (figure(battery[key]) for key in ("peak_current", "rms_current", "peak_charge_current"))
+    yield "current", f"{peak} A peak, {rms} A RMS, {back} A peak into it"
+    yield "power", f"{figure(battery['peak_power'])} W peak, {figure(battery['mean_power'])} W on average"
+    if battery["peak_surplus_power"] > 0:
+        peak, mean = figure(battery["peak_surplus_power"]), figure(battery["mean_surplus_power"])
+        yield "surplus", f"{peak} W peak, {mean} W on average, which it could not take back"
+    if battery["run_time"] is not None:
+        yield "run time", f"{figure(battery['run_time'] / 60)} min of this duty"
 
 
 def energy_sinks(energy: Result) -> Iterator[tuple[str, float, float | None]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tarsus.model import Array
+from tarsus.model.actuator_figures import output_curve
 from tarsus.model.drives import Motor, torque_limit
 from tarsus.studies.heating import continuous_current
 from tarsus.studies.margins import output_slides
@@ -33,6 +34,7 @@ class _Side:
     max_torque: float
     continuous: float = math.inf
     motor: Motor | None = None  # whose voltage cuts the corners
+    curve: Array | None = None  # an actuator's, (n, 2)
 
 
 def torque_speed_figures(sized: SizedDrive, as_line: bool) -> Iterator[Figure]:
@@ -45,17 +47,25 @@ def torque_speed_figures(sized: SizedDrive, as_line: bool) -> Iterator[Figure]:
 def _sides(sized: SizedDrive) -> Iterator[_Side]:
     joint, motor, gear = sized.joint, sized.drive.motor, sized.drive.gear
     if motor and (k := motor.torque_constant):
+        if sized.lowest_supply:
+            motor = motor.replace(max_voltage=min(motor.max_voltage or math.inf, sized.lowest_supply))
         peak = min(k * (motor.max_current or math.inf), sized.duty.ceilings.get("motor_torque", math.inf))
         continuous = k * (continuous_current(motor) or math.inf)
         yield _Side("motor", "rpm", "torque", "N·m", motor.max_speed or math.inf, peak, continuous, motor)
-    else:
+    elif not sized.drive.actuator:
         words = _SLIDING if joint.type == "prismatic" else ("rad/s", "torque", "N·m")
         yield _Side("joint", *words, joint.max_velocity, torque_limit(joint, sized.drive))
     if gear:
         speed = (gear.max_input_speed or math.inf) / gear.ratio
         ratings = gear.peak_torque or math.inf, gear.rated_torque or math.inf
         words = _SLIDING if output_slides(joint, sized.drive) else ("rpm", "torque", "N·m")
-        yield _Side("gear", *words, speed, *ratings)
+        if (actuator := sized.drive.actuator) is None:
+            yield _Side("gear", *words, speed, *ratings)
+            return
+        curve = output_curve(actuator)
+        if actuator.voltage and sized.lowest_supply:
+            curve = curve - [curve[-1, 0] * (1 - sized.lowest_supply / actuator.voltage), 0]
+        yield _Side("gear", *words, curve[-1, 0], curve[0, 1], actuator.rated_torque or math.inf, curve=curve)
 
 
 def envelope(motor: Motor | None, speed: float, torque: float) -> Array:
@@ -116,6 +126,10 @@ def _ranges(side: _Side, peaks: Array) -> Array:
 def _region(side: _Side, torque: float, scale: Array, ranges: tuple[float, float], shade: str) -> Figure:
     """A limit that is not given lies well outside the plot."""
     outline = envelope(side.motor, min(side.max_speed, 9 * ranges[0] / scale[0]), min(torque, 9 * ranges[1]))
+    if side.curve is not None:
+        speeds = np.union1d(side.curve[:, 0], np.linspace(-side.max_speed, side.max_speed, 101))
+        upper = np.column_stack([speeds, np.interp(speeds, *side.curve.T).clip(max=torque)])
+        outline = np.vstack([upper, -upper, upper[:1]])
     fill = f"{shade}16" if shade == CONTINUOUS else f"{shade}08"
     style = {"fill": "toself", "fillcolor": fill, "line": {"color": shade, "width": 1}, "hoverinfo": "skip"}
     return xy_arrays(*(outline * scale).T) | style

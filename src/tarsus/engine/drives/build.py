@@ -8,15 +8,20 @@ import numpy as np
 from tarsus.engine import channels
 from tarsus.engine.build_tree import Skeleton, joint_loads
 from tarsus.engine.draft import Draft, Entry
+from tarsus.engine.drives.build_options import brake_fields, curve_fields, torque_loop_fields
 from tarsus.engine.drives.tables import POSITION, TORQUE, VELOCITY, VOLTAGE
 from tarsus.engine.groups import GROUP
+from tarsus.engine.instruments.calibration import Draws, encoder_offset
 from tarsus.model import Drive, Inertia, Joint, Scene, Servo
+from tarsus.model.drive_place import Place
 from tarsus.model.drives import RATED_TEMPERATURE, Gear, GearFriction, GearStiffness, Motor
+from tarsus.model.feedback import loop_encoders, reads_joint
 from tarsus.model.linkage_geometry import Transmission, transmissions
-from tarsus.model.linkages import Screw
+from tarsus.model.linkages import Crank, Screw
 from tarsus.model.local_control import Loops
 
 _MODES = {"position": POSITION, "velocity": VELOCITY, "torque": TORQUE, "voltage": VOLTAGE}
+_TEMPERATURES = ("temperature", "housing_temperature")
 _HOLDING = 1e7  # the inertia of a gear that sticks, over that of its rotor and load
 _LEAST_ROTOR = 1e-9  # of the load's inertia: within the backlash, a rotor without any has no definite speed
 
@@ -28,8 +33,10 @@ def active_gains(drive: Drive) -> tuple[float, float]:
 
 
 def torque_limit(drive: Drive, joint: Joint) -> float:
-    """At the joint. A motor has limits of its own, which replace the effort limit in the robot's file."""
-    return (drive.servo and drive.servo.max_torque) or (math.inf if drive.motor else joint.max_torque)
+    """At the joint. A motor or an actuator has limits of its own, which replace the file's effort limit."""
+    return (drive.servo and drive.servo.max_torque) or (
+        math.inf if drive.motor or drive.actuator else joint.max_torque
+    )
 
 
 def add_drives(
@@ -49,25 +56,44 @@ def add_drives(
         entry |= _gear(gear, drive.motor, load)
         if gear.stiffness is not None and scene.twists_gears:
             entry |= _spring(gear.stiffness) | {"inertia": max(entry["inertia"], _LEAST_ROTOR * load)}
+            entry["reads_joint"] = reads_joint(drive)
+            if drive.torque_loop is not None:
+                entry |= torque_loop_fields(drive.torque_loop, entry, gear.stiffness.k[0])
+        elif (entry["load"] - 1) * load > entry["inertia"]:
+            _warn_of_judder(Place(scene, name, joint_name, warnings=draft.warnings))
         if drive.motor is not None:
             entry |= _motor(drive.motor, gear.ratio, entry["max_torque"])
             if drive.loops is not None:
                 entry |= _loops(drive.loops, drive.motor, entry["kp"], entry["kd"], transmission.scale)
+                entry |= _encoders(scene, name, joint_name, drive, transmission.scale)
+        entry |= curve_fields(draft, drive, setup.battery)
+        entry |= brake_fields(draft, drive.brake, gear.ratio) if drive.brake else {}
         slides = joint.type == "prismatic" and drive.linkage is None
         fields = channels.drive_fields(slides, "is_elastic" in entry, drive.motor is not None)
+        fields += channels.HOUSING * ("housing_heating" in entry) + channels.CURVE * ("curve" in entry)
+        fields += channels.BRAKE * (drive.brake is not None)
         entry["column"] = draft.layout.add(f"{name}/joints/{joint_name}", fields, channels.JOINTS)
         _join_group(entry, draft.drives[-1] if rows[joint_name] > min(rows.values()) else {})
         draft.drives.append(entry)
-        draft.drive_states.append({"load_sign": 1.0, "temperature": _start_temperature(drive.motor)})
+        draft.drive_states.append(
+            {"load_sign": 1.0} | dict.fromkeys(_TEMPERATURES, _start_temperature(drive.motor))
+        )
         if transmission.partner is not None:
             first, second = sorted((entry["body"], entry["partner"]))
             draft.bodies[first]["paired_child"] = second
     return set(found)
 
 
+def _warn_of_judder(place: Place) -> None:
+    message = (
+        "This self-locking gear will judder as it lowers its load, which has more inertia than the rotor."
+    )
+    place.warn("gear", f"{message} A rigid gear then has no finite peak torque: simulate its stiffness.")
+
+
 def _join_group(entry: Entry, before: Entry) -> None:
     """Neighbours whose loops tick alike are run together, when the last of them is reached."""
-    timing = ("mode", "period", "position_ticks", "velocity_ticks")
+    timing = ("mode", "period", "position_ticks", "velocity_ticks", "measures")
     entry["ends_group"] = 1
     if all(entry.get(key) == before.get(key) for key in timing) and before["ends_group"] < GROUP:
         entry["ends_group"], before["ends_group"] = before["ends_group"] + 1, 0
@@ -78,13 +104,17 @@ def _linkage(transmission: Transmission, skeleton: Skeleton, rows: Mapping[str, 
     entry: Entry = {"body": skeleton.joints[own][0], "factors": transmission.factors}
     entry |= {"partner": skeleton.joints[partner.name if partner else own][0]}
     entry |= {"pair": rows[partner.name] if partner else -1}
-    if isinstance(screw := transmission.linkage, Screw):
-        before, beyond = (skeleton.mounts[link] for link in transmission.end_links)
-        entry |= {"base_body": before.body, "screw_base": before.body_from_link.apply(screw.base)}
-        entry |= {"tip_body": beyond.body, "screw_tip": beyond.body_from_link.apply(screw.tip)}
-        entry |= {"is_screw": True, "turn_per_length": math.tau / screw.lead}
-        entry |= {"zero_length": transmission.length(0.0, 0.0)}
-    return entry
+    if not isinstance(linkage := transmission.linkage, Screw | Crank):
+        return entry
+    before, beyond = (skeleton.mounts[link] for link in transmission.end_links)
+    entry |= {"base_body": before.body, "base_point": before.body_from_link.apply(linkage.base)}
+    entry |= {"tip_body": beyond.body, "tip_point": beyond.body_from_link.apply(linkage.tip)}
+    if isinstance(linkage, Screw):
+        entry |= {"is_screw": True, "turn_per_length": math.tau / linkage.lead}
+        return entry | {"zero_length": transmission.length(0.0, 0.0)}
+    entry |= {"is_crank": True, "crank_axes": before.body_from_link.rotate(transmission.crank_axes)}
+    entry |= {"crank_lengths": (linkage.crank, linkage.rod), "crank_side": transmission.crank_side}
+    return entry | {"crank_zero": transmission.crank_zero}
 
 
 def _control(drive: Drive, joint: Joint, scale: float) -> Entry:
@@ -97,11 +127,13 @@ def _gear(gear: Gear, motor: Motor | None, load: float) -> Entry:
     friction, motor = gear.friction or GearFriction(), motor or Motor()
     inertia = gear.ratio**2 * (gear.inertia + motor.inertia)
     own = gear.ratio * (motor.torque_constant or 0.0) * motor.no_load_current
+    own_viscous = gear.ratio**2 * motor.viscous
     breakaway = own + (friction.stribeck.breakaway if friction.stribeck else friction.coulomb)
     return (
         {"ratio": gear.ratio, "inertia": inertia, "holding_inertia": _HOLDING * (inertia + load)}
         | {"coulomb": own + friction.coulomb, "breakaway": breakaway, "load": friction.load}
-        | {"viscous": friction.viscous, "load_viscous": friction.load_viscous}
+        | {"viscous": own_viscous + friction.viscous, "load_viscous": friction.load_viscous}
+        | {"own_friction": (own, own_viscous)}
         | {"stribeck_speed": friction.stribeck.speed if friction.stribeck else 1.0}
         | {"has_friction": breakaway > 0 or friction.load > 0}
     )
@@ -126,12 +158,31 @@ def _motor(motor: Motor, ratio: float, max_torque: float) -> Entry:
     entry |= {"torque_constant": k, "max_voltage": motor.max_voltage or math.inf}
     entry |= {"max_torque": min(max_torque, k * (motor.max_current or math.inf))}
     if winding := motor.winding:
-        assert winding.thermal_resistance is not None and winding.time_constant is not None
         rise = motor.resistance * winding.coefficient
         entry |= {"resistance": motor.resistance - rise * RATED_TEMPERATURE, "resistance_rise": rise}
-        entry |= {"heating": winding.thermal_resistance / winding.time_constant}
-        entry |= {"cooling": 1 / winding.thermal_resistance, "ambient": winding.ambient}
+        entry["ambient"] = winding.ambient
+        for part, mass in zip(("", "housing_"), winding.masses, strict=False):
+            entry |= {f"{part}heating": 1 / mass.capacity, f"{part}cooling": 1 / mass.resistance}
     return entry
+
+
+def _encoders(scene: Scene, robot: str, joint: str, drive: Drive, scale: float) -> Entry:
+    """What the loops read, moved to the gear's output."""
+    assert drive.loops is not None
+    setup, ratio = scene.robots[robot], drive.gear.ratio if drive.gear else 1.0
+    entry: Entry = {}
+    for loop, name in loop_encoders(setup, joint, drive).items():
+        encoder = setup.encoders[name]
+        factor = 1 / ratio if encoder.side == "motor" else scale
+        if encoder.resolution:
+            entry[f"{loop}_count"] = (factor * encoder.resolution, 1 / (factor * encoder.resolution))
+        if loop == "position":
+            entry["encoder_offset"] = factor * encoder_offset(encoder, Draws(scene.seed, robot, name), joint)
+    velocity = drive.loops.velocity
+    entry["velocity_filter"] = -math.expm1(-math.tau * (velocity.filter or math.inf) / velocity.rate)
+    return entry | {
+        "measures": bool(entry.get("position_count") or entry.get("velocity_count") or velocity.filter)
+    }
 
 
 def _start_temperature(motor: Motor | None) -> float:

@@ -2,6 +2,9 @@
 
 At rest the sign is anything in [−1, 1]. A gear that sticks is then given an enormous inertia, under the
 friction that held it a step ago: it gives by picoradians when its load changes, and never creeps.
+
+With μ ≥ 1 the gear locks itself. While it lowers a load, eliminating T_l would give the rotor a negative
+inertia, so there the friction is taken from the last known load.
 """
 
 import math
@@ -28,8 +31,11 @@ def passed_on(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick
     dry = drive.coulomb
     if drive.breakaway > dry:
         dry += (drive.breakaway - dry) * math.exp(-min((memory.speed / drive.stribeck_speed) ** 2, 50.0))
-    impulse, inertia = impulse + here.viscous[0] - kick * dry * memory.direction, inertia + here.viscous[1]
-    efficiency = 1.0 / (1.0 + drive.load * memory.direction * memory.load_sign)
+    dry, growth = kick * (dry + memory.brake), drive.load * memory.direction * memory.load_sign
+    if drive.load >= 1.0 and growth < 0.0:
+        dry, growth = dry + drive.load * here.load_guess, 0.0
+    impulse, inertia = impulse + here.viscous[0] - dry * memory.direction, inertia + here.viscous[1]
+    efficiency = 1.0 / (1.0 + growth)
     return (efficiency * impulse, efficiency * inertia)
 
 
@@ -41,7 +47,8 @@ def friction_impulse(drive: Drive, here: DriveWork) -> float:
 @inline
 def next_direction(drive: Drive, memory: DriveState, here: DriveWork, kick: float) -> float:
     """For a gear whose modes cycle, it is the friction's share. See `relaxation.py`."""
-    speed, most = memory.speed + here.change, kick * drive.breakaway + drive.load * abs(here.load_impulse)
+    speed = memory.speed + here.change
+    most = kick * (drive.breakaway + memory.brake) + drive.load * abs(here.load_impulse)
     if is_relaxed(here.starts) and most > 0.0:
         share, here.gain = relaxed(memory.direction, speed * here.moved_inertia / most, here.gain)
         return share if share != 0.0 else _NO_SHARE

@@ -1,5 +1,7 @@
 """Straight pieces of a law."""
 
+from numpy import rint
+
 from tarsus.engine.drives.tables import Line
 from tarsus.engine.jit import inline
 
@@ -12,3 +14,9 @@ def value_at(line: Line, change: float) -> float:
 @inline
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
+
+
+@inline
+def count_error(angle: float, count: float) -> float:
+    """What an encoder reads, less the true angle."""
+    return float(rint(angle / count) * count - angle)

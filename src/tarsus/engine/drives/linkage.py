@@ -1,5 +1,6 @@
 """The output's angle is a function g(q) of one or two joints, and `factors` is its gradient G."""
 
+from tarsus.engine.drives.lines import count_error
 from tarsus.engine.drives.tables import VOLTAGE, Drive, DriveState, DriveWork
 from tarsus.engine.jit import inline
 from tarsus.engine.spatial import at_point
@@ -15,17 +16,22 @@ def place_linkage(state: State, work: Work, drive: Drive, memory: DriveState, he
     factors = drive.factors
     angle = factors[0] * own.q + factors[1] * other.q
     if drive.is_screw:
-        tip = offset_of(work.bodies[drive.tip_body], drive.screw_tip)
-        span = sub(tip, offset_of(work.bodies[drive.base_body], drive.screw_base))
+        tip = offset_of(work.bodies[drive.tip_body], drive.tip_point)
+        span = sub(tip, offset_of(work.bodies[drive.base_body], drive.base_point))
         length = norm(span)
         along = scale(span, drive.turn_per_length / length)
         angle = drive.turn_per_length * (length - drive.zero_length)
         second = factors[1] * dot(along, at_point(work.bodies[drive.partner].axis, tip))
         factors = (dot(along, at_point(work.bodies[drive.body].axis, tip)), second)
+    elif drive.is_crank:  # `crank.py` has placed it
+        angle, factors = here.output_angle, here.factors
     clock = state.clock[0]
     if clock.substep == 0:
         memory.angle, memory.factors = angle + memory.start_twist, factors
-        memory.speed = memory.output_speed = factors[0] * own.v + factors[1] * other.v
+        speed = factors[0] * own.v + factors[1] * other.v
+        memory.speed, memory.output_speed, memory.measured_speed = speed, speed, speed
+        if drive.velocity_count[0] > 0.0:
+            memory.count_error = count_error(memory.angle, drive.velocity_count[0])
         memory.direction = 0.0 if memory.speed == 0.0 else 1.0 if memory.speed > 0.0 else -1.0
     # The next velocities belong to the middle of the next step, and so must the factors: this is Ġ v.
     lead, last = 0.5 * clock.ahead / max(clock.behind, 1e-30), memory.factors
@@ -36,6 +42,8 @@ def place_linkage(state: State, work: Work, drive: Drive, memory: DriveState, he
     here.target_speed = factors[0] * own.target_velocity + factors[1] * other.target_velocity
     if not drive.is_elastic:
         memory.angle = angle
+    here.sensing_error = (memory.angle - angle if drive.reads_joint else 0.0) - drive.encoder_offset
+    here.target += here.sensing_error
 
 
 @inline

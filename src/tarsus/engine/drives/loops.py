@@ -4,10 +4,15 @@ Every tick within the kick is simulated, with the rotor's speed changing evenly.
 step is about to find, so each quantity carries its derivative by it, and the motor's impulse comes out as
 a straight line like any other. The loops thus keep their true rates and lags at any length of step.
 Four drives run side by side, in the processor's lanes.
+
+An encoder's counts are taken along the guessed motion. Their rounding error is added to what a loop reads,
+and has no derivative.
 """
 
 import math
 from typing import NamedTuple
+
+from numpy import rint
 
 from tarsus.engine.drives.duals import Duals, fixed, less, limited, mix, winds_up
 from tarsus.engine.drives.lines import clip, value_at
@@ -36,9 +41,12 @@ class _Given(NamedTuple):
     guess: Lanes
     feedforward: Lanes
     velocity_gains: tuple[Lanes, Lanes]  # proportional and integral
-    max_torque: Lanes
+    torque_range: tuple[Lanes, Lanes]  # its centre, and half its width
     current_gains: tuple[Lanes, Lanes]
     max_voltage: Lanes
+    angle: Lanes  # at the clock's time
+    velocity_count: tuple[Lanes, Lanes]
+    velocity_filter: Lanes
 
 
 @kernel
@@ -54,15 +62,28 @@ def run_loops(model: Model, state: State, work: Work, first: int, end: int) -> N
     period, wait, zero = lead.period / kick, state.drives[first].next_tick / kick, current[1]
     lags = kick * given.resistance / where(drive.inductance > 0.0, drive.inductance, _NO_INDUCTANCE)
     opening, whole, rest, count = _spans(lags, period if wait <= _SAME_TIME else wait, period)
+    measured, count_error = fixed(memory.measured_speed), memory.count_error
+    start, per_kick, velocity_rate = 0.5 * dt - kick, 1.0 / kick, 1.0 / (lead.velocity_ticks * lead.period)
+    # A difference of counts gives the speed of half a tick ago.
+    lag = where(given.velocity_count[0] > 0.0, 0.5 * per_kick / velocity_rate * given.guess, 0.0)
     means, share = (fixed(zero), zero, zero, zero), 0.0
     for number in range(count):
         if number > 0 or wait <= _SAME_TIME:
             speed = _speed_at(given, share)
+            time = start + share * kick
+            turned = time * (0.5 * time - start) * per_kick
             if to_position == 0:
-                speed_command = _position_loop(drive, memory, here, lead.mode, share, dt, kick)
+                speed_command = _position_loop(drive, here, lead, _angle_at(given, time, turned), time)
                 to_position = lead.position_ticks
             if to_velocity == 0:
-                error = fixed(zero) if lead.mode == TORQUE else less(speed_command, speed)
+                if lead.measures:
+                    last, angle = count_error, _angle_at(given, time, turned)[0]
+                    count_error = _count_error(angle, given.velocity_count)
+                    read = (speed[0] - lag + (count_error - last) * velocity_rate, speed[1])
+                    measured = mix(measured, less(read, measured), given.velocity_filter)
+                else:
+                    measured = speed
+                error = fixed(zero) if lead.mode == TORQUE else less(speed_command, measured)
                 current_command, torque_integral = _velocity_loop(given, torque_integral, error, voltage)
                 to_velocity = lead.velocity_ticks
             error = less(current_command, current)
@@ -75,6 +96,7 @@ def run_loops(model: Model, state: State, work: Work, first: int, end: int) -> N
     _put_means(drive, here, means, kick)
     here.next_outer, here.next_current = (speed_command, torque_integral, current_command), current
     here.next_voltage_integral, here.next_voltage_command = voltage_integral, voltage
+    here.next_measured_speed, here.next_count_error = measured, count_error
     ticks = count if wait <= _SAME_TIME else count - 1
     for index in range(first, end):
         work.drives[index].next_tick = (wait + ticks * period - 1.0) * kick
@@ -90,9 +112,12 @@ def _gathered(drive: Group, memory: Group, here: Group) -> _Given:
         here.speed_guess,
         here.feedforward,
         (drive.kd, drive.velocity_integral_gain),
-        drive.max_torque,
+        here.torque_range,
         (drive.current_gain, drive.current_integral_gain),
-        drive.max_voltage,
+        here.max_voltage,
+        memory.angle,
+        drive.velocity_count,
+        drive.velocity_filter,
     )
 
 
@@ -126,16 +151,27 @@ def _span(lags: Lanes, share: float) -> Span:
 
 
 @inline
-def _position_loop(
-    drive: Group, memory: Group, here: Group, mode: int, share: float, dt: float, kick: float
-) -> Duals:
+def _angle_at(given: _Given, time: float, turned: float) -> Duals:
+    """At a time from the clock's. `turned` is the angle per change of speed over the kick."""
+    return given.angle + time * given.speed + turned * given.guess, lanes((turned, turned, turned, turned))
+
+
+@inline
+def _count_error(angle: Lanes, count: tuple[Lanes, Lanes]) -> Lanes:
+    """What the encoders read, less the true angles. `count` is one count and its inverse, or two zeros."""
+    counts = angle * count[1]
+    error: Lanes = (rint(counts) - counts) * count[0]
+    return error
+
+
+@inline
+def _position_loop(drive: Group, here: Group, lead: Drive, angle: Duals, time: float) -> Duals:
     command = fixed(here.target_speed)
-    if mode == POSITION:
-        start = 0.5 * dt - kick  # of the kick, from the clock's time
-        time = start + share * kick
-        turned = time * (0.5 * time - start) / kick  # per change of speed
-        error = here.target - memory.angle + time * (command[0] - memory.speed) - turned * here.speed_guess
-        command = mix(command, (error, command[1] - turned), drive.position_gain)
+    if lead.mode == POSITION:
+        error = here.target + time * command[0] - angle[0]
+        if lead.measures:
+            error = error - _count_error(angle[0] - here.sensing_error, drive.position_count)
+        command = mix(command, (error, command[1] - angle[1]), drive.position_gain)
     return limited(command, drive.max_speed)
 
 
@@ -143,9 +179,12 @@ def _position_loop(
 def _velocity_loop(given: _Given, integral: Duals, error: Duals, voltage: Duals) -> tuple[Duals, Duals]:
     """Gives the current that it commands, and its new integral."""
     gain, integral_gain = given.velocity_gains
-    torque = limited(mix((given.feedforward + integral[0], integral[1]), error, gain), given.max_torque)
-    rests = winds_up(torque, given.max_torque, error) | winds_up(voltage, given.max_voltage, error)
-    return (torque[0] / given.k, torque[1] / given.k), mix(integral, error, where(rests, 0.0, integral_gain))
+    center, reach = given.torque_range
+    wanted = mix((given.feedforward - center + integral[0], integral[1]), error, gain)
+    torque = limited(wanted, reach)
+    rests = winds_up(wanted, reach, error) | winds_up(voltage, given.max_voltage, error)
+    current = ((torque[0] + center) / given.k, torque[1] / given.k)
+    return current, mix(integral, error, where(rests, 0.0, integral_gain))
 
 
 @inline
@@ -191,7 +230,7 @@ def _put_means(drive: Group, here: Group, means: Means, kick: float) -> None:
 @inline
 def guess_was_poor(drive: Drive, here: DriveWork) -> bool:
     """Whether the loops might have met their limits at other ticks than they did."""
-    most = min(drive.max_torque, drive.torque_constant * drive.max_voltage / here.resistance)
+    most = min(drive.max_torque, drive.torque_constant * here.max_voltage / here.resistance)
     return drive.kd * abs(here.change - here.speed_guess) > _POOR_GUESS * most
 
 
@@ -202,16 +241,20 @@ def accept_loops(drive: Drive, memory: DriveState, here: DriveWork, kick: float)
     mean_current, mean_voltage, power, square = here.means
     memory.next_tick, memory.countdowns = here.next_tick, here.next_countdowns
     memory.current = _corrected(here.next_current, error)
+    memory.measured_speed, memory.count_error = (
+        _corrected(here.next_measured_speed, error),
+        here.next_count_error,
+    )
     memory.speed_command = _corrected(here.next_outer[0], error)
     memory.torque_integral = _corrected(here.next_outer[1], error)
     memory.current_command = clip(_corrected(here.next_outer[2], error), drive.max_torque / k)
     memory.voltage_integral = _corrected(here.next_voltage_integral, error)
-    memory.voltage_command = clip(_corrected(here.next_voltage_command, error), drive.max_voltage)
+    memory.voltage_command = clip(_corrected(here.next_voltage_command, error), here.max_voltage)
     # The winding's equation says what the guess's error changes in the means.
     here.current = value_at(here.wanted, here.change) / (kick * k)
     more = here.current - mean_current
     more_voltage = here.resistance * more + (0.5 * k + drive.inductance * here.next_current[1] / kick) * error
-    here.voltage = clip(mean_voltage + more_voltage, drive.max_voltage)
+    here.voltage = clip(mean_voltage + more_voltage, here.max_voltage)
     supplied = power + mean_voltage * more + more_voltage * here.current
     return kick * supplied, kick * here.resistance * (square + more * (mean_current + here.current))
 

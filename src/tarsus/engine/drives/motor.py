@@ -22,7 +22,7 @@ from tarsus.engine.trapezoid import implicit_share, spring_share
 
 
 @inline
-def _decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float, float]:
+def decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float, float]:
     """How much of a change in current is still to come after some time: at its end, and on average."""
     if drive.inductance == 0.0:
         return 0.0, 0.0
@@ -33,7 +33,7 @@ def _decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float
 
 @inline
 def open_winding(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> None:
-    decay, mean_decay = _decay_over(drive, here.resistance, dt)
+    decay, mean_decay = decay_over(drive, here.resistance, dt)
     if kick < dt:  # a controlled current is there from the start; one from a voltage has yet to rise
         decay = mean_decay = 1.0 if drive.mode == VOLTAGE and drive.inductance > 0.0 else 0.0
     k = drive.torque_constant
@@ -56,7 +56,7 @@ def _at_voltage(drive: Drive, here: DriveWork, voltage: float, kick: float) -> L
 @inline
 def wanted_impulse(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> Line:
     if drive.mode == VOLTAGE:
-        return _at_voltage(drive, here, clip(here.feedforward, drive.max_voltage), kick)
+        return _at_voltage(drive, here, clip(here.feedforward, here.max_voltage), kick)
     torque = drive.kp * (here.target - memory.angle) + drive.kd * (here.target_speed - memory.speed)
     added = (
         kick * drive.kd * implicit_share(dt * drive.kd, here.moved_inertia)
@@ -70,19 +70,20 @@ def motor_impulse(drive: Drive, here: DriveWork, limit: int, kick: float) -> Lin
     if limit == UNLIMITED:
         return here.wanted
     if abs(limit) == CURRENT_LIMIT:
-        return (kick * math.copysign(drive.max_torque, limit), 0.0)
-    return _at_voltage(drive, here, math.copysign(drive.max_voltage, limit), kick)
+        return here.highest if limit > 0 else here.lowest
+    return _at_voltage(drive, here, math.copysign(here.max_voltage, limit), kick)
 
 
 @inline
 def next_limit(drive: Drive, memory: DriveState, here: DriveWork, kick: float) -> int:
     """The limit that binds at the solution. The way from one sign to the other leads through no limit."""
     impulse, limit = value_at(here.wanted, here.change), UNLIMITED
-    if abs(impulse) > kick * drive.max_torque:
-        impulse, limit = clip(impulse, kick * drive.max_torque), (1 if impulse > 0.0 else -1) * CURRENT_LIMIT
-    if drive.max_voltage < math.inf:
+    highest, lowest = value_at(here.highest, here.change), value_at(here.lowest, here.change)
+    if impulse > highest or impulse < lowest:
+        impulse, limit = min(max(impulse, lowest), highest), (1 if impulse > highest else -1) * CURRENT_LIMIT
+    if here.max_voltage < math.inf:
         idle = value_at(here.idle, here.change)
-        reach = _at_voltage(drive, here, drive.max_voltage, kick)[0] - here.idle[0]
+        reach = _at_voltage(drive, here, here.max_voltage, kick)[0] - here.idle[0]
         if abs(impulse - idle) > reach:
             impulse, limit = idle + clip(impulse - idle, reach), (1 if impulse > idle else -1) * VOLTAGE_LIMIT
     if abs(impulse - value_at(here.motor, here.change)) <= 1e-9 * abs(impulse):
@@ -99,7 +100,7 @@ def accept_winding(drive: Drive, memory: DriveState, here: DriveWork, kick: floa
     if decay < 1.0:
         voltage = emf + resistance * (current - decay * memory.current) / (1.0 - decay)
     else:
-        voltage = clip(here.feedforward, drive.max_voltage)
+        voltage = clip(here.feedforward, here.max_voltage)
     settled = (voltage - emf) / resistance
     fading = memory.current - settled
     mean_square = settled * (settled + 2.0 * fading * mean_decay) + 0.5 * fading**2 * mean_decay * (
@@ -111,7 +112,19 @@ def accept_winding(drive: Drive, memory: DriveState, here: DriveWork, kick: floa
 
 
 @inline
-def warm_winding(drive: Drive, memory: DriveState, heat: float, kick: float) -> None:
-    """Implicit Euler."""
-    gained = drive.heating * (heat + kick * drive.cooling * drive.ambient)
-    memory.temperature = (memory.temperature + gained) / (1.0 + kick * drive.heating * drive.cooling)
+def warm_winding(drive: Drive, memory: DriveState, heat: float, speed: float, kick: float) -> None:
+    """One step of implicit Euler for the winding, and for the housing if that has a thermal mass.
+
+    The copper loss `heat` goes into the winding, and the motor's own friction into the housing.
+    """
+    inner, winding, outside = kick * drive.cooling, memory.temperature + drive.heating * heat, drive.ambient
+    kept = 1.0 / (1.0 + drive.heating * inner)
+    if drive.housing_heating > 0.0:
+        friction = kick * abs(speed) * (drive.own_friction[0] + drive.own_friction[1] * abs(speed))
+        outer = kick * drive.housing_cooling
+        gained = drive.housing_heating * (friction + inner * kept * winding + outer * drive.ambient)
+        outside = (memory.housing_temperature + gained) / (
+            1.0 + drive.housing_heating * (inner * kept + outer)
+        )
+        memory.housing_temperature = outside
+    memory.temperature = kept * (winding + drive.heating * inner * outside)

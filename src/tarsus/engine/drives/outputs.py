@@ -1,8 +1,10 @@
-"""A drive's channels, and the energy that the drives hold."""
+"""The channels of the drives and the battery, and the energy that the drives hold."""
 
+from tarsus.engine.drives.lines import value_at
+from tarsus.engine.drives.tables import Drive, DriveState, DriveWork
 from tarsus.engine.jit import inline
 from tarsus.engine.model_tables import Model, Tree
-from tarsus.engine.state_tables import State
+from tarsus.engine.state_tables import State, TreeState
 from tarsus.engine.vectors import Vec3
 from tarsus.engine.work_tables import Work
 from tarsus.engine.writing import put_vector
@@ -20,6 +22,34 @@ def write_drives(model: Model, state: State, work: Work, tree: Tree, past: float
             column += 1
         if drive.has_motor:
             put_vector(row, column, (here.current, here.voltage, memory.temperature))
+            column += 3
+        if drive.housing_heating > 0.0:
+            row[column] = memory.housing_temperature
+            column += 1
+        if drive.curve[1] > drive.curve[0]:
+            row[column] = _curve_usage(model, state, drive, memory, here)
+            column += 1
+        if drive.brake_torque > 0.0:
+            row[column] = memory.brake / drive.brake_torque
+
+
+@inline
+def _curve_usage(model: Model, state: State, drive: Drive, memory: DriveState, here: DriveWork) -> float:
+    """1 on the torque-speed curve, less the torque in reserve as a share of the peak torque."""
+    impulse = value_at(here.motor, here.change)
+    reserve = min(value_at(here.highest, here.change) - impulse, impulse - value_at(here.lowest, here.change))
+    peak = state.clock[0].kick * model.numbers[drive.curve[0] + 1].value
+    return 0.0 if memory.is_off else 1.0 - reserve / peak
+
+
+@inline
+def write_battery(model: Model, tree: Tree, account: TreeState, past: float, row: Array) -> None:
+    put_vector(row, tree.battery_column, account.battery_reading)
+    for index in range(5):
+        row[tree.battery_column + 3 + index] = (
+            account.battery_total[index] - past * account.battery_last[index]
+        )
+    row[tree.battery_column + 7] += model.batteries[tree.battery].start_charge
 
 
 @inline

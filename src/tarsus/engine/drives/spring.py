@@ -21,7 +21,7 @@ def _beyond_knots(drive: Drive, twist: float) -> Vec3:
 
 
 @inline
-def _torque(drive: Drive, twist: float) -> float:
+def torque_at(drive: Drive, twist: float) -> float:
     return math.copysign(dot(drive.rises, _beyond_knots(drive, twist)), twist)
 
 
@@ -58,10 +58,10 @@ def spring_impulse(
 ) -> Line:
     """Linearised about a change in the twist's rate. It rises with that change, so line[1] ≤ 0."""
     before, after = _half_step_twists(memory, here, change, dt, kick)
-    torque, slope = _torque(drive, 0.5 * (before + after)), 0.5 * _stiffness(drive, after)
+    torque, slope = torque_at(drive, 0.5 * (before + after)), 0.5 * _stiffness(drive, after)
     if abs(after - before) > 1e-6 * abs(after):
         torque = (_energy(drive, after) - _energy(drive, before)) / (after - before)
-        slope = max((_torque(drive, after) - torque) / (after - before), 0.0)
+        slope = max((torque_at(drive, after) - torque) / (after - before), 0.0)
     rise = kick * slope * _lead(dt, kick)
     return (kick * torque - rise * change, -rise)
 

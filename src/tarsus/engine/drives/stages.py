@@ -2,9 +2,10 @@
 
 import math
 
+from tarsus.engine.calls import call
 from tarsus.engine.drives import gear, linkage, loops, motor, spring
 from tarsus.engine.drives.lines import value_at
-from tarsus.engine.drives.tables import UNLIMITED, Drive, DriveWork
+from tarsus.engine.drives.tables import PLACE_CRANKS, SET_LIMITS, UNLIMITED, Drive, DriveWork
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.joints import GAVE_UP, REVISED, SETTLED
 from tarsus.engine.model_tables import Model, Tree
@@ -17,6 +18,8 @@ from tarsus.engine.work_tables import Work
 def open_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
     """All that does not depend on which piece of its law a drive is on."""
     clock, dt = state.clock[0], state.clock[0].ahead
+    if tree.has_cranks:
+        call(tree.options_address, (model, state, work, tree.number, PLACE_CRANKS))
     for index in range(tree.drives[0], tree.drives[1]):
         memory = state.drives[index]
         memory.angle += clock.behind * memory.speed + clock.shift * memory.acceleration
@@ -29,13 +32,23 @@ def open_drives(model: Model, state: State, work: Work, tree: Tree) -> None:
         load = state.bodies[drive.body].inertia / (here.factors[0] ** 2 + here.factors[1] ** 2)
         here.moved_inertia = drive.inertia if drive.is_elastic else drive.inertia + load
         here.lighter_inertia = min(drive.inertia, load)
+        here.max_voltage, here.torque_range = drive.max_voltage, (0.0, drive.max_torque)
+        here.highest, here.lowest = (
+            (clock.kick * drive.max_torque, 0.0),
+            (-clock.kick * drive.max_torque, 0.0),
+        )
+        here.load_guess = clock.kick * abs(memory.load_torque)
+        if drive.has_motor and not drive.has_loops:
+            motor.open_winding(drive, memory, here, clock.kick if clock.substep > 0 else dt, clock.kick)
+    if tree.options_address != 0:
+        call(tree.options_address, (model, state, work, tree.number, SET_LIMITS))
+    for index in range(tree.drives[0], tree.drives[1]):
+        drive, memory, here = model.drives[index], state.drives[index], work.drives[index]
         if drive.has_loops:
             here.speed_guess = clock.kick * memory.acceleration
             if drive.ends_group > 0:
                 loops.run_loops(model, state, work, index + 1 - drive.ends_group, index + 1)
             continue
-        if drive.has_motor:
-            motor.open_winding(drive, memory, here, clock.kick if clock.substep > 0 else dt, clock.kick)
         here.wanted = motor.wanted_impulse(drive, memory, here, dt, clock.kick)
 
 
@@ -88,7 +101,7 @@ def revise_drives(model: Model, state: State, work: Work, tree: Tree, cautious: 
         elif _relinearise(model, state, work, index) or releases:
             here.starts += direction != memory.direction and (cautious or here.starts == 0)
             memory.limit, memory.direction = limit, direction
-            memory.load_sign = math.copysign(1.0, here.load_impulse)
+            memory.load_sign, here.load_guess = math.copysign(1.0, here.load_impulse), abs(here.load_impulse)
             here.revisions += 1
             revised, released = True, released or releases
     return REVISED if revised else GAVE_UP if refused else SETTLED
@@ -136,7 +149,7 @@ def accept_drives(model: Model, state: State, work: Work, tree: Tree) -> tuple[f
                 given, heat = loops.accept_loops(drive, memory, here, kick)
             else:
                 given, heat = motor.accept_winding(drive, memory, here, kick)
-            motor.warm_winding(drive, memory, heat, kick)
+            motor.warm_winding(drive, memory, heat, mean_speed, kick)
             supplied, copper = supplied + given, copper + heat
         else:
             ideal += value_at(here.motor, here.change) * mean_speed
@@ -146,6 +159,9 @@ def accept_drives(model: Model, state: State, work: Work, tree: Tree) -> tuple[f
         work.bodies[drive.partner].torque += here.factors[1] * memory.load_torque
         memory.speed += here.change
         memory.direction = memory.direction if abs(memory.direction) == 1.0 else 0.0
-        memory.output_speed += here.output_change
+        memory.output_speed, memory.output_acceleration = (
+            memory.output_speed + here.output_change,
+            here.output_change / kick,
+        )
         memory.acceleration, memory.factors = here.change / kick, here.factors
     return ideal, supplied, copper, lost

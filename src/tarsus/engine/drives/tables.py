@@ -11,6 +11,8 @@ Outer = tuple[Dual, Dual, Dual]  # the speed command, the velocity loop's integr
 POSITION, VELOCITY, TORQUE, VOLTAGE = range(4)
 # DriveState.limit, with the sign of the torque
 UNLIMITED, CURRENT_LIMIT, VOLTAGE_LIMIT = range(3)
+# The stages of `options.run_options`
+PLACE_CRANKS, SET_LIMITS, DRAW_POWER = range(3)
 
 
 class Drive(Row):
@@ -19,19 +21,33 @@ class Drive(Row):
     partner: int  # the second body that it moves, or its own if there is none
     pair: int  # that body's drive, or −1
     is_screw: bool
-    factors: tuple[float, float]  # of its own joint and the partner; for a screw, 1 if it spans that joint
+    is_crank: bool
+    factors: tuple[float, float]  # of its own joint and the partner; for a screw or rod, 1 if it spans it
     base_body: int
-    screw_base: Vec3
+    base_point: Vec3  # a screw's end, or the centre of a crank's circle
     tip_body: int
-    screw_tip: Vec3
+    tip_point: Vec3
     turn_per_length: float
     zero_length: float  # with both joints at zero
+    crank_axes: tuple[Vec3, Vec3]  # in the base body, of the circle's plane
+    crank_lengths: tuple[float, float]  # of the crank and the rod
+    crank_side: float  # ±1: which of the two ways it is assembled in
+    crank_zero: float  # its angle from the first axis where the output's angle is zero
     # Control
     mode: int
     kp: float
     kd: float
     max_torque: float  # from the current's limit or the servo's
+    reads_joint: bool  # its position comes from the joint's side of the gear
+    encoder_offset: float
+    has_torque_loop: bool  # then kp and kd are that loop's, as gains on the twist
+    outer_gains: tuple[float, float]  # the servo's, which commands the torque loop
+    torque_gains: tuple[float, float]  # proportional, and integral per second
     has_loops: bool
+    measures: bool  # whether its loops count or filter what they read
+    position_count: tuple[float, float]  # one count of the encoder that this loop reads and its inverse, or 0
+    velocity_count: tuple[float, float]
+    velocity_filter: float  # the share of a step in speed that the filter covers in a tick
     ends_group: int  # of so many drives whose loops tick alike, or 0
     period: float  # of the current loop
     position_ticks: int  # of the current loop, for each tick of this one
@@ -48,8 +64,13 @@ class Drive(Row):
     inductance: float
     torque_constant: float
     max_voltage: float
-    heating: float  # kelvin per joule
-    cooling: float  # watts per kelvin
+    curve: tuple[int, int]  # in `Model.numbers`: pairs of a speed and the most torque at it
+    curve_voltage: float  # at which the curve holds
+    heating: float  # of the winding, in kelvin per joule
+    cooling: float  # to the housing, or without one to the air, in watts per kelvin
+    housing_heating: float  # 0 with one thermal mass
+    housing_cooling: float
+    own_friction: tuple[float, float]  # the motor's dry and viscous parts of the gear's friction
     ambient: float
     # Gear
     ratio: float
@@ -66,7 +87,21 @@ class Drive(Row):
     knots: Vec3  # the twists at which the stiffness rises; the first is half the backlash
     rises: Vec3
     damping: float
+    # Brake
+    brake_torque: float
+    brake_delays: tuple[float, float]  # before it engages at rest, and before it has let go
+    brake_times: tuple[int, int]  # in `Model.numbers`: pairs of times between which it is engaged
+    brake_power: float  # of its coil, while it is released
     column: int
+
+
+class Battery(Row):
+    voltages: tuple[int, int]  # in `Model.numbers`: pairs of a charge and the open-circuit voltage at it
+    resistance: float
+    capacity: float  # infinite for a power supply
+    start_charge: float
+    max_charge_current: float
+    idle_power: float
 
 
 class DriveState(Row):
@@ -76,6 +111,7 @@ class DriveState(Row):
     output_speed: float
     factors: tuple[float, float]
     acceleration: float  # of the rotor, over the last kick
+    output_acceleration: float
     limit: int
     direction: float  # ±1 while the gear slides, 0 while it sticks
     load_sign: float
@@ -83,7 +119,16 @@ class DriveState(Row):
     friction_torque: float
     current: float  # at the clock's time; with loops, half a step later
     temperature: float
+    housing_temperature: float
+    brake: float  # the torque that the brake can hold now
+    is_off: bool  # the motor gives no torque, as the brake is engaged
+    resting: float  # for how long the command has asked for rest
+    releasing: float  # for how much longer the brake drags
+    last_targets: tuple[float, float]  # of its joint and the partner
+    torque_error_integral: float
     # The loops
+    measured_speed: float  # after the filter
+    count_error: float  # the counted angle less the true one, at the velocity loop's last tick
     next_tick: float  # of the current loop, from the end of the kick
     countdowns: tuple[int, int]  # its ticks before the position and the velocity loop's next
     speed_command: float
@@ -100,6 +145,12 @@ class DriveWork(Row):
     target: float
     target_speed: float
     feedforward: float  # a torque, or in voltage mode a voltage
+    sensing_error: float  # the rotor's angle less the one that the controller reads, before counting
+    max_voltage: float
+    torque_range: tuple[float, float]  # for the loops: its centre and half its width
+    highest: Line  # the limits of the motor's impulse, without loops
+    lowest: Line
+    load_guess: float  # the size of the load's impulse, from which a self-locking gear takes its friction
     resistance: float
     decay: float  # the share of a change in current that is still to come after a step
     mean_decay: float  # its mean over the step
@@ -124,6 +175,8 @@ class DriveWork(Row):
     next_countdowns: tuple[int, int]
     next_outer: Outer
     next_current: Dual
+    next_measured_speed: Dual
+    next_count_error: float
     next_voltage_integral: Dual
     next_voltage_command: Dual
     means: tuple[float, float, float, float]  # of I, U, U I and I²

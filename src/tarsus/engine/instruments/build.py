@@ -7,7 +7,12 @@ import numpy as np
 from tarsus.engine import channels
 from tarsus.engine.channels import JOINTS, Layout
 from tarsus.engine.draft import Entry
-from tarsus.engine.instruments.calibration import Draws, imu_calibration, load_cell_calibration
+from tarsus.engine.instruments.calibration import (
+    Draws,
+    encoder_offset,
+    imu_calibration,
+    load_cell_calibration,
+)
 from tarsus.engine.instruments.tables import (
     ENCODERS,
     INERTIAL,
@@ -114,7 +119,7 @@ class _Builder:
             counter = {
                 "sources": [source.column for source in sources],
                 "ratio": 1.0 if is_simulated else ratio,
-                "offset": encoder.offset + encoder.offset_spread * draws.normal(joint, 1)[0],
+                "offset": encoder_offset(encoder, draws, joint),
                 "resolution": encoder.resolution or 0.0,
             }
             self.counters.append(counter | {"gain": 1.0})

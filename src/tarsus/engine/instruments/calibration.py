@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tarsus.engine.noise import noise_key
-from tarsus.model import Array, ForceTorque, Imu, Inertia, Pose, RobotSetup, Vector
+from tarsus.model import Array, Encoder, ForceTorque, Imu, Inertia, Pose, RobotSetup, Vector
 from tarsus.model.sensors import Accelerometer, ForceAxes, Gyroscope, InertialAxes, TorqueAxes
 
 Triad = Accelerometer | Gyroscope | ForceAxes | TorqueAxes
@@ -25,6 +25,11 @@ class Draws:
 
     def normal(self, purpose: str, *shape: int) -> Array:
         return np.random.Generator(np.random.PCG64(self.key(purpose))).standard_normal(shape)
+
+
+def encoder_offset(encoder: Encoder, draws: Draws, joint: str) -> float:
+    """What one joint's encoder reads at zero."""
+    return encoder.offset + encoder.offset_spread * float(draws.normal(joint, 1)[0])
 
 
 @dataclass(frozen=True)

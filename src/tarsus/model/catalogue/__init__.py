@@ -1,4 +1,4 @@
-"""The bundled motors and gears. Each entry names its source, and which of its figures are estimates."""
+"""The bundled actuators, motors and gears. Each entry names its source, and which figures are estimates."""
 
 import tomllib
 from dataclasses import dataclass
@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from tarsus.errors import suggest
+from tarsus.model.actuators import DatasheetActuator
 from tarsus.model.drive_place import Place
 from tarsus.model.drives import Gear, Motor
 
-Part = TypeVar("Part", Motor, Gear)
+Part = TypeVar("Part", Motor, Gear, DatasheetActuator)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Catalogue(Generic[Part]):
     def entry(self, name: str, place: Place) -> Entry[Part]:
         if found := self.find(name):
             return found
-        kind = self._kind.__name__.lower()
+        kind = self._file.removesuffix("s.toml")
         raise place.error("catalogue", f'The catalogue has no {kind} "{name}". {suggest(name, self.names)}')
 
     @cached_property
@@ -52,5 +53,6 @@ class Catalogue(Generic[Part]):
         return tomllib.loads(Path(__file__).with_name(self._file).read_text(encoding="utf-8"))
 
 
+ACTUATORS = Catalogue(DatasheetActuator, "actuators.toml")
 MOTORS = Catalogue(Motor, "motors.toml")
 GEARS = Catalogue(Gear, "gears.toml")

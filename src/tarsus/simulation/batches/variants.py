@@ -16,6 +16,7 @@ from tarsus.engine.places import tables_of
 from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats import with_overrides
 from tarsus.model import Array, Scene, check_references
+from tarsus.model.feedback import has_random_feedback
 from tarsus.model.reuse import Leftovers
 from tarsus.model.sight import imagers
 from tarsus.simulation.restoring import bytes_of
@@ -82,7 +83,7 @@ class Workshop:
         if list(parameters.items()) == list(like.parameters.items()):
             if seed == like.scene.seed or not like.is_random:
                 return like
-            if not _has_random_ground(like.scene):
+            if not (_has_random_ground(like.scene) or has_random_feedback(like.scene)):
                 return self._reseeded(like, like.scene.replace(seed=seed))
         runner = self._runner(parameters, seed)
         self._require_alike(runner)

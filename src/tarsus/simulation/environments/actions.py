@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from tarsus.engine.drives.build import torque_limit
 from tarsus.errors import TarsusError, suggest
 from tarsus.model import Array, Drive, Joint, Scene, matching
+from tarsus.model.actuator_figures import peak_torque
 from tarsus.simulation.arguments import positive
 from tarsus.simulation.commands import Commands
 
@@ -70,12 +71,14 @@ def _full_scale(mode: str, joint: Joint, drive: Drive) -> float:
     elif mode == "velocity":
         limit = joint.max_velocity
     else:
-        limit = drive.motor.max_voltage if drive.motor else None
+        limit = (drive.motor.max_voltage or drive.motor.nominal_voltage) if drive.motor else None
     return limit if limit and math.isfinite(limit) else _UNLIMITED
 
 
 def _stall_torque(drive: Drive) -> float:
     motor = drive.motor
+    if drive.actuator and not drive.linkage:
+        return peak_torque(drive.actuator)
     if not (motor and motor.max_current and motor.torque_constant) or drive.linkage:
         return math.inf
     return motor.max_current * motor.torque_constant * abs(drive.gear.ratio if drive.gear else 1.0)

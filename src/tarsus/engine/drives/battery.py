@@ -1,0 +1,132 @@
+"""A battery that all of a robot's drives share: V = E(charge) − R I, where V I is all the power drawn.
+
+A motor at its voltage limit draws less as V falls, and with several motors that feedback is too strong to
+lag by a step. So `bus_voltage` solves for V before the step, from the current that each motor will draw at
+its present speed. After the step, `draw_power` books the power that was really drawn.
+"""
+
+import math
+
+from tarsus.engine.drives.curve import look_up, most_torque
+from tarsus.engine.drives.lines import clip
+from tarsus.engine.drives.motor import decay_over
+from tarsus.engine.drives.tables import VOLTAGE, Battery, Drive, DriveState, DriveWork
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.state_tables import State, TreeState
+from tarsus.engine.work_tables import Work
+
+_TOLERANCE = 1e-6  # of the open-circuit voltage
+_ITERATIONS = 40
+_NEAR_COLLAPSE = 0.6  # of the open-circuit voltage. A battery gives its greatest power at a half.
+
+
+@inline
+def is_empty(battery: Battery, account: TreeState) -> bool:
+    return battery.capacity < math.inf and battery.start_charge + account.battery_total[4] <= 0.0
+
+
+@inline
+def _source(model: Model, battery: Battery, account: TreeState) -> tuple[float, float]:
+    """The open-circuit voltage, and the most current that may charge it."""
+    charge = battery.start_charge + account.battery_total[4]
+    accepted = battery.max_charge_current if charge < battery.capacity else 0.0
+    return look_up(model, battery.voltages, charge)[0], accepted
+
+
+@kernel
+def _idle_power(model: Model, state: State, tree: Tree) -> float:
+    power = model.batteries[tree.battery].idle_power
+    for index in range(tree.drives[0], tree.drives[1]):
+        power += 0.0 if state.drives[index].is_off else model.drives[index].brake_power
+    return power
+
+
+@inline
+def _motor_power(
+    model: Model, drive: Drive, memory: DriveState, here: DriveWork, supply: float, kick: float
+) -> float:
+    """Over the coming step, at this supply voltage, if the rotor kept its speed."""
+    k, supply = drive.torque_constant, min(supply, drive.max_voltage)
+    torque = drive.kp * (here.target - memory.angle) + drive.kd * (here.target_speed - memory.speed)
+    torque = k * memory.current_command if drive.has_loops else torque + here.feedforward
+    decay, mean_decay = here.decay, here.mean_decay
+    if drive.has_loops:
+        decay, mean_decay = decay_over(drive, here.resistance, kick)
+    if drive.mode == VOLTAGE:
+        torque = k * (
+            decay * memory.current + (1.0 - decay) * (here.feedforward - k * memory.speed) / here.resistance
+        )
+    torque = clip(torque, here.torque_range[1])
+    if drive.curve[1] > drive.curve[0]:
+        way = math.copysign(1.0, memory.speed)
+        torque = way * min(way * torque, most_torque(model, drive, abs(memory.speed), supply)[0])
+    settled = (torque / k - decay * memory.current) / max(1.0 - decay, 1e-12)
+    voltage = clip(k * memory.speed + here.resistance * settled, supply)
+    settled = (voltage - k * memory.speed) / here.resistance
+    return voltage * (settled + (memory.current - settled) * mean_decay)
+
+
+@inline
+def bus_voltage(model: Model, state: State, work: Work, tree: Tree, account: TreeState, kick: float) -> float:
+    """The root of E − R I(V) − V by the secant method, kept within a bracket."""
+    battery = model.batteries[tree.battery]
+    source, accepted = _source(model, battery, account)
+    if is_empty(battery, account):
+        return 0.0
+    if battery.resistance == 0.0:
+        return source
+    others = _idle_power(model, state, tree) + account.ideal_power
+    low, high, voltage, before, excess_before = 0.0, math.inf, source, 0.0, 0.0
+    for iteration in range(_ITERATIONS):
+        power = 0.0
+        for index in range(tree.drives[0], tree.drives[1]):
+            if model.drives[index].has_motor:
+                power += _motor_power(
+                    model, model.drives[index], state.drives[index], work.drives[index], voltage, kick
+                )
+        current = max(power / voltage + others / max(voltage, 0.5 * source), -accepted)
+        excess = source - battery.resistance * current - voltage
+        low, high = (voltage, high) if excess > 0.0 else (low, voltage)
+        if min(abs(excess), high - low) <= _TOLERANCE * source:
+            break
+        change = excess
+        if iteration > 0 and excess != excess_before:
+            change *= (voltage - before) / (excess_before - excess)
+        before, excess_before, voltage = voltage, excess, voltage + change
+        if not max(low, 0.5 * before) < voltage < high:  # halving at most, it finds the highest root
+            voltage = 0.5 * (low + high) if high < math.inf else before + excess
+    return voltage
+
+
+@inline
+def draw_power(model: Model, state: State, tree: Tree, account: TreeState, kick: float) -> None:
+    """What the battery cannot take back is the surplus, which a brake resistor would have to burn."""
+    battery, bus = model.batteries[tree.battery], account.bus_voltage
+    if bus == 0.0:
+        account.battery_reading, account.battery_last = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0, 0.0)
+        return
+    source, accepted = _source(model, battery, account)
+    idle = _idle_power(model, state, tree)
+    account.ideal_power = account.last[0] / kick
+    motors, others = account.drive_last[0] / kick, idle + account.ideal_power
+    power, surplus = motors + others, 0.0
+    radicand = source * source - 4.0 * battery.resistance * power
+    if bus > _NEAR_COLLAPSE * source and radicand > 0.0:
+        current = 2.0 * power / (source + math.sqrt(radicand))
+    else:  # the power no longer tells the current well
+        current = motors / bus + others / max(bus, 0.5 * source)
+    if current < -accepted:
+        current = -accepted
+        surplus = (source - battery.resistance * current) * current - power
+    account.battery_reading = (max(source - battery.resistance * current, 0.0), current, surplus)
+    given, total = kick * source * current, account.battery_total
+    last = (given, given - kick * (power + surplus), kick * idle, kick * surplus, -kick * current)
+    account.battery_last = last
+    account.battery_total = (
+        total[0] + last[0],
+        total[1] + last[1],
+        total[2] + last[2],
+        total[3] + last[3],
+        total[4] + last[4],
+    )

@@ -1,0 +1,40 @@
+"""A holding brake on the rotor. It adds to the gear's dry friction, and switches the motor off."""
+
+from tarsus.engine.drives.tables import POSITION, UNLIMITED, VELOCITY, Drive, DriveState, DriveWork
+from tarsus.engine.jit import inline
+from tarsus.engine.model_tables import Model
+from tarsus.engine.state_tables import State
+
+_AT_REST = 1.0  # rad/s of the rotor
+
+
+@inline
+def operate_brake(
+    model: Model, state: State, drive: Drive, memory: DriveState, here: DriveWork, has_no_power: bool
+) -> None:
+    clock = state.clock[0]
+    memory.resting = memory.resting + clock.kick if _rests(state, drive, memory) else 0.0
+    is_engaged, time = has_no_power or memory.resting > drive.brake_delays[0], clock.time
+    for place in range(drive.brake_times[0], drive.brake_times[1], 2):
+        is_engaged = is_engaged or model.numbers[place].value <= time < model.numbers[place + 1].value
+    if is_engaged != memory.is_off:
+        memory.is_off, memory.limit = is_engaged, UNLIMITED
+    memory.brake = drive.brake_torque if is_engaged or memory.releasing > 0.5 * clock.kick else 0.0
+    memory.releasing = drive.brake_delays[1] if is_engaged else max(memory.releasing - clock.kick, 0.0)
+    if is_engaged:
+        here.highest, here.lowest, here.torque_range = (0.0, 0.0), (0.0, 0.0), (0.0, 0.0)
+
+
+@inline
+def _rests(state: State, drive: Drive, memory: DriveState) -> bool:
+    """Whether the command asks for rest. A servo must also have come to rest, unless it is off already."""
+    if drive.mode != POSITION and drive.mode != VELOCITY:
+        return state.bodies[drive.body].feedforward == 0.0 and state.bodies[drive.partner].feedforward == 0.0
+    last, targets = memory.last_targets, (state.bodies[drive.body].target, state.bodies[drive.partner].target)
+    memory.last_targets = targets
+    is_held = drive.mode == VELOCITY or (targets[0] == last[0] and targets[1] == last[1])
+    is_slow = memory.is_off or abs(drive.ratio * memory.speed) < _AT_REST
+    is_still = (
+        state.bodies[drive.body].target_velocity == 0.0 and state.bodies[drive.partner].target_velocity == 0.0
+    )
+    return is_held and is_slow and is_still
