@@ -30,7 +30,9 @@ class LiveRun:
         self.viewer = Viewer(server, stage, self._history, self._steps * simulator.dt, seconds)
         self._start, self._stage, self._own_pushes = simulator.snapshot(), stage, len(stage.pushes)
         self.is_restarting = False
-        restart = server.gui.add_button("Restart", hint="Back to the start, without your pushes", order=9)
+        restart = server.gui.add_button(
+            "Restart", hint="Back to the start, without your pushes", color="gray", order=3
+        )
         restart.on_click(self.viewer.events.calling(lambda: setattr(self, "is_restarting", True)))
         self._pushes = PushPanel(self.viewer, stage, simulator)
         self._measured = (time.monotonic(), simulator.time)

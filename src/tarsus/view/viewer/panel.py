@@ -61,21 +61,21 @@ class Transport:
     def __init__(self, gui: viser.GuiApi, events: Events, playhead: Playhead, period: float) -> None:
         """`period` is the time between two frames."""
         self._playhead, self._digits = playhead, max(math.ceil(-math.log10(period) - 1e-6), 0)
-        self._status = gui.add_html("")
-        self._button = gui.add_button("Pause" if playhead.is_playing else "Play")
+        self._status = gui.add_html("", order=1)
+        self._button = gui.add_button("Pause" if playhead.is_playing else "Play", order=2)
         self._button.on_click(events.calling(playhead.toggle))
         end = max(playhead.end, playhead.start + period)
         self._slider: Any = gui.add_slider(
-            "Time [s]", playhead.start, end, 10.0**-self._digits, playhead.start
+            "Time [s]", playhead.start, end, 10.0**-self._digits, playhead.start, order=4
         )
         self._slider.on_update(events.passing(playhead.seek))
 
         def step(sign: int) -> None:
             playhead.step(sign * max(period, 0.01 * playhead.speed))
 
-        steps = gui.add_button_group("Step", ("Back", "On"), hint="Or the arrow keys")
+        steps = gui.add_button_group("Step", ("Back", "On"), hint="Or the arrow keys", order=5)
         steps.on_click(events.passing(lambda label: step(1 if label == "On" else -1)))
-        speeds = gui.add_dropdown("Speed", list(_SPEEDS), initial_value=f"{playhead.speed:g}×")
+        speeds = gui.add_dropdown("Speed", list(_SPEEDS), initial_value=f"{playhead.speed:g}×", order=6)
         speeds.on_update(events.passing(lambda label: setattr(playhead, "speed", _SPEEDS[label])))
         gui.add_command("Play or pause", hotkey="space").on_trigger(events.calling(playhead.toggle))
         gui.add_command("Step back", hotkey="arrowleft").on_trigger(events.calling(partial(step, -1)))
