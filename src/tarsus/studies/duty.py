@@ -8,10 +8,14 @@ import numpy as np
 
 from tarsus.model import Array, Drive
 from tarsus.simulation.recording import Recording, read_blocks, row_count
+from tarsus.studies.impacts import IMPULSE, without_impacts
 from tarsus.studies.thinning import extreme_rows
 
 AT_LIMIT = 0.995  # the share of a limit from which a drive counts as saturated
 STRETCHES = 600  # of a torque-speed path
+
+_LOADS = ("torque", "gear_torque")
+_BETWEEN_ROWS = (IMPULSE, *(f"peak_{load}" for load in _LOADS))
 
 # The speed and the torque on each side of a drive. The motor's torque is k I.
 SIDES = {
@@ -40,6 +44,7 @@ class Tally:
     highest: float = -math.inf
     total: float = 0.0
     squares: float = 0.0
+    between_rows: float = 0.0  # the largest magnitude that a peak channel holds
 
     def add(self, values: Array) -> None:
         self.rows += len(values)
@@ -50,7 +55,7 @@ class Tally:
 
     @property
     def peak(self) -> float:
-        return max(self.highest, -self.lowest)
+        return max(self.highest, -self.lowest, self.between_rows)
 
     @property
     def mean(self) -> float:
@@ -85,6 +90,7 @@ def read_duty(recording: Recording, prefix: str, drive: Drive, ceilings: Mapping
     channels = {name: f"{prefix}/{name}" for name in _CHANNELS if f"{prefix}/{name}" in recording}
     if drive.motor and (supply := f"{prefix.partition('/')[0]}/battery/voltage") in recording:
         channels["supply_voltage"] = supply
+    channels |= {name: f"{prefix}/{name}" for name in _BETWEEN_ROWS if f"{prefix}/{name}" in recording}
     length = -(-row_count(recording) // STRETCHES)
     duty = Duty(ceilings)
     for block in read_blocks(recording, channels.values()) if channels else ():
@@ -92,16 +98,32 @@ def read_duty(recording: Recording, prefix: str, drive: Drive, ceilings: Mapping
         if not sound.any():
             continue
         rows = {quantity: block[name][sound] for quantity, name in channels.items()}
+        peaks = _take_peaks(rows)
         rows |= dict(_derived(rows, drive))
         rows |= dict(_saturation(rows, ceilings))
         for quantity, values in rows.items():
             duty.tallies.setdefault(quantity, Tally()).add(values)
+        for load, peak in peaks.items():
+            duty.tallies[load].between_rows = max(duty.tallies[load].between_rows, peak)
         for side, pair in SIDES.items():
             if rows.keys() >= set(pair):
                 points = np.column_stack([rows[quantity] for quantity in pair])
                 kept = points[np.unique(extreme_rows(points, length))]
                 duty.paths[side] = np.vstack([duty.paths.get(side, kept[:0]), kept])
     return duty
+
+
+def _take_peaks(rows: dict[str, Array]) -> dict[str, float]:
+    """Takes the peak channels and the rigid impacts out of some rows, and returns each load's peak."""
+    impulses, found = rows.pop(IMPULSE, None), {}
+    for load in _LOADS:
+        peaks = rows.pop(f"peak_{load}", None)
+        if load in rows:
+            peaks = np.abs(rows[load]) if peaks is None else peaks
+            if impulses is not None:
+                rows[load], peaks = without_impacts(rows[load], peaks, impulses)
+            found[load] = float(peaks.max())
+    return found
 
 
 def _derived(rows: Mapping[str, Array], drive: Drive) -> Iterator[tuple[str, Array]]:

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from tarsus.model import Drive, Joint
 from tarsus.model.drives import Gear, Motor, torque_limit
 from tarsus.studies.duty import Duty
 from tarsus.studies.heating import Heating
+from tarsus.studies.impacts import Impact
 
-Verdict = Literal["unrated", "ok", "tight", "short duty", "saturated", "exceeded", "unconverged"]
+Verdict = Literal["unrated", "ok", "tight", "short duty", "saturated", "impact", "exceeded", "unconverged"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 FAILING = VERDICTS[3:]
 
 TIGHT = 0.8  # of a limit
 BRIEF = 0.01  # of the time; a drive that saturates for less is only tight
 OVERSHOOT = 1.1  # how far a control loop may pass the limit that it keeps to
+IMPACT_TIME = 1e-3  # s. A rigid impact that would be within a rating even if it were this short is harmless.
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,18 @@ def margins(joint: Joint, drive: Drive, duty: Duty) -> list[Margin]:
         load = duty.figure("gear_torque", "rms")
         found.append(rated("RMS torque", load, drive.actuator.rated_torque, unit, "short duty"))
     return sorted(filter(None, found), key=lambda margin: margin.severity, reverse=True)
+
+
+def with_impact(found: list[Margin], impact: Impact | None) -> list[Margin]:
+    """A load's peak is not known if a rigid impact may have taken it near its rating. The worst first."""
+
+    def is_unknown(margin: Margin) -> bool:
+        is_load = margin.name in ("gear peak torque", "joint torque", "joint force")
+        is_hard = impact is not None and impact.impulse / IMPACT_TIME > TIGHT * margin.limit
+        return is_load and is_hard and margin.verdict != "exceeded"
+
+    marked = (replace(margin, verdict="impact") if is_unknown(margin) else margin for margin in found)
+    return sorted(marked, key=lambda margin: margin.severity, reverse=True)
 
 
 def _of_joint(joint: Joint, drive: Drive, duty: Duty) -> Iterator[Margin | None]:

@@ -15,7 +15,8 @@ from tarsus.studies.duty import Duty, read_duty
 from tarsus.studies.energy import energy_account
 from tarsus.studies.falls import can_tell_falls
 from tarsus.studies.heating import Heating
-from tarsus.studies.margins import VERDICTS, Margin, ceilings, margins
+from tarsus.studies.impacts import Impact, largest_impact
+from tarsus.studies.margins import VERDICTS, Margin, ceilings, margins, output_slides, with_impact
 from tarsus.studies.provenance import catalogue_parts, friction_fits
 from tarsus.studies.sizing_window import Window, window_of
 
@@ -28,6 +29,7 @@ class SizedDrive:
     drive: Drive  # as it was simulated
     duty: Duty
     margins: list[Margin]  # the worst first
+    impact: Impact | None  # the largest rigid one, which the duty leaves out
 
     @property
     def lowest_supply(self) -> float | None:
@@ -101,7 +103,9 @@ def _sized_drives(recording: Recording, robot: str) -> Iterator[tuple[str, Sized
             {} if is_prescribed else ceilings(joint, drive, linked[name].scale if name in linked else 1.0)
         )
         duty = read_duty(recording, f"{robot}/joints/{name}", drive, limits)
-        yield name, SizedDrive(joint, drive, duty, margins(joint, drive, duty))
+        load = "gear_torque" if drive.has_hardware else "torque"
+        impact = largest_impact(recording, [f"{robot}/joints/{name}/{load}"])
+        yield name, SizedDrive(joint, drive, duty, with_impact(margins(joint, drive, duty), impact), impact)
 
 
 def _require_duty(drives: list[SizedDrive]) -> None:
@@ -147,6 +151,7 @@ def _drive(sized: SizedDrive, duration: float, is_sound: bool) -> dict[str, Any]
         "verdict": "unrated" if worst is None else worst.verdict if is_sound else "unconverged",
         "binding_limit": worst and worst.name,
         "usage": worst and worst.usage,
+        "impact": sized.impact and asdict(sized.impact),
         "saturation": figure("saturation", "mean"),
         "energy": supply and supply * duration,
         "joint": {
@@ -193,7 +198,11 @@ def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], durat
     elif any(sized.drive.motor is None for sized in every):
         yield "A drive without a motor is ideal: its energy is its work, without a winding's losses."
     if scene.step and duration / (row_count(recording) - 1) > 1.5 * scene.step:
-        yield "Not every step was recorded, so peaks between the rows are missed."
+        kept = any(name.endswith("/peak_torque") for name in recording)
+        missed = "peaks of current, speed and power" if kept else "peaks"
+        yield f"Not every step was recorded, so {missed} between the rows are missed."
+    if struck := [sized for sized in every if sized.impact]:
+        yield _impact_note(struck, scene.fidelity == "type1")
     if unknown := [robot for robot in drives if not can_tell_falls(recording, robot)]:
         yield f"The root link's pose of {', '.join(unknown)} was not recorded, so a fall would go unnoticed."
     if partial := sum(not _is_complete(sized) for sized in every):
@@ -209,6 +218,18 @@ def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], durat
     gears = [sized.drive.gear for sized in every if sized.drive.gear and not sized.drive.actuator]
     if unrated := sum(not (gear.rated_torque or gear.peak_torque) for gear in gears):
         yield f"No torque rating is given for {unrated} of the gears, so their load is not checked."
+
+
+def _impact_note(struck: list[SizedDrive], is_prescribed: bool) -> str:
+    impacts = {sized.joint.name: sized.impact for sized in struck if sized.impact}
+    name = max(impacts, key=lambda name: impacts[name].impulse)
+    slides = any(sized.joint.name == name and output_slides(sized.joint, sized.drive) for sized in struck)
+    cure = "Size a run of type2 or above, with pads" if is_prescribed else "Add pads, or the gears' stiffness"
+    return (
+        f"Rigid impacts reached {len(struck)} of the drives. The largest was {impacts[name].impulse:.3g} "
+        f"{'N s' if slides else 'N m s'} at {name}, at {impacts[name].time:.4g} s. They have no finite "
+        f"torque, and the peaks leave them out. {cure} to find it."
+    )
 
 
 def _is_complete(sized: SizedDrive) -> bool:

@@ -1,6 +1,7 @@
 """A run's headline figures in words: the report's tiles and table of robots, and `tarsus run`'s lines."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -27,6 +28,9 @@ def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Ele
         for key, (label, unit) in _FIGURES.items()
         if figures[key] is not None
     ]
+    for body, impact in islice(findings.impacts.items(), 1):
+        note = element("span", f"{body} ", seek_button(impact.time))
+        made.append(tile("Largest rigid impact", *scaled(impact.impulse, "N·s"), note))
     if jump := findings.jump:
         made.insert(0, tile("Jump height", *scaled(jump.peak, "m"), seek_button(jump.peak_time)))
     if (water := findings.water) and (load := water.peak("force_per_length")):
@@ -56,6 +60,9 @@ def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]
         if figures[key] is not None:
             place = places.get(key) if figures[key] else None
             yield label.lower(), amount(figures[key], unit) + (f" at {place}" if place else "")
+    for body, impact in islice(figures.get("impacts", {}).items(), 1):
+        found = f"{amount(impact['impulse'], 'N·s')} on {body} at {amount(impact['time'], 's')}"
+        yield "largest rigid impact", f"{found}. The peak force leaves it out: a pad there would give one."
     if (water := figures.get("water")) and (load := water["peak_force_per_length"]):
         broke = (
             "" if water["broke_at"] is None else f"; the surface broke at {amount(water['broke_at'], 's')}"

@@ -64,6 +64,19 @@ def peak_force_cards(findings: Findings) -> Iterator[Card]:
     yield Card("Peak forces", caption, table=table(("body", "peak", "× weight", "go to"), rows))
 
 
+def impact_cards(findings: Findings) -> Iterator[Card]:
+    rows = [
+        (body, amount(impact.impulse, "N·s"), seek_button(impact.time))
+        for body, impact in list(findings.impacts.items())[:LISTED]
+    ]
+    caption = (
+        "The largest on each body. A rigid impact has no finite force, so the peak forces leave it out, "
+        "and its spike in the plots depends on the step. To find the force, give the body a pad."
+    )
+    if rows:
+        yield Card("Rigid impacts", caption, table=table(("body", "impulse", "go to"), rows))
+
+
 def push_cards(subject: Subject) -> Iterator[Card]:
     if not (pushes := sorted(subject.pushes, key=lambda push: push.start)):
         return

@@ -35,7 +35,14 @@ from tarsus.view.embedding import asset, document, write_page
 from tarsus.view.footing import Foot, find_feet
 from tarsus.view.hardware_cards import drive_cards, sensor_cards
 from tarsus.view.headlines import comparison, object_tiles, tiles
-from tarsus.view.load_cards import fall_alert, peak_force_cards, push_cards, sizes_of, verdict_cards
+from tarsus.view.load_cards import (
+    fall_alert,
+    impact_cards,
+    peak_force_cards,
+    push_cards,
+    sizes_of,
+    verdict_cards,
+)
 from tarsus.view.loose import object_figures
 from tarsus.view.markup import amount, as_html, element, first_few, mass
 from tarsus.view.overlay_cards import overlay_cards
@@ -153,6 +160,7 @@ def _robot_cards(
     yield from water_cards(findings)
     yield from beam_cards(findings)
     yield from peak_force_cards(findings)
+    yield from impact_cards(findings)
     yield from push_cards(subject)
     yield from contact_cards(subject, feet, stretches)
     yield from pressure_cards(subject, feet, stretches)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tarsus.model import Array, Imu
 from tarsus.simulation.recording import Recording
+from tarsus.studies.impacts import IMPULSE, Impact, largest_impact
 from tarsus.view.digest import Block, Signal
 from tarsus.view.subject import Subject, rotate
 
@@ -66,32 +67,59 @@ def force_channels(subject: Subject, links: Sequence[str]) -> list[str]:
     return [name for link in links if subject.has(name := subject.link(link, "contact_force"))]
 
 
-def total_contact_force(subject: Subject) -> Signal | None:
-    """The magnitude of the sum over all links."""
-    channels = force_channels(subject, [*subject.model.link])
+def peak_force(subject: Subject, links: Sequence[str]) -> Signal | None:
+    """The magnitude of the contact forces' sum over some links, with its peaks between the rows.
+
+    It is NaN in a row with a rigid impact. The links' peaks within one step count as simultaneous. Over
+    several steps they may not be, and the largest one stands for all.
+    """
+    recording = subject.recording
+    if not (forces := force_channels(subject, links)):
+        return None
+    prefixes = [name.removesuffix("contact_force") for name in forces]
+    peaks = {
+        name: peak for name, at in zip(forces, prefixes, strict=True) if subject.has(peak := at + PEAK_FORCE)
+    }
+    impulses = list(filter(subject.has, (at + IMPULSE for at in prefixes)))
+    rate, step = recording.scene.record.rate, recording.scene.step
+    is_thinned = rate is not None and step is not None and rate * step < 2 / 3
 
     def compute(block: Block) -> Array:
-        return np.linalg.norm(np.sum([block[name] for name in channels], axis=0), axis=1, keepdims=True)
+        total = np.linalg.norm(np.sum([block[name] for name in forces], axis=0), axis=1)
+        for force, peak in peaks.items():
+            if is_thinned:
+                total = np.maximum(total, block[peak])
+            else:
+                total += np.maximum(block[peak] - np.linalg.norm(block[force], axis=1), 0.0)
+        for name in impulses:
+            is_struck = block[name] != 0
+            total[is_struck] = np.nan
+            if not is_thinned:  # a point lands in one step, and loses the rest of its speed in the next
+                total[1:][is_struck[:-1]] = np.nan
+        return np.asarray(total[:, None])
 
-    return Signal(["total"], channels, compute) if channels else None
+    return Signal(["total"], [*forces, *peaks.values(), *impulses], compute)
+
+
+def total_contact_force(subject: Subject) -> Signal | None:
+    return peak_force(subject, [*subject.model.link])
 
 
 def body_contact_forces(subject: Subject) -> Signal:
-    """For each rigid body, the magnitude of its contact force, or a link's peak since the row before."""
-    forces = {
-        body: found for body, links in subject.bodies.items() if (found := force_channels(subject, links))
-    }
-    peaks = {
-        body: [name for link in subject.bodies[body] if subject.has(name := subject.link(link, PEAK_FORCE))]
-        for body in forces
-    }
+    """The `peak_force` of each rigid body."""
+    found = {body: one for body, links in subject.bodies.items() if (one := peak_force(subject, links))}
+    channels = [name for one in found.values() for name in one.channels]
+    return Signal([*found], channels, lambda block: np.hstack([one.compute(block) for one in found.values()]))
 
-    def largest(block: Block, body: str) -> Array:
-        in_row = np.linalg.norm(np.sum([block[name] for name in forces[body]], axis=0), axis=1)
-        return np.asarray(np.max([in_row, *(block[name] for name in peaks[body])], axis=0))
 
-    channels = [name for body in forces for name in (*forces[body], *peaks[body])]
-    return Signal([*forces], channels, lambda block: np.column_stack([largest(block, b) for b in forces]))
+def body_impacts(subject: Subject) -> dict[str, Impact]:
+    """The largest rigid impact on each rigid body that had one, the greatest first."""
+    found = {
+        body: impact
+        for body, links in subject.bodies.items()
+        if (impact := largest_impact(subject.recording, force_channels(subject, links)))
+    }
+    return dict(sorted(found.items(), key=lambda item: -item[1].impulse))
 
 
 def upper_body(subject: Subject) -> str | None:

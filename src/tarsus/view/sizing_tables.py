@@ -93,9 +93,11 @@ def percent(share: float | None) -> str:
 
 
 def tally(drives: Result) -> str:
-    """Such as "2 saturated, 22 ok"."""
+    """Such as "2 saturated, 22 ok". It says if rigid impacts were left out."""
     verdicts = [drive["verdict"] for drive in drives.values()]
-    return ", ".join(f"{verdicts.count(kind)} {kind}" for kind in reversed(VERDICTS) if kind in verdicts)
+    counts = ", ".join(f"{verdicts.count(kind)} {kind}" for kind in reversed(VERDICTS) if kind in verdicts)
+    struck = sum(bool(drive["impact"]) for drive in drives.values())
+    return counts + (f"; rigid impacts at {struck}" if struck else "")
 
 
 def outcome(robot: Result) -> str:
@@ -144,6 +146,9 @@ def _fault(margin: Result, drive: Result) -> str:
     value, limit, unit = margin_figures(margin)
     if margin["verdict"] == "saturated" and unit == "%":
         return f"held at the {margin['name']}"
+    if margin["verdict"] == "impact":
+        impulse, time = drive["impact"]["impulse"], drive["impact"]["time"]
+        return f"{margin['name']} not known in a rigid impact of {impulse:.3g} {unit}·s at {time:.4g} s"
     if margin["verdict"] == "saturated":
         return f"{margin['name']} held at {limit} {unit}"
     if margin["name"] == "steady temperature" and (endurance := drive["motor"]["endurance"]) is not None:

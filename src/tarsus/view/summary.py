@@ -1,7 +1,7 @@
 """A run's headline figures."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from tarsus.errors import TarsusError
 from tarsus.simulation.recording import TIME, Recording, read_rows, row_count
 from tarsus.studies.falls import fall_time
+from tarsus.studies.impacts import Impact
 from tarsus.view import signals
 from tarsus.view.digest import Series, digest, sample
 from tarsus.view.loose import object_figures
@@ -24,6 +25,7 @@ class Findings:
     subject: Subject
     contact: dict[str, Series]
     feet: dict[str, Series]  # the force on each body that touched something, the greatest first
+    impacts: dict[str, Impact]  # likewise, the rigid impacts that those forces leave out
     fell_at: float | None
     inclination: dict[str, Series]
     tracking: dict[str, Series]
@@ -68,6 +70,7 @@ def examine(subject: Subject, stretches: int = 1) -> Findings:
         subject,
         contact=digest(recording, signals.total_contact_force(subject)),
         feet={body: forces[body] for body in touched},
+        impacts=signals.body_impacts(subject),
         fell_at=fall_time(recording, subject.name) if subject.setup.joint_drives() else None,
         inclination=digest(recording, signals.inclination(subject), stretches),
         tracking=digest(recording, signals.tracking_error(subject), -(-stretches // 2)),
@@ -91,6 +94,11 @@ def headlines(findings: Findings) -> dict[str, Any]:
         **({"jump_height": jump.peak} if (jump := findings.jump) else {}),
         "peak_contact_force": _peak(findings.contact, "total"),
         **({"feet": feet} if feet else {}),
+        **(
+            {"impacts": impacts}
+            if (impacts := {b: asdict(one) for b, one in findings.impacts.items()})
+            else {}
+        ),
         **({} if findings.fell_at is None else {"fell_at": findings.fell_at}),
         "max_inclination": _without_noise(_peak(findings.inclination, "inclination")),
         "max_tracking_error": _without_noise(_peak(turning, worst)),
