@@ -35,7 +35,9 @@ def test_a_rigid_landing_is_an_impulse(step, tmp_path):
     found = figures(run)
     assert found["impacts"]["body"]["impulse"] == pytest.approx(MASS * SPEED, rel=0.02)
     assert found["impacts"]["body"]["time"] == pytest.approx(SPEED / scenes.G, abs=2e-3)
-    assert found["peak_contact_force"] == pytest.approx(MASS * scenes.G, rel=0.1)  # the impact is 250 times that
+    assert found["peak_contact_force"] == pytest.approx(
+        MASS * scenes.G, rel=0.1
+    )  # the impact is 250 times that
     write_report(run, tmp_path / "run.html")
     assert "give the body a pad" in (tmp_path / "run.html").read_text(encoding="utf-8")
 

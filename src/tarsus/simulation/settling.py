@@ -22,6 +22,7 @@ from tarsus.simulation.restoring import bytes_of, fill
 
 TOLERANCE = 1e-3  # of g: the acceleration that may remain, as an RMS over the robot's mass
 
+_SLOW, _SLOW_TOLERANCE = 0.8, 0.03  # s, and of g: what suffices for a robot that still creeps by then
 _ACCEPTABLE = 0.1  # of g, for a robot that has no stable equilibrium, such as a biped on point feet
 _MOST_DRIFT = 0.01  # of its size: how far such a robot may have moved
 _PROGRESS = 0.8  # by which its acceleration must fall for a later state to be preferred
@@ -159,7 +160,7 @@ class _Tree:
         self._residual, self._twists = _ACCEPTABLE, np.zeros(0)
         self._bursts, self._kinetic = 0, 0.0  # since the velocities were last set to zero
         self._first_potential: float | None = None
-        self.is_done = False
+        self._time, self.is_done = 0.0, False
 
     def loose_joints(self) -> list[int]:
         """The bodies of the joints that have neither a servo nor a spring that is relaxed at the start.
@@ -187,12 +188,14 @@ class _Tree:
             self.is_done = True
             return False
         self._bursts, is_best = self._bursts + 1, False
+        self._time += self._burst_time
         if self._bursts == 1:  # from rest, its speed shows the forces that are out of balance
             speed = math.sqrt(2 * max(kinetic, 0.0) / self._mass)
             residual = speed / self._burst_time / self._gravity
             is_near = self._travel() < _MOST_DRIFT
             if is_best := residual < TOLERANCE or (is_near and residual < _PROGRESS * self._residual):
                 self._keep(residual)
+        self.is_done |= self._time > _SLOW and self._residual < _SLOW_TOLERANCE
         if kinetic < self._kinetic or self._bursts == _LONGEST_SWING:
             self.stop()
         else:
