@@ -41,6 +41,21 @@ def test_a_worm_that_will_judder_is_named_and_gains_no_energy():
     assert np.diff(energy(run, "gear_loss")).min() > -1e-3
 
 
+def test_an_elastic_worm_judders_alike_at_any_step():
+    drive = {
+        "mode": "velocity",
+        "servo": {"kd": 20},
+        "gear": WORM | {"stiffness": {"k": [5e3], "damping": 5}},
+    }
+    coarse, fine = (
+        bench(flywheel(5.0), drive, 2.0, load=-10.0, step=step, velocity=-1.0) for step in (1e-3, 1e-4)
+    )
+    assert np.abs(hinge(coarse, "gear_torque")).max() == pytest.approx(
+        np.abs(hinge(fine, "gear_torque")).max(), rel=0.05
+    )
+    assert unaccounted(coarse)[-1] < 1e-4 * energy(coarse, "gear_loss")[-1]
+
+
 BRAKED = {"motor": MOTOR, "gear": {"ratio": 10}}
 INERTIA = 0.1 + 100 * MOTOR["inertia"]
 

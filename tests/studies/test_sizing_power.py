@@ -61,6 +61,12 @@ def test_regeneration_is_held_against_the_battery_or_the_resistor(keys, verdict,
     assert battery["usage"] == pytest.approx(usage, rel=1e-3)
 
 
+@pytest.mark.parametrize(("limit", "verdict"), [(10, "unrated"), (1, "exceeded")])
+def test_a_battery_cannot_pass_without_the_motors_losses(limit, verdict):
+    run = bench(flywheel(0.1), {}, 1.0, robot={"battery": {"voltage": 20, "max_current": limit}}, torque=2.0)
+    assert sized(run)["battery"]["verdict"] == verdict
+
+
 def test_a_drive_that_the_sagging_battery_holds_back_is_saturated():
     robot = {"battery": {"voltage": 24, "resistance": 0.1}}
     drive = sized(bench(flywheel(0.01), {"motor": MOTOR}, 0.5, robot=robot, torque=100.0))["drives"]["hinge"]

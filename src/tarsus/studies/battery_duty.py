@@ -11,15 +11,21 @@ from tarsus.model.battery import Battery
 from tarsus.simulation.recording import Recording, read_blocks
 from tarsus.studies.duty import Duty, Tally
 from tarsus.studies.energy import change_of
-from tarsus.studies.margins import Margin, rated, verdict_at
+from tarsus.studies.margins import FAILING, Margin, rated, verdict_at
 
 _PARTS = ("voltage", "current", "surplus_power")
 _ENERGIES = ("battery_input", "battery_loss", "idle_loss", "surplus_loss")
 _POINTS = 200  # along the discharge
 
 
-def size_battery(recording: Recording, robot: str, duration: float) -> dict[str, Any] | None:
-    """In SI units. None if the robot has no battery, or if its channels were not recorded."""
+def size_battery(
+    recording: Recording, robot: str, duration: float, has_all_losses: bool
+) -> dict[str, Any] | None:
+    """In SI units. None if the robot has no battery, or if its channels were not recorded.
+
+    Without `has_all_losses`, some drives have no motor and draw only their work. The real robot then asks
+    more of its battery, which can fail here but cannot pass.
+    """
     battery = recording.scene.robots[robot].battery
     if battery is None or not (duty := _read(recording, robot)).tallies:
         return None
@@ -33,8 +39,10 @@ def size_battery(recording: Recording, robot: str, duration: float) -> dict[str,
         surplus = surplus if energies["surplus_loss"] is None else energies["surplus_loss"] / duration
     lasts = run_time(battery, power, loss, duty.tallies["power"].highest)
     found = sorted(filter(None, _margins(battery, duty, surplus, lasts)), key=lambda one: one.severity)[::-1]
+    verdict = found[0].verdict if has_all_losses or found[0].verdict in FAILING else "unrated"
     return {
-        "verdict": "unconverged" if recording.unconverged_steps else found[0].verdict,
+        "verdict": "unconverged" if recording.unconverged_steps else verdict,
+        "has_all_losses": has_all_losses,
         "binding_limit": found[0].name,
         "usage": found[0].usage,
         "lowest_voltage": figure("voltage", "lowest"),

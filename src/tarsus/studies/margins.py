@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from tarsus.model import Drive, Joint
+from tarsus.model.actuator_figures import peak_torque
 from tarsus.model.drives import Gear, Motor, torque_limit
 from tarsus.studies.duty import Duty
 from tarsus.studies.heating import Heating
@@ -70,6 +71,8 @@ def margins(joint: Joint, drive: Drive, duty: Duty) -> list[Margin]:
         found += _of_gear(drive.gear, duty, unit)
     if drive.actuator:
         found.append(_held("torque-speed curve", duty, "curve_usage", "1"))
+    if drive.actuator and not (drive.gear and drive.gear.peak_torque):
+        found.append(_impact(duty.figure("gear_torque", "peak"), peak_torque(drive.actuator), unit))
     if drive.actuator and not drive.actuator.voltage:  # else it is the motor's continuous current
         load = duty.figure("gear_torque", "rms")
         found.append(rated("RMS torque", load, drive.actuator.rated_torque, unit, "short duty"))
@@ -122,6 +125,11 @@ def _of_gear(gear: Gear, duty: Duty, unit: str) -> Iterator[Margin | None]:
     yield rated("gear peak torque", duty.figure("gear_torque", "peak"), gear.peak_torque, unit)
     yield rated("gear average torque", duty.average_load, gear.rated_torque, unit, "short duty")
     yield rated("gear input speed", duty.figure("motor_velocity", "peak"), gear.max_input_speed, "rad/s")
+
+
+def _impact(load: float | None, peak: float, unit: str) -> Margin | None:
+    """An impact can load an actuator's gear beyond the peak torque, which is all that it is known to bear."""
+    return rated("gear peak torque", load, peak, unit) if load and load > OVERSHOOT * peak else None
 
 
 def rated(

@@ -125,7 +125,7 @@ def _robot(window: Window, robot: str, drives: dict[str, SizedDrive]) -> dict[st
     worst = max(rated, key=lambda name: drives[name].margins[0].severity, default=None)
     is_sound = not recording.unconverged_steps
     figures = {name: _drive(sized, duration, is_sound) for name, sized in drives.items()}
-    battery = size_battery(recording, robot, duration)
+    battery = size_battery(recording, robot, duration, all(drive.motor for drive in described.values()))
     verdicts = [figures[worst]["verdict"] if worst else "unrated"]
     if battery and (worst or battery["verdict"] != "ok"):  # it does not vouch for drives without a rating
         verdicts.append(battery["verdict"])

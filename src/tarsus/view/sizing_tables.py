@@ -170,7 +170,10 @@ def battery_lines(battery: Result) -> Iterator[tuple[str, str]]:
         peak, mean = figure(battery["peak_surplus_power"]), figure(battery["mean_surplus_power"])
         yield "surplus", f"{peak} W peak, {mean} W on average, which it could not take back"
     if battery["run_time"] is not None:
-        yield "run time", f"{figure(battery['run_time'] / 60)} min of this duty"
+        bound = "" if battery["has_all_losses"] else "less than "
+        yield "run time", f"{bound}{figure(battery['run_time'] / 60)} min of this duty"
+    if not battery["has_all_losses"]:
+        yield "left out", "the losses of the drives without a motor"
 
 
 def energy_sinks(energy: Result) -> Iterator[tuple[str, float, float | None]]:
