@@ -157,6 +157,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
         | add_options(draft, scene, name, starts["drives"])
         | {"floats": floats_freely, "can_fly": can_fly, "is_lone": is_lone}
         | {"has_springs": any(entry.get("stiffness") or entry.get("is_elastic") for entry in own)}
+        | {"is_prescribed": floats_freely and scene.fidelity == "type1" and bool(setup.joint_drives())}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})

@@ -70,6 +70,7 @@ class Tree(Row):
     floats: bool  # then its first three bodies slide along the world's axes, and give the tree's origin
     is_lone: bool  # one free body that has mass, and no ties, fluids or laws in its free joint
     has_springs: bool  # in its joints or gears, or between its links
+    is_prescribed: bool  # it floats, and has joints that follow their targets
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
     moving_mass: float  # without what is fixed to the world

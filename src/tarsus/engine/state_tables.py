@@ -79,6 +79,7 @@ class BodyState(Row):
     target_velocity: float
     next_target: float  # one step later, for a FOLLOWER
     feedforward: float
+    bearing: float  # the filtered normal force on the body; see `scrub.py`
     filtered_command: float  # kp target + kd target velocity + feed-forward, after `Body.time_constant`
 
 

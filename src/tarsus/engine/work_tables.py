@@ -120,6 +120,8 @@ class Port(Row):
     free_velocity: Six  # after the kick, if no port had an impulse
     velocity: Six
     impulse: Six
+    load: float  # these two are for `scrub.py`: its last normal force, and its velocity relative to the base
+    prescribed: Six
 
 
 class Response(Row):

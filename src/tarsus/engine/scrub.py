@@ -1,0 +1,160 @@
+"""Keeps the feet of a robot with prescribed joints (`type1`) from straining against each other.
+
+Joint targets seldom keep the distance between two feet exactly: a round foot rolls, and a table is rounded.
+Real servos give way by that much. Prescribed joints cannot, so the feet would scrub at the limit of friction,
+and the torques would hold forces that no motion of the robot needs.
+
+The joints give each contact point a velocity vᵢ relative to the base. A motion of the base can cancel the
+rigid field a + ω × pᵢ that fits these best by least squares. The rest, along the surface, is allowed to slip
+without force. Friction acts on the robot as a whole just as before, so it neither creeps nor grips better.
+"""
+
+from tarsus.engine.floating import base_of
+from tarsus.engine.jit import inline, kernel
+from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.spatial import ZERO_SIX, Six, add_scaled6, at_point, moment_about, wrench_at
+from tarsus.engine.state_tables import FOLLOWING, State
+from tarsus.engine.vectors import (
+    IDENTITY,
+    ZERO,
+    ZERO_MATRIX,
+    Mat3,
+    Vec3,
+    add,
+    add_matrices,
+    add_scaled,
+    cross,
+    dot,
+    invert_symmetric,
+    rotate,
+    scale,
+    scale_matrix,
+    sub,
+    tangential,
+)
+from tarsus.engine.work_tables import Contact, Island, Patch, Port, Work
+
+# A foot's weight in the fit is the square of its load, so one that drags hardly moves one that stands. The
+# load is filtered with this time constant [s], since the fit moves the base, and that shifts the load again.
+_FILTER = 0.05
+_LIFTING = 3.0  # the filtered load is at most so many times the present one
+_REGULARISATION = 1e-9  # points on one line leave the rotation about that line open
+
+
+@kernel
+def allow_scrub(model: Model, state: State, work: Work, island: Island, tree_index: int) -> None:
+    """Adds the free slip to the contacts' bias velocities, once the joints' next velocities are known."""
+    tree, (first, end) = model.trees[tree_index], work.trees[tree_index].ports
+    for index in range(first, end):
+        work.ports[index].load = 0.0
+    support, feet = _add_loads(state, work, island, tree_index), 0
+    for index in range(first, end):
+        port = work.ports[index]
+        memory = state.bodies[port.body]
+        memory.bearing += (port.load - memory.bearing) * min(state.clock[0].kick / _FILTER, 1.0)
+        memory.bearing = min(memory.bearing, _LIFTING * port.load)
+        feet += port.load > 0.0
+    for index in range(first, end if feet > 1 else first):
+        if work.ports[index].load > 0.0 and not _prescribe(model, state, work, tree, work.ports[index]):
+            work.ports[index].load, feet = 0.0, feet - 1
+    if feet < 2:
+        return
+    rigid, patch_index = _rigid_fit(model, state, work, island, tree_index, support), island.first_patch
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        foot, other, sign, shift = _sides(work, patch, tree_index)
+        if foot >= 0 and other == support and work.ports[foot].load > 0.0:
+            slip = add_scaled6(work.ports[foot].prescribed, rigid, -1.0)
+            for index in range(patch.contacts[0], patch.contacts[1]):
+                contact = work.contacts[index]
+                point = _undeflected(model, state, work, contact, sign, shift)
+                free = tangential(at_point(slip, point), contact.normal)
+                contact.excess = add_scaled(contact.excess, free, -sign)
+        patch_index = patch.next
+
+
+@inline
+def _sides(work: Work, patch: Patch, tree_index: int) -> tuple[int, int, float, Vec3]:
+    """The tree's port, or −1 unless just one side is the tree's; the other port; +1 if the tree's is the
+    patch's first body, else −1; and what takes the patch's offsets to the tree's."""
+    is_first = work.ports[patch.port].tree == tree_index
+    is_second = patch.other_port >= 0 and work.ports[patch.other_port].tree == tree_index
+    if is_second and not is_first:
+        return patch.other_port, patch.port, -1.0, patch.shift
+    return patch.port if is_first and not is_second else -1, patch.other_port, 1.0, ZERO
+
+
+@inline
+def _undeflected(model: Model, state: State, work: Work, contact: Contact, sign: float, shift: Vec3) -> Vec3:
+    """A point's deflection turns with its foot. Taken where it is, rolling would turn its load into shear."""
+    soft = model.colliders[contact.collider if sign > 0.0 else contact.other]
+    in_body = rotate(soft.rotation, state.slots[contact.slot].deflection)
+    return add_scaled(add(contact.offset, shift), rotate(work.bodies[soft.body].rotation, in_body), -sign)
+
+
+@inline
+def _load_of(state: State, contact: Contact) -> float:
+    return max(dot(state.slots[contact.slot].force, contact.normal), 0.0)
+
+
+@inline
+def _add_loads(state: State, work: Work, island: Island, tree_index: int) -> int:
+    """Sums each foot's last normal forces. Only feet on one body count. Returns its port, or −1."""
+    support, is_found, patch_index = -1, False, island.first_patch
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        foot, other, _, _ = _sides(work, patch, tree_index)
+        if foot >= 0 and (other == support or not is_found):
+            for index in range(patch.contacts[0], patch.contacts[1]):
+                work.ports[foot].load += _load_of(state, work.contacts[index])
+            support, is_found = other, is_found or work.ports[foot].load > 0.0
+        patch_index = patch.next
+    return support
+
+
+@inline
+def _prescribe(model: Model, state: State, work: Work, tree: Tree, port: Port) -> bool:
+    """Finds a foot's next velocity relative to the base. False if a passive joint lets it give way anyway."""
+    index, velocity = port.body, ZERO_SIX
+    while index != base_of(tree):
+        joint, here = state.bodies[index], work.bodies[index]
+        if joint.hold != FOLLOWING:
+            return False
+        index, velocity = (
+            model.bodies[index].parent,
+            add_scaled6(velocity, here.axis, joint.v + here.held_change),
+        )
+    port.prescribed = velocity
+    return True
+
+
+@inline
+def _rigid_fit(model: Model, state: State, work: Work, island: Island, tree_index: int, support: int) -> Six:
+    """With the weights as masses, this is the rigid motion that has the points' momentum."""
+    mass, moment, tensor, momentum, patch_index = 1e-300, ZERO, ZERO_MATRIX, ZERO_SIX, island.first_patch
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        foot, other, sign, shift = _sides(work, patch, tree_index)
+        if foot >= 0 and other == support and work.ports[foot].load > 0.0:
+            port = work.ports[foot]
+            per_load = state.bodies[port.body].bearing ** 2 / port.load
+            for index in range(patch.contacts[0], patch.contacts[1]):
+                weight = per_load * _load_of(state, work.contacts[index])
+                point = _undeflected(model, state, work, work.contacts[index], sign, shift)
+                mass, moment = mass + weight, add_scaled(moment, point, weight)
+                tensor = add_matrices(tensor, _point_tensor(point, weight))
+                momentum = add_scaled6(momentum, wrench_at(at_point(port.prescribed, point), point), weight)
+        patch_index = patch.next
+    center = scale(moment, 1.0 / mass)
+    least = _REGULARISATION * (tensor[0][0] + tensor[1][1] + tensor[2][2]) + 1e-30 * mass
+    central = add_matrices(add_matrices(tensor, _point_tensor(center, -mass)), scale_matrix(IDENTITY, least))
+    angular = rotate(invert_symmetric(scale_matrix(central, 1.0 / mass)), moment_about(momentum, center))
+    angular = scale(angular, 1.0 / mass)
+    return (angular, sub(scale(momentum[1], 1.0 / mass), cross(angular, center)))
+
+
+@inline
+def _point_tensor(point: Vec3, mass: float) -> Mat3:
+    """m (|p|² 1 − p pᵀ)"""
+    outer = (scale(point, -mass * point[0]), scale(point, -mass * point[1]), scale(point, -mass * point[2]))
+    return add_matrices(outer, scale_matrix(IDENTITY, mass * dot(point, point)))
