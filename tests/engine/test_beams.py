@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 import scenes
 from scipy.linalg import eigh
+from scipy.optimize import brentq
 
 import tarsus
 from tarsus.elasticity.beams import chain_for
 from tarsus.formats import scene_from_text, scene_to_text
 from tarsus.formats.beam_file import chain_fields
 from tarsus.view import summarize, write_report
+from tarsus.view.headlines import lines
 
 E, DENSITY, POISSON, LENGTH = 200e9, 7800.0, 0.3, 0.5
 SHEAR = E / (2 + 2 * POISSON)
@@ -160,11 +162,88 @@ def test_a_beam_clamped_at_both_ends_sags_as_it_should():
 
 
 def test_a_beam_that_stretches_follows_hookes_law():
-    simulator = tarsus.Simulator(load(rod(stretches=True, preload={"force": [100, 0, 0]})))
+    simulator = tarsus.Simulator(load(rod(preload={"force": [100, 0, 0]})))
     stress = 100 / (WIDTH * THICKNESS)
     assert simulator.read(TIP)[0] - LENGTH == pytest.approx(stress / E * LENGTH)
     assert simulator.read("robot/beams/rod/stress") == pytest.approx(stress)
     assert simulator.read("robot/beams/rod/strain_energy") == pytest.approx(50 * stress / E * LENGTH)
+
+
+def landing(beam, height, seconds, **world):
+    """Under 10 kg on a vertical rail."""
+    rail = scenes.joint("rail", "world", "body", kind="prismatic", axis=(0, 0, 1), xyz=(0, 0, height))
+    model = scenes.urdf(scenes.frame("world"), scenes.link("body", 10.0), rail)
+    return scenes.simulate(scenes.robot(model, beams={"rod": beam | {"link": "body"}}), seconds, **world)
+
+
+def beam_figures(recording):
+    return summarize(recording)["robots"]["robot"]["beams"]["rod"]
+
+
+def test_a_tube_that_lands_on_its_end_yields_and_may_buckle(tmp_path):
+    tube = {"length": 0.35, "rpy": [0, math.pi / 2, 0], "section": {"diameter": 0.02, "wall": 0.001}}
+    recording = landing(tube | {"material": "aluminium"}, 0.55, 0.25, record={"rate": 20})
+    area, fall = math.pi * 19e-6, 10 * scenes.G * 0.19
+    force, figures = math.sqrt(2 * fall * 69e9 * area / 0.35), beam_figures(recording)
+    assert figures["peak_stress"] == pytest.approx(force / area, rel=0.02)
+    assert figures["peak_compression"] == pytest.approx(force, rel=0.02)
+    assert np.abs(scenes.unaccounted_energy(recording)).max() < 0.01 * fall
+    printed = dict(lines(summarize(recording)["robots"]["robot"], floats=False))
+    assert "it would yield" in printed["stress in rod"]
+    assert "it may buckle" in printed["compression in rod"]
+    write_report(recording, tmp_path / "report.html")
+    assert "may buckle: its axial load" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_axial_and_bending_stress_add_up():
+    simulator = tarsus.Simulator(load(rod(preload={"force": [-2, 0, 0], "torque": [0, 1e-3, 0]})))
+    sway = abs(simulator.read(TIP)[2])
+    expected = 2 / (WIDTH * THICKNESS) + (1e-3 + 2 * sway) / (WIDTH * THICKNESS**2 / 6)
+    assert simulator.read("robot/beams/rod/stress") == pytest.approx(expected, rel=0.01)
+    assert simulator.read("robot/beams/rod/compression") == pytest.approx(2, rel=1e-4)
+
+
+# Dinnik: a cone whose tip has half the root's diameter buckles at (z / 2)² EI / l², where tan z = −z.
+CONE = (brentq(lambda z: math.tan(z) + z, 1.6, 3.0) / 2) ** 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "load_times_length_squared"),
+    [
+        ({}, math.pi**2 / 4 * STRIP_EI),
+        ({"section": {"width": THICKNESS, "thickness": WIDTH}, "planar": True}, math.pi**2 / 4 * STRIP_EI),
+        ({"to": "world", "length": LENGTH}, math.pi**2 * STRIP_EI),
+        ({"effective_length_factor": 0.5}, 4 * math.pi**2 * STRIP_EI),
+        ({"points": [[0, 0, 0], [0.25, 0, 0], [0.5, 0, 0]], "joints": [0, 3]}, math.pi**2 * STRIP_EI),
+        ({"section": WIRE | {"taper": 0.5}, "objective": "end_loads"}, CONE * WIRE_EI),
+    ],
+)
+def test_the_buckling_load_is_eulers(keys, load_times_length_squared):
+    recording = tarsus.Simulator(load(rod(**keys))).run(0.002)
+    expected = load_times_length_squared / LENGTH**2
+    assert beam_figures(recording)["buckling_load"] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("share", [0.9, 1.1])
+def test_the_chain_gives_way_where_the_check_says(share):
+    force = share * math.pi**2 / 4 * STRIP_EI / LENGTH**2
+    push = {"link": "rod/tip", "force": [-force, 0, 1e-4 * force]}
+    recording = settled(rod(joints=5, planar=True), 4.0, pushes=[push])
+    assert (recording[TIP][-1, 2] > 0.1 * LENGTH) == (share > 1)
+    assert beam_figures(recording)["share_of_buckling"] == pytest.approx(share, rel=0.01)
+
+
+def test_a_blades_ground_force_and_stress_converge_with_its_joints():
+    def peaks(**keys):
+        blade = {"length": 0.45, "arc": 1.6, "rpy": [0, 2, 0], "planar": True, "damping": 0.02} | keys
+        blade |= {"section": {"width": 0.05, "thickness": 0.006}, "material": "carbon_fibre"}
+        recording = landing(blade, 0.45, 0.2)
+        forces = [recording[name][:, 2] for name in recording if name.endswith("/contact_force")]
+        return sum(forces).max(), beam_figures(recording)["peak_stress"]
+
+    fine = peaks(joints=20)
+    assert peaks() == pytest.approx(fine, rel=0.02)
+    assert peaks(joints=12) == pytest.approx(fine, rel=0.02)
 
 
 @pytest.mark.parametrize("placing", [{"to": "load", "link": "arm"}, {"replaces": "arm"}])

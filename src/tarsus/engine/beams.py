@@ -1,4 +1,4 @@
-"""Writes each beam's strain energy and peak stress."""
+"""Writes each beam's strain energy, its greatest stress and its greatest axial compression."""
 
 import math
 
@@ -16,6 +16,7 @@ def write_beams(model: Model, state: State, work: Work, row: Array) -> None:
     for index in range(len(model.gauges)):
         gauge = model.gauges[index]
         energy, peak = (0.0, 0.0) if gauge.is_first else (row[gauge.column], row[gauge.column + 1])
+        compression = 0.0 if gauge.is_first else row[gauge.column + 2]
         shear = edges = squares = 0.0
         for axis in range(3):
             near = spring_deflection(model, state, work, gauge.near[axis])
@@ -30,3 +31,4 @@ def write_beams(model: Model, state: State, work: Work, row: Array) -> None:
         normal = (math.sqrt(squares) if gauge.is_round else edges) + abs(gauge.slide_stress * stretch)
         row[gauge.column] = energy + 0.5 * gauge.slide_stiffness * stretch * stretch
         row[gauge.column + 1] = max(peak, math.sqrt(normal * normal + 3.0 * shear * shear))
+        row[gauge.column + 2] = max(compression, -gauge.slide_stiffness * stretch)

@@ -12,7 +12,7 @@ from tarsus.errors import located
 from tarsus.model import Scene
 from tarsus.model.beams import Beam, Leg, fastest_mode, joint_name, legs_of, suitable_step
 
-_BEAM: Fields = (("strain_energy", "J", 1), ("stress", "Pa", 1))
+_BEAM: Fields = (("strain_energy", "J", 1), ("stress", "Pa", 1), ("compression", "N", 1))
 _TOLERATED = 0.03  # the share by which the step may slow a mode without a warning
 
 

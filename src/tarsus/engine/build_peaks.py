@@ -26,7 +26,7 @@ def add_peaks(draft: Draft, robot: str, skeleton: Skeleton) -> None:
             )
             draft.links[mount.link]["impulse_column"] = entry["impulse_column"]
     for name, output in outputs.items():
-        if name.startswith(f"{robot}/beams/") and name.endswith("/stress"):
+        if name.startswith(f"{robot}/beams/") and name.endswith(("/stress", "/compression")):
             _add(draft, output, {"kind": OF_BEAM, "source": output.column})
     draft.outputs_with_peaks = len(draft.layout.outputs)
 

@@ -11,7 +11,7 @@ import numpy as np
 from tarsus.elasticity.beams import Chain, chain_for
 from tarsus.errors import TarsusError, located, suggest
 from tarsus.model import Joint, Link, Pose, Robot, RobotSetup, Scene
-from tarsus.model.beams import Beam, Fit, chain_of, legs_of, natural_frequencies, static_shape
+from tarsus.model.beams import GUIDED_TIP, Beam, Fit, chain_of, legs_of, natural_frequencies, static_shape
 from tarsus.model.geometry import ORIGIN
 from tarsus.model.robot import depth_first
 from tarsus.model.section import name_fault
@@ -21,6 +21,7 @@ MAX_BEAM_JOINTS = 400  # of one robot, counting each axis
 _SLENDER = 10  # length over thickness, at which shear adds about 1% to a cantilever's deflection
 _MAX_START_ANGLE = 1.2  # radians in one joint
 _FITTED_JOINTS = 8  # with more, a fit gains nothing over the chain for end loads
+_ARC_PER_JOINT = 0.25  # radians: a coarser polygon has shorter lever arms than its arc, and too little stress
 _PLACING = ({"length", "points"}, {"link", "replaces"}, {"objective", "fit"})  # each key excludes its partner
 
 
@@ -105,10 +106,10 @@ class _Builder:
         parent = self.link("replaces", beam.replaces) or self.link("link", beam.link) or self.robot.root.name
         carried = self.carried(beam, parent)
         beam = self.with_path(beam, parent, carried)
-        beam = self.with_fit(beam, carried)
-        if beam.stretches is None:  # taut between two holds, a beam that cannot stretch would lock
-            is_welded = beam.to is not None and beam.to not in [joint.child for joint in carried]
-            beam = beam.replace(stretches=is_welded or self.is_in_closure())
+        beam = self.with_fit(_with_joints_for_arc(beam), carried)
+        is_welded = beam.to is not None and beam.to not in [joint.child for joint in carried]
+        if is_welded and beam.effective_length_factor is None:
+            beam = beam.replace(effective_length_factor=GUIDED_TIP)
         self.warn_if_stout(beam)
         self.require_own_fit(beam)
         links, joints = chain_of(self.name, beam, parent)
@@ -121,7 +122,7 @@ class _Builder:
             joints.append(Joint(carrier, "fixed", tip, carrier, _end_pose(joints).inverse()))
             joints += [replace(joint, parent=carrier) for joint in carried]
         self.robot = _with_parts(self.robot, links + [Link(parent)] * bool(beam.replaces), joints)
-        if beam.to is not None and beam.to not in [joint.child for joint in carried]:
+        if is_welded:
             other = None if beam.to == "world" else beam.to
             self.closures.setdefault(f"{self.name}_end", Closure(type="weld", link=tip, other=other))
         return beam
@@ -238,6 +239,14 @@ class _Builder:
             raise self.error("preload", message)
         bent = [replace(joint, start=start) for joint, start in zip(joints, positions.tolist(), strict=True)]
         self.robot = _with_parts(self.robot, [], bent)
+
+
+def _with_joints_for_arc(beam: Beam) -> Beam:
+    *straight, last = beam.joint_counts
+    count = min(math.ceil(abs(beam.arc) / _ARC_PER_JOINT), _FITTED_JOINTS)
+    if "joints" in beam.model_fields_set or beam.fit is not None or count <= last:
+        return beam
+    return beam.replace(joints=(*straight, count))
 
 
 def _end_pose(joints: list[Joint]) -> Pose:

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from tarsus.view import signals
 from tarsus.view.loose import extremes
 from tarsus.view.markup import Child, amount, element, number, scaled, table
+from tarsus.view.straining import NOTABLE_BUCKLING
 from tarsus.view.study_page import seek_button, tile
 from tarsus.view.summary import Findings, headlines
 
@@ -41,6 +42,10 @@ def tiles(findings: Findings, duration: float, solver: Mapping[str, Any]) -> Ele
         beam = max(shares, key=shares.__getitem__)
         stress, share = number(1e-6 * findings.beams.stress[beam].peak), shares[beam]
         made.append(tile("Peak stress", stress, "MPa", f"{share:.0%} of yield, in {beam}", share >= 1))
+    if (shares := findings.beams.buckling_shares()) and (share := max(shares.values())) >= NOTABLE_BUCKLING:
+        beam = max(shares, key=shares.__getitem__)
+        force = scaled(findings.beams.compression[beam].peak, "N")
+        made.append(tile("Peak compression", *force, f"{share:.0%} of buckling, in {beam}", share >= 1))
     if not findings.subject.setup.floats and (deflections := findings.beams.deflection):  # a test rig
         beam = max(deflections, key=lambda name: deflections[name].peak)
         made.append(tile("Peak deflection", *scaled(deflections[beam].peak, "m"), f"at the tip of {beam}"))
@@ -76,6 +81,9 @@ def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]
         verdict = f", {share:.0%} of yield{': it would yield' * (share >= 1)}" if share else ""
         bent = "" if deflection is None else f"; its tip gives by {amount(deflection, 'm')}"
         yield f"stress in {name}", f"{number(1e-6 * beam['peak_stress'])} MPa{verdict}{bent}"
+        if (share := beam["share_of_buckling"] or 0.0) >= NOTABLE_BUCKLING:
+            verdict = f"{share:.0%} of its buckling load{': it may buckle' * (share >= 1)}"
+            yield f"compression in {name}", f"{amount(beam['peak_compression'], 'N')}, {verdict}"
 
 
 def _telling(figures: Mapping[str, Any], floats: bool) -> dict[str, Any]:

@@ -73,11 +73,14 @@ class Beam(Section):
     damping: Annotated[Number, Field(ge=0, le=100)] = 0.0
     """The damping ratio of its slowest mode. That of the others grows with their frequency."""
     joints: JointCount | tuple[JointCount, ...] = 3
-    """In each leg, or a list with a number for each. A leg without joints is rigid."""
+    """In each leg, or a list with a number for each. A leg without joints is rigid. Left out: 3, and
+    in an arc one for each 0.25 rad, up to 8."""
     planar: bool = False
     """Whether it bends about its y axis alone, which is faster."""
-    stretches: bool | None = None
-    """Whether each leg also has a spring along its length. Left out: if a closure holds the beam."""
+    stretches: bool = True
+    """Whether each leg has a spring along its length. Without it, the axial load is not known."""
+    effective_length_factor: Annotated[Number, Field(ge=0.1, le=100)] | None = None
+    """K in Euler's buckling load, π² EI / (K l)². Left out: 1 if the tip is welded, and else 2."""
     objective: Literal["joint", "dynamic", "static", "end_loads"] | None = None
     """What the last leg's chain is fitted to. Left out: `joint` for a free tip, else `end_loads`."""
     fit: Annotated[Fit, BeforeValidator(lambda given: given, json_schema_input_type=Fit | str)] | None = None
