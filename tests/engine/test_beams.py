@@ -238,8 +238,8 @@ def test_a_blades_ground_force_and_stress_converge_with_its_joints():
         blade = {"length": 0.45, "arc": 1.6, "rpy": [0, 2, 0], "planar": True, "damping": 0.02} | keys
         blade |= {"section": {"width": 0.05, "thickness": 0.006}, "material": "carbon_fibre"}
         recording = landing(blade, 0.45, 0.2)
-        forces = [recording[name][:, 2] for name in recording if name.endswith("/contact_force")]
-        return sum(forces).max(), beam_figures(recording)["peak_stress"]
+        forces = [recording[name].max() for name in recording if name.endswith("/peak_contact_force")]
+        return max(forces), beam_figures(recording)["peak_stress"]
 
     fine = peaks(joints=20)
     assert peaks() == pytest.approx(fine, rel=0.02)

@@ -142,6 +142,6 @@ def _fields(trial: "Trial") -> list[tuple[str, str]]:
         )
     if (strain := trial.strain() or 0.0) > _LINEAR_STRAIN:
         fields.append(
-            ("note", f"That is {strain:.0%} of its thickness. The model is linear; a real pad is not.")
+            ("note", f"That is {strain:.0%} of its thickness. Check that against a measured curve.")
         )
     return fields

@@ -1,7 +1,8 @@
 """From an elastic body to a small model of it.
 
 `fem` assembles a pad and condenses it to its contact nodes, and `condensed` keeps the result. `equivalent`
-derives the spring-damper pad that stands for it, and `press` loads either quasi-statically.
+derives the spring-damper pad that stands for it, and `press` loads either quasi-statically. `bottoming` has
+the law by which both stiffen.
 """
 
 from tarsus.elasticity.condensed import Condensed, condense

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from tarsus.elasticity.bottoming import node_thicknesses
 from tarsus.elasticity.condensed import Condensed, condense
 from tarsus.elasticity.nodes import rigid_modes
 from tarsus.model import Array, Fidelity, Pad
@@ -25,7 +26,7 @@ def contact_model(pad: Pad, fidelity: Fidelity | None) -> tuple[int, bool]:
 
 
 def equivalent_pad(pad: Pad) -> Pad:
-    """Linear spring-dampers that are as stiff as the pad is on rough, flat ground.
+    """Spring-dampers that are as stiff as the pad is on rough, flat ground, and bottom out where it does.
 
     They match it along all three axes, and are spread so far that they match it in rocking about each axis
     across which there are two or more. A measured curve gives its secant at half its greatest force.
@@ -36,6 +37,7 @@ def equivalent_pad(pad: Pad) -> Pad:
     counts = [count if radius > 0 else 1 for count, radius in zip(pad.equivalent_nodes, radii, strict=True)]
     # n points spread evenly over a length L have the radius of gyration L √((n + 1) / (12 (n − 1))).
     size = [radius * math.sqrt(12 * (n - 1) / (n + 1)) for n, radius in zip(counts, radii, strict=True)]
+    thicknesses = node_thicknesses(pad)
     return Pad(
         link=pad.link,
         position=as_vector(pad.link_from_part.apply(center)),
@@ -44,6 +46,7 @@ def equivalent_pad(pad: Pad) -> Pad:
         nodes=(counts[0], counts[1]),
         stiffness=as_vector(stiffness),
         damping=as_vector(damping),
+        thickness=None if thicknesses is None else float(thicknesses.max()),
         material=pad.material,
     )
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tarsus.elasticity.condensed import Condensed, condense
+from tarsus.elasticity.bottoming import compression_curve, force_on, node_stops, surplus_forces
+from tarsus.elasticity.condensed import condense
 from tarsus.elasticity.equivalent import equivalent_pad
 from tarsus.errors import TarsusError
 from tarsus.model import Array, Pad
@@ -38,7 +39,7 @@ class _Springs:
     """Spring-dampers in one plane all deflect alike."""
 
     def __init__(self, pad: Pad, gap: float, mu: float) -> None:
-        self.gap, self.mu, self.curve = gap, mu, np.array(pad.curve or ())
+        self.gap, self.mu, self.curve = gap, mu, compression_curve(pad)
         self.stiffness = np.square(pad.link_from_part.rotation) @ np.array(pad.stiffness)
         self.area = self.touching = pad.size[0] * pad.size[1] or 1.0
         self.force, self.sliding, self.kept = np.zeros(3), 0.0, np.zeros(2)
@@ -56,18 +57,16 @@ class _Springs:
         self.kept = self.force[:2]
 
     def _compression(self, deflection: float) -> float:
-        if not len(self.curve):
+        if self.curve is None:
             return float(self.stiffness[2] * deflection)
-        run, rise = self.curve[-1] - self.curve[-2]
-        return float(
-            np.interp(deflection, *self.curve.T) + max(deflection - self.curve[-1, 0], 0) * rise / run
-        )
+        return float(force_on(self.curve, np.array(deflection)))
 
 
 class _Body:
     """Coupled nodes. Douglas-Rachford splitting alternates between their contact law and their matrix."""
 
-    def __init__(self, body: Condensed, rotation: Array, gap: float, mu: float) -> None:
+    def __init__(self, pad: Pad, gap: float, mu: float) -> None:
+        body, rotation, self.stops = condense(pad), np.array(pad.link_from_part.rotation), node_stops(pad)
         heights = body.positions @ rotation[2]
         turn = np.kron(np.eye(len(heights)), rotation)
         self.stiffness, self.areas, self.mu = turn @ body.stiffness @ turn.T, body.areas, mu
@@ -81,6 +80,8 @@ class _Body:
     def try_out(self, approach: float, shift: Array) -> None:
         stuck = np.column_stack([self.kept[:, :2] - shift, approach - self.gaps])
         held = (self.stiffness @ stuck.ravel()).reshape(-1, 3)
+        if self.stops is not None:  # a node that is pressed so far touches, so its deflection is known
+            held[:, 2] += surplus_forces(self.stops, stuck[:, 2])
         floor = 1e-12 * np.abs(held).max()
         for _ in range(_MAX_ITERATIONS):
             forces = self._lawful(self.trial)
@@ -115,12 +116,13 @@ class Press:
         parts: dict[object, _Springs | _Body] = {}
         self._parts: Counter[_Springs | _Body] = Counter()  # equal pads are solved once
         for pad, gap, mu in zip(pads, (lows - lows.min()).round(12).tolist(), mus, strict=True):
-            key = (condense(pad) if pad.is_fem else id(pad), pad.rpy, gap, mu)
+            key = (condense(pad) if pad.is_fem else id(pad), pad.thickness, pad.rpy, gap, mu)
             if key not in parts:
-                rotation = np.array(pad.link_from_part.rotation)
-                parts[key] = _Body(condense(pad), rotation, gap, mu) if pad.is_fem else _Springs(pad, gap, mu)
+                parts[key] = (_Body if pad.is_fem else _Springs)(pad, gap, mu)
             self._parts[parts[key]] += 1
-        self._stiffness = np.sum([equivalent_pad(pad).stiffness or () for pad in pads], axis=0)
+        springs = [equivalent_pad(pad) for pad in pads]
+        self._stiffness = np.sum([pad.stiffness or () for pad in springs], axis=0)
+        self._bottom = float(np.min(lows - lows.min() + [pad.thickness or np.inf for pad in springs]))
         self._mu, self._approach = max(mus), 0.0
 
     def compress(self, load: float) -> Curve:
@@ -150,7 +152,7 @@ class Press:
 
     def _carry(self, load: float, shift: Array) -> tuple[Array, float]:
         """Shift the foot, at the height that carries the load: by secants, within a shrinking bracket."""
-        low, high, slope = -np.inf, np.inf, self._stiffness[2]
+        low, high, slope = -np.inf, self._bottom, self._stiffness[2]
         force = self._force(shift)
         for _ in range(100):
             if abs(force[2] - load) <= _LOAD_TOLERANCE * load:
@@ -159,7 +161,7 @@ class Press:
             low, high = (before, high) if last < load else (low, before)
             guess = before + (load - last) / slope
             self._approach = guess if low < guess < high else (low + high) / 2
-            if abs(self._approach - before) < 1e-9 * load / self._stiffness[2]:
+            if abs(self._approach - before) < 1e-9 * min(load / self._stiffness[2], self._bottom):
                 raise _Wedged(_WEDGED)  # the force jumps past the load
             force = self._force(shift)
             slope = max((force[2] - last) / (self._approach - before), 0.3 * slope, 1e-3 * self._stiffness[2])

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from tarsus.elasticity import Condensed, condense, rigid_modes, simulated_pad
+from tarsus.elasticity.bottoming import compression_curve, node_stops, node_thicknesses, unit_curve
 from tarsus.engine import channels
 from tarsus.engine.draft import Draft, Entry, Mount
 from tarsus.engine.fem_tables import LEGS, SUPPORTS, SYSTEM
@@ -14,6 +15,7 @@ from tarsus.engine.model_tables import FEM_PAD, PAD
 from tarsus.model import Array, Pad, Pose, Scene
 
 _PROPORTIONAL = 1e-6  # B counts as a multiple of C if its relaxation times agree this well
+_CRUSHED = 0.95  # of its thickness: a pad that starts so compressed would launch its robot
 _OWN_RATE = 1.4  # a node's step may overshoot its own solution by this factor; 2 would diverge
 
 
@@ -41,18 +43,29 @@ def spring_damper(stiffness: Array, damping: Array) -> Entry:
     return {"stiffness": stiffness, "flexibility": inverses[0], "fluidity": inverses[1]}
 
 
+def starts_crushed(pad: Pad, world_from_link: Pose) -> bool:
+    thicknesses = node_thicknesses(pad)
+    depths = _start_deflections(pad, world_from_link)[:, 2]
+    return thicknesses is not None and bool((depths > _CRUSHED * thicknesses).any())
+
+
+def _start_deflections(pad: Pad, world_from_link: Pose | None) -> Array:
+    if world_from_link is None:
+        return np.zeros_like(pad.node_positions())
+    depths = np.maximum(-world_from_link.apply(pad.node_positions())[:, 2], 0.0)
+    return np.outer(depths, (world_from_link @ pad.link_from_part).rotation[2])
+
+
 def add_pad(
     draft: Draft, pad: Pad, mount: Mount, world_from_link: Pose | None, dt: float, prefix: str
 ) -> tuple[Entry, float]:
     """Its collider's fields, and the energy that it stores. Given its link's pose over the ground, nodes
     below that start compressed."""
-    deflections = np.zeros_like(pad.node_positions())
-    if world_from_link is not None:
-        depths = np.maximum(-world_from_link.apply(pad.node_positions())[:, 2], 0.0)
-        deflections = np.outer(depths, (world_from_link @ pad.link_from_part).rotation[2])
+    deflections, thicknesses = _start_deflections(pad, world_from_link), node_thicknesses(pad)
     body_from_pad = mount.body_from_link @ pad.link_from_part
     add_nodes = _add_coupled_nodes if pad.is_fem else _add_springs
     entry, elastic = add_nodes(draft, pad, body_from_pad, deflections, dt)
+    entry |= {"is_elastic": True, "per_thickness": 0.0 if thicknesses is None else 1 / thicknesses.max()}
     fields = (*channels.PAD, ("pressure", "Pa", len(deflections))) if pad.is_fem else channels.PAD
     column = draft.layout.add(prefix, fields, channels.TOTALS)
     surface, draft.surfaces = draft.surfaces, draft.surfaces + len(deflections)
@@ -70,14 +83,17 @@ def _add_springs(
     for slot, deflection in zip(draft.slots[-count:], deflections, strict=True):
         slot["next_deflection"] = deflection
     stored = 0.5 * stiffness * deflections**2
-    if pad.curve is not None:
-        pieces = _pieces(np.array(pad.curve) / (1, count))
+    if (curve := compression_curve(pad)) is not None:
+        pieces = _pieces(curve / (1, count))
         first = draft.add_numbers(pieces)
         entry["curve"] = (first, first + pieces.size)
-        start, force, slope, energy = pieces[np.searchsorted(pieces[1:, 0], deflections[:, 2])].T
-        beyond = deflections[:, 2] - start
-        stored[:, 2] = energy + beyond * (force + 0.5 * slope * beyond)
+        stored[:, 2] = _energies(pieces, deflections[:, 2])
     return entry, float(stored.sum())
+
+
+def _energies(pieces: Array, places: Array) -> Array:
+    start, force, slope, energy = pieces[np.searchsorted(pieces[1:, 0], places)].T
+    return np.asarray(energy + (places - start) * (force + 0.5 * slope * (places - start)))
 
 
 def _pieces(curve: Array) -> Array:
@@ -93,6 +109,7 @@ class _Law:
 
     matrices: Array  # C, B and B⁻¹
     decay: float
+    fastest_decay: float
     held: Array
     nodes: list[Entry]
 
@@ -112,7 +129,9 @@ def _add_coupled_nodes(
         | {"supports": (supports * len(draft.fem_pads), supports * (len(draft.fem_pads) + 1))}
         | {"decay": law.decay, "held": law.held, "own_damping": min(damping / law.held[5, 2], 1.0)}
     )
-    draft.fem_nodes += law.nodes
+    draft.fem_pads[-1]["fastest_decay"] = law.fastest_decay
+    draft.fem_nodes += map(dict, law.nodes)
+    in_stops = _add_stops(draft, pad, deflections)
     springs = (body.stiffness @ deflections.ravel()).reshape(-1, 3)
     draft.fem_node_states += [
         {"deflection": deflection, "spring": spring, "force": spring}
@@ -125,12 +144,37 @@ def _add_coupled_nodes(
     entry["stiffness"] = np.full(3, stiffness / LEGS)
     entry["corners"] = draft.add_corners(body_from_pad.apply(legs))
     entry["slots"] = draft.add_slots(LEGS * supports, in_use=True)
-    return entry, 0.5 * float(np.sum(springs * deflections))
+    return entry, 0.5 * float(np.sum(springs * deflections)) + in_stops
+
+
+def _add_stops(draft: Draft, pad: Pad, deflections: Array) -> float:
+    """To the last pad's nodes. Returns the energy that they store."""
+    if (stops := node_stops(pad)) is None:
+        return 0.0
+    (thicknesses, forces), pieces = stops, _stop_pieces()
+    for node, thickness, force in zip(draft.fem_nodes[-len(forces) :], *stops, strict=True):
+        node |= {"per_thickness": 1 / thickness, "stop_force": force}
+    first, share = draft.add_numbers(pieces), _stop_share(condense(pad), tuple(forces / thicknesses))
+    draft.fem_pads[-1] |= {"stop": (first, first + pieces.size), "stop_share": share}
+    return float((forces * thicknesses) @ _energies(pieces, deflections[:, 2] / thicknesses))
+
+
+@cache
+def _stop_pieces() -> Array:
+    strains, forces = unit_curve().T
+    return _pieces(np.column_stack([strains, forces - strains]))
+
+
+@lru_cache(maxsize=8)
+def _stop_share(body: Condensed, stiffnesses: tuple[float, ...]) -> float:
+    """The largest eigenvalue of C⁻¹ times the stops' stiffness, less the overshoot that stays stable."""
+    flexibility = np.linalg.inv(body.stiffness)[2::3, 2::3] * np.sqrt(np.outer(stiffnesses, stiffnesses))
+    return max(float(np.linalg.eigvalsh(flexibility)[-1]) / _OWN_RATE, 1.0)
 
 
 @lru_cache(maxsize=8)
 def _law(body: Condensed, dt: float) -> _Law:
-    damping, decay = _stable_damping(body, dt)
+    damping, decay, fastest = _stable_damping(body, dt)
     fluidity, count = np.linalg.inv(damping), len(body.positions)
     fluidity = (fluidity + fluidity.T) / 2
     positions = body.positions - body.positions.mean(axis=0)
@@ -146,18 +190,19 @@ def _law(body: Condensed, dt: float) -> _Law:
         "among_free": 1 / _own_diagonals(fluidity),
     }
     nodes = [{name: column[index] for name, column in columns.items()} for index in range(count)]
-    return _Law(np.array([body.stiffness, damping, fluidity]), decay, _as_sym6(held), nodes)
+    return _Law(np.array([body.stiffness, damping, fluidity]), decay, fastest, _as_sym6(held), nodes)
 
 
-def _stable_damping(body: Condensed, dt: float) -> tuple[Array, float]:
-    """B with every relaxation time raised to dt, and their inverse if they are all the same, else 0."""
+def _stable_damping(body: Condensed, dt: float) -> tuple[Array, float, float]:
+    """B with every relaxation time raised to dt; their inverse if they are all the same, else 0; and the
+    inverse of the shortest."""
     root = np.linalg.cholesky(body.stiffness)
     times, modes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, body.damping).T))
     times = np.maximum(times, dt)
     if np.ptp(times) <= _PROPORTIONAL * times.max():
-        return times.mean() * body.stiffness, 1 / times.mean()
+        return times.mean() * body.stiffness, 1 / times.mean(), 1 / times.mean()
     shapes = root @ modes * np.sqrt(times)
-    return shapes @ shapes.T, 0.0
+    return shapes @ shapes.T, 0.0, 1 / times.min()
 
 
 def _own_diagonals(matrix: Array) -> Array:

@@ -8,7 +8,7 @@ from itertools import groupby, product
 import numpy as np
 
 from tarsus.engine.build_friction import material_index
-from tarsus.engine.build_pads import add_pad, spring_damper, wedging_warning
+from tarsus.engine.build_pads import add_pad, spring_damper, starts_crushed, wedging_warning
 from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.draft import Draft, Entry, Mount
 from tarsus.engine.lowest_points import CLUSTER, CYLINDER_SLOTS, HULL_SLOTS
@@ -17,6 +17,7 @@ from tarsus.engine.world.exclusions import WEDGED, masks_meet, self_collision
 from tarsus.engine.world.forms import sinking
 from tarsus.errors import located
 from tarsus.model import Array, Cylinder, Pad, Pose, RobotSetup, Scene, Shape
+from tarsus.model.beams import contact_law
 
 SINK = 2e-4  # of a robot's size: see `_slightly_soft`
 
@@ -82,6 +83,12 @@ def add_shapes(
         if isinstance(part, Pad):
             prefix = f"{name}/pads/{toucher.link}/{toucher.name}"
             start = skeleton.start[toucher.link] if scene.ground else None
+            if start is not None and starts_crushed(part, start):
+                message = (
+                    f'The pad "{toucher.name}" starts further below the ground than it can be compressed.'
+                )
+                cure = "Raise the robot, or leave z out of its position to have it set down."
+                raise scene.source.error(("robots", name, "position"), f"{message} {cure}")
             fields, stored = add_pad(draft, part, mount, start, scene.step or 0.0, prefix)
             entry |= fields | {
                 "thickness": sinking(setup, setup.model.rigid_root(toucher.link)),
@@ -90,10 +97,9 @@ def add_shapes(
             elastic += stored
             _warn_of_wedging(draft, scene, part, material, ("robots", name, "pads", toucher.name))
         else:
-            entry |= _add_points(
-                draft, part, mount, points if meets_ground or (soft and moves) else points[:0]
-            )
-            entry |= (soft if moves else {}) | {"mask": part.mask} | _add_solid(draft, part, mount)
+            law = (_beam_law(setup, toucher.link, part, mount) or soft) if moves else {}
+            entry |= _add_points(draft, part, mount, points if meets_ground or law else points[:0])
+            entry |= law | {"mask": part.mask} | _add_solid(draft, part, mount)
         entry |= {"body": mount.body, "link": mount.link, "tree": len(draft.trees), "moves": moves}
         entry |= {"meets_ground": meets_ground, "material": material_index(draft, material)}
         entry["grain"] = mount.body_from_link.rotate((1.0, 0.0, 0.0))
@@ -172,6 +178,19 @@ def _slightly_soft(scene: Scene, setup: RobotSetup, size: float) -> Entry:
     stiffness = setup.model.mass * frequency**2
     law = spring_damper(np.full(3, stiffness), np.full(3, stiffness / frequency))
     return law | {"is_soft": True}
+
+
+def _beam_law(setup: RobotSetup, link: str, capsule: Shape, mount: Mount) -> Entry:
+    """Empty unless the link is a beam's segment. A capsule's z axis is the beam's x axis."""
+    name, _, segment = link.rpartition("/")
+    if name not in setup.beams or not segment.isdigit():
+        return {}
+    beam = setup.beams[name]
+    assert beam.section is not None
+    side_by_side = 1 if beam.section.width == beam.section.thickness else 2
+    stiffness, damping = (np.roll(values, -1) / side_by_side for values in contact_law(beam))
+    rotation = (mount.body_from_link @ capsule.link_from_shape).rotation
+    return spring_damper(stiffness, damping) | {"is_soft": True, "is_elastic": True, "rotation": rotation}
 
 
 def _bounds(points: Array, radius: float) -> Entry:

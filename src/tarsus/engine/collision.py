@@ -40,7 +40,7 @@ _HAIR = 1e-6  # of a robot's size: within it, a point at rest counts as near the
 def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: TreeWork) -> None:
     settings, first_contact = model.settings[0], work.counts[0].contacts
     fall = 10.0 * settings.dt * settings.dt * norm(settings.gravity) + _HAIR * tree.extent
-    placed.in_soft_points = 0.0
+    placed.in_soft_points, share = 0.0, state.clock[0].ahead / settings.dt
     body, height, rise, spin, up, turn = -1, 0.0, 0.0, 0.0, UP, UP
     clear = 0  # the colliders before this one are far above the ground
     for index in range(tree.shapes[0], tree.shapes[1]):
@@ -66,13 +66,13 @@ def find_contacts(model: Model, state: State, work: Work, tree: Tree, placed: Tr
         margin += _THROWN * settings.dt if shape.kind == HULL and not shape.is_soft else 0.0
         if shape.kind == FEM_PAD:
             clearance = 0.0 if work.colliders[index].is_near else lowest - margin
-            if deflect_fem_pad(model, state, work, shape, clearance):
+            if deflect_fem_pad(model, state, work, shape, clearance, travel * share):
                 open_fem_pad(model, state, work, index, margin)
                 _add_legs(model, state, work, index)
                 work.islands[placed.island].has_legs = True
             continue
         if shape.curve[1] > shape.curve[0]:
-            follow_curve(model, state, shape, margin)
+            follow_curve(model, state, shape, travel * share)
         elif shape.kind != PAD and (lowest > margin or not _reaches_ground(model, work, index)):
             continue
         if shape.kind == HULL:

@@ -10,21 +10,26 @@ of about F = u (√(K m) + B). With ω = √(K / m), a substep h errs in that fo
     π/4 (h K − B) / √(K m)     from the numerical damping, where h K exceeds B,
     h B / m                    from the damper, which is implicit,
     (ω h)² / 8                 from missing the peak between two samples.
+
+For a sole that stiffens, K is its present slope. Near its bottom that changes fast, which limits h further.
 """
 
 import math
 
+from tarsus.elasticity.bottoming import LINEAR_STRAIN
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import FEM_PAD, PAD, SLIDE, Model, Tree
+from tarsus.engine.model_tables import FEM_PAD, PAD, SLIDE, Collider, Model, Tree
 from tarsus.engine.patches import relative
 from tarsus.engine.spatial import at_point, dot6, wrench_at
-from tarsus.engine.state_tables import PARTS, Clock, State
+from tarsus.engine.state_tables import PARTS, Clock, Slot, State
 from tarsus.engine.vectors import ZERO, add, dot, norm, scale
 from tarsus.engine.wide import inner, times_mat6, wide
 from tarsus.engine.work_tables import Patch, Work
 
 _ERROR = 0.02  # of a sole's peak force, from each cause
+_BOTTOMING_ERROR = 0.004  # for a sole that bottoms out: its force grows with the square of its energy
+_BOTTOMING = 0.03  # of what is left of a sole's thickness: the most that one substep takes
 _LEAST_GRAVITY = 1.0  # m/s², for the weight of a robot in a scene without any
 _HARD = 0.05  # of √(g × size): a rigid point that arrives faster strikes the springs behind it
 _HARD_TURN = 0.5  # rad/s, likewise for a hinge and its stop
@@ -91,13 +96,19 @@ def _look_at_patch(model: Model, state: State, work: Work, patch: Patch) -> floa
         before = relative(before, other.old_velocity, patch.shift)
         after = relative(after, other.velocity, patch.shift)
     stiffness = damping = load = count = 0.0
+    longest, allowed = math.inf, _ERROR
     center, normal, strikes, clock = ZERO, ZERO, False, state.clock[0]
     for index in range(patch.contacts[0], patch.contacts[1]):
         contact = work.contacts[index]
         pad = model.colliders[contact.collider]
         if pad.kind in (PAD, FEM_PAD):
             slot = state.slots[contact.slot]
-            stiffness += slot.on_curve[0] if pad.curve[1] > pad.curve[0] else pad.stiffness[2]
+            slope, strain = _slope_and_strain(state, pad, slot)
+            stiffness += slope
+            closing = -dot(at_point(after, contact.offset), contact.normal) * pad.per_thickness
+            if strain + 2.0 * max(closing, 0.0) * model.settings[0].dt > LINEAR_STRAIN:
+                longest = min(longest, _BOTTOMING * max(1.0 - strain, 1e-6) / max(closing, 1e-300))
+                allowed = _BOTTOMING_ERROR
             damping, load, count = damping + pad.damping, load + dot(slot.force, contact.normal), count + 1.0
             center, normal = add(center, contact.offset), contact.normal
         elif tree.has_springs or model.trees[other.tree].has_springs:
@@ -105,7 +116,6 @@ def _look_at_patch(model: Model, state: State, work: Work, patch: Patch) -> floa
             strikes |= (
                 approach > hard_speed(model, tree) and contact.gap < 2.0 * approach * model.settings[0].dt
             )
-    longest = math.inf
     if count > 0.0:
         line = wrench_at(normal, scale(center, 1.0 / count))
         mass = 1.0 / max(inner(wide(line), times_mat6(patch.mobility, line)), 1e-3 / tree.mass)
@@ -115,8 +125,9 @@ def _look_at_patch(model: Model, state: State, work: Work, patch: Patch) -> floa
         force, weight = math.sqrt(blow * blow + swing * swing), tree.moving_mass * _gravity(model)
         # A force below the robot's weight is no impact. One that is being resolved may fade further.
         if force > (weight if clock.longest == PARTS else 0.5 * weight):
-            strikes, error = True, _ERROR * max(load / force, 1.0)
+            strikes, error = True, allowed * max(load / force, 1.0)
             longest = min(
+                longest,
                 (damping + error * impedance * 4.0 / math.pi) / stiffness,
                 error * mass / max(damping, 1e-300) * (1.0 + impedance / max(damping, 1e-300)),
                 math.sqrt(8.0 * error) * mass / impedance,
@@ -124,6 +135,15 @@ def _look_at_patch(model: Model, state: State, work: Work, patch: Patch) -> floa
     if strikes:
         state.trees[port.tree].rings_until = state.trees[other.tree].rings_until = clock.index + _RINGING
     return longest
+
+
+@inline
+def _slope_and_strain(state: State, pad: Collider, slot: Slot) -> tuple[float, float]:
+    if pad.kind == FEM_PAD:
+        sole = state.fem_pads[pad.fem_pad]
+        return pad.stiffness[2] * (1.0 + sole.stiffening), sole.strain
+    slope = slot.slope if pad.curve[1] > pad.curve[0] else pad.stiffness[2]
+    return slope, slot.deflection[2] * pad.per_thickness
 
 
 @kernel

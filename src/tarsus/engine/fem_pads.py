@@ -6,6 +6,7 @@ place where it began to stick, so what the solver's tolerance leaves over cannot
 
 import math
 
+from tarsus.elasticity.bottoming import LINEAR_STRAIN
 from tarsus.engine.contact_points import placement_of, surface_under
 from tarsus.engine.fem_nodes import (
     add_columns,
@@ -15,14 +16,16 @@ from tarsus.engine.fem_nodes import (
     wrench_of_nodes,
 )
 from tarsus.engine.fem_supports import open_support, support_on
-from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING, FemNodeState, FemPad
+from tarsus.engine.fem_tables import OPEN, SLIDING, STICKING, FemNodeState, FemPad, FemPadState
 from tarsus.engine.friction import squared_slip
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Collider, Model
-from tarsus.engine.spatial import at_point
+from tarsus.engine.pads import look_up
+from tarsus.engine.spatial import at_point, scale6
 from tarsus.engine.state_tables import State
 from tarsus.engine.tree import offset_of
 from tarsus.engine.vectors import (
+    UP,
     ZERO,
     Vec3,
     add,
@@ -39,32 +42,36 @@ from tarsus.engine.vectors import (
 from tarsus.engine.work_tables import Contact, Work
 from tarsus.model import Array
 
+_MOST_REACH = 0.9  # of what is left of its thickness. Damped for more, a pad is too rigid for its solver.
 _RELAXED = 1e-12  # of the pad's size, as is the next
 _FAR = 100.0  # the gap of a node that has nothing under it
 
 
 @kernel
-def deflect_fem_pad(model: Model, state: State, work: Work, shape: Collider, clearance: float) -> bool:
-    """Bring the deflections to the clock's time. Returns whether a node may cross the pad's clearance."""
-    pad, sole, dt = (
-        model.fem_pads[shape.fem_pad],
-        state.fem_pads[shape.fem_pad],
-        state.fem_pads[shape.fem_pad].lapse,
-    )
-    sole.speed_scale = max(state.clock[0].ahead / model.settings[0].dt, pad.own_damping)
-    sole.lapse = state.clock[0].ahead / sole.speed_scale
+def deflect_fem_pad(
+    model: Model, state: State, work: Work, shape: Collider, clearance: float, travel: float
+) -> bool:
+    """Bring the deflections to the clock's time. Returns whether a node may cross the pad's clearance.
+
+    The foot moves by at most `travel` in the next substep.
+    """
+    pad, sole = model.fem_pads[shape.fem_pad], state.fem_pads[shape.fem_pad]
     if sole.relaxed:
+        _scale_speeds(model, state, pad, sole, travel * shape.per_thickness)
         return clearance <= 0.0
-    total, largest = ZERO, 0.0
+    total, largest, strain, dt = ZERO, 0.0, 0.0, sole.lapse
     for index in range(pad.nodes[0], pad.nodes[1]):
         node = state.fem_nodes[index]
         deflection = add_scaled(node.deflection, node.rate, dt)
         node.spring = add_scaled(node.spring, sub(node.force, node.spring), dt * pad.decay)
         node.deflection, node.recovery = deflection, scale(deflection, pad.decay)
         total, largest = add(total, deflection), max(largest, dot(deflection, deflection))
+        strain = max(strain, deflection[2] * model.fem_nodes[index].per_thickness)
     sole.mean_deflection = scale(total, 1.0 / (pad.nodes[1] - pad.nodes[0]))
-    if pad.decay == 0.0:
-        _find_recovery(model, state, work, pad)
+    if pad.decay == 0.0 or max(strain, sole.strain) > LINEAR_STRAIN:
+        _find_recovery(model, state, work, pad, sole)
+    reach, sole.strain = max(travel * shape.per_thickness, 2.0 * (strain - sole.strain)), strain
+    _scale_speeds(model, state, pad, sole, reach)
     if clearance <= 0.0 or clearance * clearance <= largest or sole.touching > 0:
         return True
     sole.relaxed = largest < (_RELAXED * shape.reach) ** 2
@@ -75,10 +82,28 @@ def deflect_fem_pad(model: Model, state: State, work: Work, shape: Collider, cle
 
 
 @inline
-def _find_recovery(model: Model, state: State, work: Work, pad: FemPad) -> None:
-    """Where the layers relax at different rates, C d and B⁻¹ C d take a product each."""
+def _scale_speeds(model: Model, state: State, pad: FemPad, sole: FemPadState, reach: float) -> None:
+    """For the stiffest that the pad can get if its strain grows by `reach`."""
+    ahead, before, sole.stiffening = state.clock[0].ahead, sole.speed_scale, 0.0
+    reach = min(reach, _MOST_REACH * max(1.0 - sole.strain, 0.0))
+    if sole.strain + reach > LINEAR_STRAIN:
+        sole.stiffening = pad.stop_share * look_up(model, pad.stop, sole.strain, reach)[2]
+    sole.speed_scale = max(ahead * pad.fastest_decay * (1.0 + sole.stiffening), pad.own_damping)
+    sole.lapse = ahead / sole.speed_scale
+    if sole.speed_scale != before and before > 0.0:  # the last solution is the next one's guess
+        ratio = sole.speed_scale / before
+        for row in range(pad.supports[0], pad.supports[1]):
+            state.fem_supports[row].velocity = scale6(state.fem_supports[row].velocity, ratio)
+        for row in range(pad.nodes[0], pad.nodes[1]):
+            node = state.fem_nodes[row]
+            node.rate, node.slip = scale(node.rate, ratio), scale(node.slip, ratio)
+
+
+@inline
+def _find_recovery(model: Model, state: State, work: Work, pad: FemPad, sole: FemPadState) -> None:
+    """Where the layers relax at different rates or a stop acts, C d and B⁻¹ C d take a product each."""
     numbers, (first, end) = work.numbers, pad.nodes
-    count = end - first
+    count, sole.in_stops = end - first, 0.0
     for place in range(count):
         put_at(numbers, pad.forces, place, ZERO)
         put_at(numbers, pad.slips, place, ZERO)
@@ -86,7 +111,13 @@ def _find_recovery(model: Model, state: State, work: Work, pad: FemPad) -> None:
         deflection = state.fem_nodes[first + place].deflection
         add_columns(model.numbers, pad.stiffness, place, deflection, numbers, pad.forces, 3 * count)
     for place in range(count):
-        spring = state.fem_nodes[first + place].spring = vector_at(numbers, pad.forces, place)
+        node, here = model.fem_nodes[first + place], state.fem_nodes[first + place]
+        spring, strain = vector_at(numbers, pad.forces, place), here.deflection[2] * node.per_thickness
+        if strain > LINEAR_STRAIN:
+            force, energy, _ = look_up(model, pad.stop, strain, 0.0)
+            spring = add_scaled(spring, UP, node.stop_force * force)
+            sole.in_stops += node.stop_force / node.per_thickness * (energy - 0.5 * force * strain)
+        here.spring = spring
         add_columns(model.numbers, pad.fluidity, place, spring, numbers, pad.slips, 3 * count)
     for place in range(count):
         state.fem_nodes[first + place].recovery = vector_at(numbers, pad.slips, place)
@@ -227,7 +258,7 @@ def slip_of_pad(model: Model, state: State, leg: Contact) -> float:
 @inline
 def write_fem_pad(model: Model, state: State, shape: Collider, row: Array, column: int) -> float:
     """The nodes' pressures, from `column` on. Returns the energy that the pad stores."""
-    (first, end), elastic = model.fem_pads[shape.fem_pad].nodes, 0.0
+    (first, end), elastic = model.fem_pads[shape.fem_pad].nodes, state.fem_pads[shape.fem_pad].in_stops
     for index in range(first, end):
         node = state.fem_nodes[index]
         pressing = max(0.0, dot(node.force, node.normal)) if node.touch != OPEN else 0.0

@@ -6,6 +6,9 @@ slip = foot + lead + B⁻¹ (force − C d).
 
 The stored B includes the numerical damping of a whole step. A substep needs only a share of that, its
 `speed_scale`. In place of B, all the pad's velocities are multiplied by that share.
+
+A node that is strained far also carries the force of a stop, beside C d: see `elasticity/bottoming.py`. The
+pad is then stiffer, and needs more numerical damping, so that `speed_scale` may exceed 1.
 """
 
 from tarsus.engine.rows import Row
@@ -37,6 +40,9 @@ class FemPad(Row):
     decay: float  # B⁻¹ C if that is a multiple of the identity, else 0
     held: Sym6  # B of the whole pad while every node sticks
     own_damping: float  # the share of that along z which is the material's, and not the step's
+    fastest_decay: float  # the largest eigenvalue of B⁻¹ C
+    stop: tuple[int, int]  # in `Model.numbers`: the pieces of a stop's curve, s − ε against ε
+    stop_share: float  # by how much of C the stops stiffen the pad, per slope of that curve
     forces: int  # where its vectors start in `Work.numbers`
     slips: int
 
@@ -44,6 +50,8 @@ class FemPad(Row):
 class FemNode(Row):
     position: Vec3  # from the pad's origin
     area: float
+    per_thickness: float  # 0 if it has no stop
+    stop_force: float  # the scale of its stop's force
     drag: tuple[Six, Six, Six]  # its force per velocity of the foot while every node sticks, negated
     share: Vec3  # its part of the whole pad's B
     among_held: Vec3  # its own B while the other nodes are held
@@ -57,6 +65,9 @@ class FemPadState(Row):
     supports: int  # how many it has in this step
     speed_scale: float  # see above
     lapse: float  # the substep that follows, over `speed_scale`
+    strain: float  # of the node that is nearest to bottoming out
+    stiffening: float  # its stiffness in the next substep is at most C times 1 plus this
+    in_stops: float  # their energy, less half their forces times their deflections
     mean_deflection: Vec3
     rotation: Mat3  # world_from_pad
     offset: Vec3  # of its origin, moved by the mean deflection
@@ -78,8 +89,8 @@ class FemSupport(Row):
 
 class FemNodeState(Row):
     deflection: Vec3  # d
-    spring: Vec3  # C d
-    recovery: Vec3  # B⁻¹ C d
+    spring: Vec3  # C d, and its stop's force
+    recovery: Vec3  # B⁻¹ times that
     rate: Vec3  # ḋ over the step that follows
     force: Vec3
     force_change: Vec3  # over the last step

@@ -144,11 +144,13 @@ class Collider(Row):
     meets_ground: bool
     is_swept: bool  # whether it may meet another tree or the terrain
     is_soft: bool  # its points are spring-dampers
+    is_elastic: bool  # a pad or a beam: its compliance is physical, so an impact on it has a finite force
     center: Vec3  # of its bounding box
     half_extent: Vec3
     reach: float  # the radius of its bounding sphere about that centre
     radius: float  # by which the hull of its points is grown
     curve: tuple[int, int]  # in `Model.numbers`: the pieces of a node's force along z, if that is not linear
+    per_thickness: float  # 1 / how far a pad can sink at most, or 0 if it does not bottom out
     corners: tuple[int, int]  # its points, nodes or proxy contacts
     slots: tuple[int, int]
     pads: tuple[int, int]  # of a shape: the colliders of the pads on its body

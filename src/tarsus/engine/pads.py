@@ -90,21 +90,28 @@ def stored_energy(pad: Collider, node: Slot) -> float:
 @kernel
 def follow_curve(model: Model, state: State, pad: Collider, travel: float) -> None:
     """Sets each node's `on_curve`: the curve's secant, the inverse of the node's damping, and the energy
-    under the curve less that under the secant. It is damped for the steepest piece within its `travel` in a
-    step."""
-    numbers = model.numbers
+    under the curve less that under the secant. It is damped for the steepest piece that it may reach in the
+    next substep. The foot moves by at most `travel` then; a moving support shows in the last change."""
     for index in range(pad.slots[0], pad.slots[1]):
         node = state.slots[index]
-        deflection, piece, steepest = node.next_deflection[2], pad.curve[0], 0.0
-        for first in range(pad.curve[0], pad.curve[1], _PIECE):
-            start, slope = numbers[first].value, numbers[first + 2].value
-            if start > max(deflection + travel, 0.0):
-                break
-            piece = first if start <= deflection else piece
-            steepest = slope if start <= deflection - travel else max(steepest, slope)
-        beyond, slope = deflection - numbers[piece].value, numbers[piece + 2].value
-        force = numbers[piece + 1].value + slope * beyond
-        energy = numbers[piece + 3].value + beyond * (force - 0.5 * slope * beyond)
-        damping = max(pad.damping, state.clock[0].ahead * steepest)
-        secant = force / deflection if force != 0.0 else slope
+        deflection = node.next_deflection[2]
+        reach = max(travel, 2.0 * (deflection - node.deflection[2]))
+        force, energy, node.slope = look_up(model, pad.curve, deflection, reach)
+        damping = max(pad.damping, state.clock[0].ahead * node.slope)
+        secant = force / deflection if force != 0.0 else model.numbers[pad.curve[0] + 2].value
         node.on_curve = (secant, 1.0 / damping, energy - 0.5 * force * deflection)
+
+
+@inline
+def look_up(model: Model, curve: tuple[int, int], place: float, reach: float) -> Vec3:
+    """The force and the stored energy at a place on a curve, and the steepest slope within `reach`."""
+    numbers, piece, steepest = model.numbers, curve[0], 0.0
+    for first in range(curve[0], curve[1], _PIECE):
+        start, slope = numbers[first].value, numbers[first + 2].value
+        if start > max(place + reach, 0.0):
+            break
+        piece = first if start <= place else piece
+        steepest = slope if start <= place - reach else max(steepest, slope)
+    beyond, slope = place - numbers[piece].value, numbers[piece + 2].value
+    force = numbers[piece + 1].value + slope * beyond
+    return force, numbers[piece + 3].value + beyond * (force - 0.5 * slope * beyond), steepest

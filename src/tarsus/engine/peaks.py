@@ -8,7 +8,7 @@ from tarsus.engine.beams import write_beams
 from tarsus.engine.channels import LINK, place_of
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import FEM_PAD, OF_GEAR, OF_JOINT, OF_LINK, PAD, SLIDE, Model, Peak, Tree
+from tarsus.engine.model_tables import OF_GEAR, OF_JOINT, OF_LINK, SLIDE, Model, Peak, Tree
 from tarsus.engine.patches import relative
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, State
@@ -60,8 +60,8 @@ def _present_value(model: Model, state: State, work: Work, peak: Peak, row: Arra
 
 
 @inline
-def _is_on_a_pad(model: Model, contact: Contact) -> bool:
-    return model.colliders[contact.collider].kind in (PAD, FEM_PAD)
+def _is_elastic(model: Model, contact: Contact) -> bool:
+    return contact.owner >= 0 and model.colliders[contact.owner].is_elastic
 
 
 @inline
@@ -86,7 +86,7 @@ def _find_impacts(model: Model, state: State, work: Work) -> None:
             if (
                 presses
                 and dot(at_point(before, contact.offset), contact.normal) < -least
-                and not _is_on_a_pad(model, contact)
+                and not _is_elastic(model, contact)
             ):
                 work.trees[port.tree].is_struck = work.trees[other.tree].is_struck = True
 
@@ -109,7 +109,7 @@ def _add_contacts(model: Model, state: State, work: Work, row: Array) -> None:
     for index in range(work.counts[0].contacts):
         contact = work.contacts[index]
         force, link_index = state.slots[contact.slot].force, contact.link
-        is_struck = work.trees[model.colliders[contact.collider].tree].is_struck and not _is_on_a_pad(
+        is_struck = work.trees[model.colliders[contact.collider].tree].is_struck and not _is_elastic(
             model, contact
         )
         impulse = dot(force, contact.normal) * state.clock[0].kick if is_struck else 0.0

@@ -98,6 +98,7 @@ class Slot(Row):
     deflection: Vec3  # of a spring-damper, in its collider's axes
     next_deflection: Vec3
     on_curve: Vec3  # found anew in each step, see `pads.follow_curve`
+    slope: float  # likewise: the curve's steepest within the node's reach
 
 
 class Meeting(Row):

@@ -77,6 +77,8 @@ class Pad(Mounted):
     """B of the whole pad, likewise."""
     curve: _Curve | None = None
     """Pairs of displacement and force in compression, or a table file. It replaces the stiffness along z."""
+    thickness: Annotated[Length, POSITIVE] | None = None
+    """At which spring-dampers or imported matrices bottom out. Left out: they stay linear."""
     layers: Annotated[tuple[Layer, ...], AfterValidator(_few_layers)] = ()
     """From the ground up to the foot, to which the last is bonded."""
     mesh: File | None = None
@@ -130,9 +132,11 @@ class Pad(Mounted):
         if len(given) != 1:
             fault = f'"{given[0]}" and "{given[1]}" both say' if given else "Nothing says"
             raise ValueError(f"{fault} how stiff this pad is. Give one of: {', '.join(_KEYS_OF)}.")
-        for key in ("damping", "curve", "mesh", "size", "nodes"):
+        for key in ("damping", "curve", "thickness", "mesh", "size", "nodes"):
             if key not in _KEYS_OF[given[0]] and getattr(self, key) != type(self).model_fields[key].default:
                 raise ValueError(f'"{key}" has no effect on a pad with "{given[0]}". Remove it.')
+        if self.curve and self.thickness:
+            raise ValueError('"curve" and "thickness" both say how this pad stiffens. Keep one.')
         if self.layers:
             self._check_layers()
         return self
@@ -177,7 +181,7 @@ class Pad(Mounted):
 
 
 _KEYS_OF = {
-    "stiffness": ("damping", "curve", "size", "nodes"),
+    "stiffness": ("damping", "curve", "thickness", "size", "nodes"),
     "layers": ("mesh", "size", "nodes"),
-    "matrices": (),
+    "matrices": ("thickness",),
 }

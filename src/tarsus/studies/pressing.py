@@ -62,6 +62,8 @@ def _spring_keys(springs: Pad) -> dict[str, Any]:
     for key in ("position", "rpy", "size", "stiffness", "damping"):
         if key in keys:
             keys[key] = [float(f"{round(value, 12):.5g}") + 0.0 for value in keys[key]]
+    if "thickness" in keys:
+        keys["thickness"] = float(f"{keys['thickness']:.5g}")
     return {"link": keys.pop("link")} | keys
 
 
