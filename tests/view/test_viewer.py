@@ -78,6 +78,9 @@ def press(page, name):
 
 def red_pixels(page, is_ready):
     """The rows and columns of the box, once they meet a condition."""
+    page.wait_for_function(
+        "document.querySelector('canvas[data-engine]')?.style.opacity === '1'", polling=200
+    )
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         shot = page.screenshot(clip={"x": 0, "y": 0, "width": 370, "height": 600})
