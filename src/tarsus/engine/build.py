@@ -16,6 +16,7 @@ from tarsus.engine.build_pads import with_simulated_pads
 from tarsus.engine.build_peaks import add_peaks
 from tarsus.engine.build_shapes import add_shapes, touchers
 from tarsus.engine.build_start import (
+    may_start_at_an_impact,
     place_base,
     robot_size,
     start_poses,
@@ -61,14 +62,9 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
     draft = Draft(Layout(scene.record.channels), can_collide(scene))
     skeletons = {name: _add_robot(draft, scene, name, repair) for name in scene.robots}
     world, room = build_world(draft, scene)
-    has_pads = any(setup.pads for setup in scene.robots.values())
-    divides = scene.solver.refine and (has_pads or any(tree["has_springs"] for tree in draft.trees))
-    speeds = (
-        state.get("v")
-        for body, state in zip(draft.bodies, draft.body_states, strict=True)
-        if body.get("kind") == constant.SLIDE
-    )
-    if divides and any(speeds):  # it may start at an impact
+    robots = zip(scene.robots.values(), draft.trees, strict=True)
+    elastic = [setup for setup, tree in robots if scene.solver.refine and (setup.pads or tree["has_springs"])]
+    if any(may_start_at_an_impact(scene, setup) for setup in elastic):
         draft.first_substep = 1
     settings = {
         "dt": scene.step,
@@ -76,7 +72,7 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         "tolerance": scene.solver.tolerance,
         "max_sweeps": scene.solver.max_iterations,
         "refine": scene.solver.refine,
-        "divides": divides,
+        "divides": bool(elastic),
         "has_ground": scene.ground is not None,
         "materials": len(draft.materials),
     }

@@ -33,6 +33,14 @@ def start_poses(scene: Scene, setup: RobotSetup, parts: list[Toucher]) -> dict[s
     return {link: Pose((0.0, 0.0, lift)) @ pose for link, pose in poses.items()}
 
 
+def may_start_at_an_impact(scene: Scene, setup: RobotSetup) -> bool:
+    """Whether it starts on its way down, or along a rail. No earlier step could then foresee its landing."""
+    speeds = setup.per_joint(setup.joint_velocities)
+    slides = any(speed and setup.model.joint[name].type == "prismatic" for name, speed in speeds.items())
+    falls = np.dot(setup.velocity, scene.gravity) > 0 if any(scene.gravity) else any(setup.velocity)
+    return bool(slides or falls)
+
+
 def place_base(draft: Draft, setup: RobotSetup, anchor: int, world_from_root: Pose) -> None:
     if not setup.floats:
         draft.bodies[anchor] |= pose_fields(world_from_root)
