@@ -30,7 +30,7 @@ def fitted_chain(beam: UnitBeam, joints: int, objective: str) -> Chain:
     problem = _Problem(beam, reference(beam, True), joints, objective)
     start = np.zeros_like(problem.even)
     found = least_squares(
-        problem.residuals, start, problem.jacobian, (-_REACH, _REACH), x_scale=0.1, ftol=1e-6, max_nfev=60
+        problem.residuals, start, problem.jacobian, (-_REACH, _REACH), x_scale=0.1, ftol=1e-6, max_nfev=400
     )
     return Chain.along(beam, *problem.parts(found.x))
 
