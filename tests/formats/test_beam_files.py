@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from xml.etree import ElementTree
 
 import mujoco
@@ -95,8 +94,9 @@ def test_the_urdfs_comment_gives_a_scene_its_springs(tmp_path):
     fit.save(tmp_path / "beam.urdf")
     comment = re.search(r"    joint_springs:.*(?=  -->)", (tmp_path / "beam.urdf").read_text(), re.S)[0]
     (tmp_path / "scene.yaml").write_text(f"robots:\n  robot:\n    model: beam.urdf\n{comment}")
-    with warnings.catch_warnings(action="error", category=tarsus.TarsusWarning):  # nothing needs repair
+    with pytest.warns(tarsus.TarsusWarning, match="gazebo/springStiffness") as caught:
         springs = tarsus.load(tmp_path / "scene.yaml").robots["robot"].joint_springs
+    assert len(caught) == 1  # nothing needs repair
     assert {name: spring.stiffness for name, spring in springs.items()} == pytest.approx(
         fit.result()["springs"]
     )

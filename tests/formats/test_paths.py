@@ -133,7 +133,7 @@ def test_a_study_starts_from_the_files_friction_and_writes_its_best(folder, monk
     monkeypatch.setattr("tarsus.studies.runner.Workers", Here)
     keys = {
         "scene": "sled.xml",
-        "set": {"duration": 0.05},
+        "set": {"duration": 0.05, "keyframe": "up"},
         "parameters": {"mu": {"path": "friction.*/floor.mu", "min": 0.1, "max": 1}},
         "measures": {"slide": {"channel": "robot/center_of_mass", "component": "x", "reduce": "change"}},
         "optimize": {"maximize": "slide", "evaluations": 7},

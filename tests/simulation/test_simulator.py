@@ -143,7 +143,10 @@ def test_a_lower_rate_and_fewer_channels_select_from_the_same_run():
     assert np.array_equal(part.time, whole.time[::25])
     assert {name.split("/")[1] for name in part} == {"joints", "energy", "sensors"}
     for name in part:
-        assert np.array_equal(part[name], whole[name][::25]), name
+        if "/peak_" in name:
+            assert np.array_equal(part[name][1:], whole[name][1:].reshape(-1, 25).max(axis=1)), name
+        else:
+            assert np.array_equal(part[name], whole[name][::25]), name
 
 
 def test_a_glob_that_selects_no_channel_is_refused():
