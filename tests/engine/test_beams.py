@@ -195,6 +195,20 @@ def test_a_tube_that_lands_on_its_end_yields_and_may_buckle(tmp_path):
     assert "may buckle: its axial load" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_blade_lands_on_terrain_as_on_the_ground_and_with_no_rigid_impact():
+    blade = rod(length=0.3, section={"width": 0.03, "thickness": 0.008}, rpy=[0, 0.8, 0], damping=0.02)
+    floor = {
+        "ground": None,
+        "terrain": {"slab": {"type": "box", "size": [2, 2, 0.2], "position": [0, 0, -0.1]}},
+    }
+    plane, box = (landing(blade, 0.25, 0.13, mu=0.1, **world) for world in ({}, floor))
+    for channel in ("robot/links/rod/3/peak_contact_force", "robot/beams/rod/peak_stress"):
+        assert box[channel].max() == pytest.approx(plane[channel].max(), rel=0.02)
+    assert plane["robot/links/rod/3/peak_contact_force"].max() > 10 * scenes.G
+    assert not plane["robot/links/rod/3/impact_impulse"].any()
+    assert np.abs(scenes.unaccounted_energy(box)).max() < 0.01 * box["robot/energy/kinetic"].max()
+
+
 def test_axial_and_bending_stress_add_up():
     simulator = tarsus.Simulator(load(rod(preload={"force": [-2, 0, 0], "torque": [0, 1e-3, 0]})))
     sway = abs(simulator.read(TIP)[2])
