@@ -73,6 +73,7 @@ def compile_scene(scene: Scene, repair: bool = True) -> Compiled:
         "max_sweeps": scene.solver.max_iterations,
         "refine": scene.solver.refine,
         "divides": bool(elastic),
+        "recorded_peaks": draft.recorded_peaks,
         "has_ground": scene.ground is not None,
         "materials": len(draft.materials),
     }

@@ -1,7 +1,7 @@
 """Gives each load that hardware is sized by a channel for its peak, and a rigid one another for impacts."""
 
 from tarsus.engine.build_tree import Skeleton
-from tarsus.engine.channels import PEAKS, Output
+from tarsus.engine.channels import PEAKS, UNRECORDED_PEAKS, Output
 from tarsus.engine.draft import Draft, Entry
 from tarsus.engine.model_tables import FOLLOWER, OF_BEAM, OF_GEAR, OF_JOINT, OF_LINK, PASSIVE
 
@@ -21,20 +21,21 @@ def add_peaks(draft: Draft, robot: str, skeleton: Skeleton) -> None:
     touching = {collider["link"] for collider in (*draft.shapes, *draft.anchored)}
     for link, mount in skeleton.mounts.items():
         if mount.link in touching:
-            entry = _add(
-                draft, outputs[f"{robot}/links/{link}/contact_force"], {"kind": OF_LINK, "source": mount.link}
-            )
-            draft.links[mount.link]["impulse_column"] = entry["impulse_column"]
+            sums = draft.links[mount.link]["sums_column"] = draft.layout.reserve(4)
+            entry = {"kind": OF_LINK, "source": sums, "is_rigid": True}
+            _add(draft, outputs[f"{robot}/links/{link}/contact_force"], entry)
     for name, output in outputs.items():
         if name.startswith(f"{robot}/beams/") and name.endswith(("/stress", "/compression")):
             _add(draft, output, {"kind": OF_BEAM, "source": output.column})
     draft.outputs_with_peaks = len(draft.layout.outputs)
 
 
-def _add(draft: Draft, output: Output, entry: Entry) -> Entry:
+def _add(draft: Draft, output: Output, entry: Entry) -> None:
     prefix, _, name = output.name.rpartition("/")
-    column = impulse_column = draft.layout.add(prefix, ((f"peak_{name}", output.unit, 1),), PEAKS)
-    if entry.get("is_rigid") or entry["kind"] == OF_LINK:
-        impulse_column = draft.layout.add(prefix, (("impact_impulse", f"{output.unit} s", 1),), PEAKS)
-    draft.peaks.append(entry | {"tree": len(draft.trees), "column": column, "impulse_column": impulse_column})
-    return draft.peaks[-1]
+    fields = ((f"peak_{name}", output.unit, 1), ("impact_impulse", f"{output.unit} s", 1))
+    has_impulse = bool(entry.get("is_rigid"))
+    is_recorded = draft.layout.records(prefix, fields[: 1 + has_impulse])
+    column = draft.layout.add(prefix, fields[: 1 + has_impulse], PEAKS if is_recorded else UNRECORDED_PEAKS)
+    entry |= {"tree": len(draft.trees), "column": column, "impulse_column": column + has_impulse}
+    draft.peaks.insert(draft.recorded_peaks if is_recorded else len(draft.peaks), entry)
+    draft.recorded_peaks += is_recorded

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from tarsus.model import matching
 
 # Groups of channels, as bits: a group that nobody wants is not computed.
-JOINTS, SENSORS, LINKS, TOTALS, UNRECORDED_LINKS, PEAKS = 1, 2, 4, 8, 16, 32
+JOINTS, SENSORS, LINKS, TOTALS, UNRECORDED_LINKS, PEAKS, UNRECORDED_PEAKS = 1, 2, 4, 8, 16, 32, 64
 SENSES = JOINTS | SENSORS
 POSES = LINKS | UNRECORDED_LINKS
-EVERYTHING = JOINTS | SENSORS | LINKS | TOTALS | UNRECORDED_LINKS | PEAKS
+EVERYTHING = JOINTS | SENSORS | LINKS | TOTALS | UNRECORDED_LINKS | PEAKS | UNRECORDED_PEAKS
 
 Fields = tuple[tuple[str, str, int], ...]  # name, unit, width
 

@@ -19,6 +19,7 @@ class Draft:
     surfaces: int = 1
     ports: int = 0
     first_substep: int = PARTS  # in parts of a step
+    recorded_peaks: int = 0
     outputs_with_peaks: int = 0  # the channels before this one have been given theirs
     trees: list[Entry] = field(default_factory=list)
     tree_states: list[Entry] = field(default_factory=list)

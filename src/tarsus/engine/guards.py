@@ -7,7 +7,7 @@ from tarsus.engine.state_tables import DIVERGED, State
 from tarsus.engine.vectors import add, add_scaled, largest, sub
 from tarsus.engine.work_tables import Work
 
-_SMOOTH_ERROR, _ROUGH_ERROR = 1e-6, 5e-4  # radians
+_SMOOTH_ERROR, _ROUGH_ERROR = 1e-6, 1e-3  # radians
 _FAST_TURN, _MAX_TURN = 0.15, 30.0  # radians in a step
 _MAX_SPEED = 1e5  # m/s
 

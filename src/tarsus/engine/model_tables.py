@@ -42,6 +42,7 @@ class Settings(Row):
     max_sweeps: int
     refine: bool  # whether a step that does not converge is tried again
     divides: bool  # whether a step is divided at impacts, as the scene has soles or springs
+    recorded_peaks: int  # the first rows of `Model.peaks`
     materials: int  # how many there are
     has_ground: bool
     column: int  # of the solver's channels
@@ -125,7 +126,7 @@ class Link(Row):
     center: Vec3  # in the body's frame, as is the tensor
     tensor: Sym3
     column: int
-    impulse_column: int  # if it has colliders
+    sums_column: int  # if it has colliders: four columns that `peaks.py` adds its contacts up in
     group: int  # of its channels
 
 
@@ -219,9 +220,9 @@ class Peak(Row):
     """A load whose largest magnitude is kept. See `peaks.py`."""
 
     kind: int
-    source: int  # the body, the drive, the link, or the column of the beam's stress
+    source: int  # the body, the drive, the link's `sums_column`, or the column of the beam's channel
     tree: int
-    is_rigid: bool  # a joint or a gear that passes a rigid impact on
+    is_rigid: bool  # it can meet a rigid impact
     column: int
     impulse_column: int  # the same as `column` if it has none
 

@@ -4,12 +4,12 @@ The order within each item is that of `channels.py`.
 """
 
 from tarsus.engine.beams import write_beams
-from tarsus.engine.channels import JOINTS, LINKS, PEAKS, POSES, SENSORS, TOTALS
+from tarsus.engine.channels import JOINTS, LINKS, PEAKS, POSES, SENSORS, TOTALS, UNRECORDED_PEAKS
 from tarsus.engine.drives.outputs import write_drives
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import BALL, Model, Tree
-from tarsus.engine.peaks import track_peaks
+from tarsus.engine.peaks import track_peaks, write_unrecorded_peaks
 from tarsus.engine.sensors import read_sensors
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import State
@@ -36,6 +36,8 @@ def write_outputs(model: Model, state: State, work: Work, groups: int, row: Arra
     put_vector(row, settings.column, (float(clock.sweeps), clock.residual, float(clock.unconverged)))
     if groups & PEAKS:
         track_peaks(model, state, work, row)
+    if groups & UNRECORDED_PEAKS:
+        write_unrecorded_peaks(model, state, work, row)
     past = share_ahead(clock)
     for index in range(len(model.trees)):
         tree, placed = model.trees[index], work.trees[index]

@@ -57,6 +57,7 @@ _MAX_STEPS = 16
 # The points resist a change of impulse by this much of the relative error, as in the method of Levenberg and
 # Marquardt. That stops cycles between sticking, sliding and opening, and vanishes at the solution.
 _DAMPING = 0.1
+_ROUNDING = 1e-20  # a squared relative error that no step could usefully reduce
 _TINY = 1e-300
 
 
@@ -197,7 +198,7 @@ def solve_patch(model: Model, work: Work, patch: Patch, aim: float, least: float
     for index in range(patch.groups[0], patch.groups[1]):
         points = work.contact_groups[index]
         points.start = group(work.unknowns, points.unknowns[0], points.unknowns[1]).impulse
-    if error == 0.0 or (error <= aim * (size + least) and not must_step):
+    if error <= _ROUNDING * size or (error <= aim * (size + least) and not must_step):
         _finish(work, patch, 0.0)
         return error
     if not patch.has_inertia:

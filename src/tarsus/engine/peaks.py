@@ -5,7 +5,6 @@ impulse means something, so in such a step the rigid contacts and gears also add
 """
 
 from tarsus.engine.beams import write_beams
-from tarsus.engine.channels import LINK, place_of
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import OF_GEAR, OF_JOINT, OF_LINK, SLIDE, Model, Peak, Tree
@@ -17,45 +16,65 @@ from tarsus.engine.work_tables import Contact, Work
 from tarsus.engine.writing import add_vector, put_vector
 from tarsus.model import Array
 
-_FORCE = place_of(LINK, "contact_force")
 # m/s². A point that arrives faster than this times the step has an impact.
 _ARRIVAL = 9.81
 _LEVER = 0.1  # m, at which a hinge's speed counts
 
 
-@kernel
+@inline
 def track_peaks(model: Model, state: State, work: Work, row: Array) -> None:
-    """Takes in the last substep, unless it has already."""
+    """Takes the last substep into the peaks that are recorded, unless it has already."""
     clock = state.clock[0]
-    if clock.tracked == clock.substep:
-        return
-    for index in range(len(model.peaks)):
-        peak = model.peaks[index]
-        if clock.peaks_are_recorded:
-            row[peak.column] = row[peak.impulse_column] = 0.0
-        if peak.kind == OF_LINK:
-            put_vector(row, model.links[peak.source].column + _FORCE, ZERO)
-    clock.tracked, clock.peaks_are_recorded = clock.substep, False
-    _find_impacts(model, state, work)
-    _add_contacts(model, state, work, row)
-    write_beams(model, state, work, row)
-    for index in range(len(model.peaks)):
-        peak = model.peaks[index]
-        value = _present_value(model, state, work, peak, row)
-        row[peak.column] = max(row[peak.column], abs(value))
-        if peak.is_rigid and work.trees[peak.tree].is_struck:
-            row[peak.impulse_column] += value * clock.kick
+    if clock.tracked != clock.substep:
+        _take_in(model, state, work, row, (0, model.settings[0].recorded_peaks), clock.peaks_are_recorded)
+        clock.tracked, clock.peaks_are_recorded = clock.substep, False
 
 
 @inline
-def _present_value(model: Model, state: State, work: Work, peak: Peak, row: Array) -> float:
+def write_unrecorded_peaks(model: Model, state: State, work: Work, row: Array) -> None:
+    """These cover only the last substep."""
+    _take_in(
+        model,
+        state,
+        work,
+        row,
+        (model.settings[0].recorded_peaks, len(model.peaks)),
+        state.clock[0].substep >= 0,
+    )
+
+
+@kernel
+def _take_in(
+    model: Model, state: State, work: Work, row: Array, peaks: tuple[int, int], afresh: bool
+) -> None:
+    for index in range(peaks[0], peaks[1]):
+        peak = model.peaks[index]
+        if afresh:
+            row[peak.column] = row[peak.impulse_column] = 0.0
+        if peak.kind == OF_LINK:
+            put_vector(row, peak.source, ZERO)
+            row[peak.source + 3] = 0.0
+    _find_impacts(model, state, work)
+    _add_contacts(model, state, work, row)
+    write_beams(model, state, work, row)
+    for index in range(peaks[0], peaks[1]):
+        peak = model.peaks[index]
+        value = _present_value(state, work, peak, row)
+        row[peak.column] = max(row[peak.column], abs(value))
+        if peak.is_rigid and work.trees[peak.tree].is_struck:
+            row[peak.impulse_column] += (
+                row[peak.source + 3] if peak.kind == OF_LINK else value
+            ) * state.clock[0].kick
+
+
+@inline
+def _present_value(state: State, work: Work, peak: Peak, row: Array) -> float:
     if peak.kind == OF_JOINT:
         return work.bodies[peak.source].torque
     if peak.kind == OF_GEAR:
         return state.drives[peak.source].load_torque
     if peak.kind == OF_LINK:
-        column = model.links[peak.source].column + _FORCE
-        return norm((row[column], row[column + 1], row[column + 2]))
+        return norm((row[peak.source], row[peak.source + 1], row[peak.source + 2]))
     return row[peak.source]
 
 
@@ -105,16 +124,13 @@ def _has_hit_a_stop(model: Model, state: State, work: Work, tree: Tree, least: f
 
 @inline
 def _add_contacts(model: Model, state: State, work: Work, row: Array) -> None:
-    """Sums each link's force where its channel is, and adds to the impulses."""
+    """Sums each link's force, and the normal force of its rigid contacts."""
     for index in range(work.counts[0].contacts):
         contact = work.contacts[index]
         force, link_index = state.slots[contact.slot].force, contact.link
-        is_struck = work.trees[model.colliders[contact.collider].tree].is_struck and not _is_elastic(
-            model, contact
-        )
-        impulse = dot(force, contact.normal) * state.clock[0].kick if is_struck else 0.0
+        pressure = 0.0 if _is_elastic(model, contact) else dot(force, contact.normal)
         for _ in range(2 if contact.other_link >= 0 else 1):
-            link = model.links[link_index]
-            add_vector(row, link.column + _FORCE, force)
-            row[link.impulse_column] += impulse
+            column = model.links[link_index].sums_column
+            add_vector(row, column, force)
+            row[column + 3] += pressure
             force, link_index = scale(force, -1.0), contact.other_link

@@ -81,7 +81,7 @@ def advance(
             take_substep(model, state, work, world)
             if clock.status != RUNNING:
                 return
-            if clock.parts_left > 0 or head.groups & PEAKS:
+            if head.groups & PEAKS:
                 track_peaks(model, state, work, tape.outputs)
             if clock.parts_left == 0:
                 break
