@@ -7,7 +7,7 @@ impulse means something, so in such a step the rigid contacts and gears also add
 from tarsus.engine.beams import write_beams
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import OF_GEAR, OF_JOINT, OF_LINK, SLIDE, Model, Peak, Tree
+from tarsus.engine.model_tables import OF_GEAR, OF_JOINT, OF_LINK, SERVO, SLIDE, Model, Peak, Tree
 from tarsus.engine.patches import relative
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, State
@@ -57,14 +57,30 @@ def _take_in(
     _find_impacts(model, state, work)
     _add_contacts(model, state, work, row)
     write_beams(model, state, work, row)
+    duration = model.settings[0].dt if state.clock[0].substep > 0 else state.clock[0].kick
     for index in range(peaks[0], peaks[1]):
         peak = model.peaks[index]
         value = _present_value(state, work, peak, row)
         row[peak.column] = max(row[peak.column], abs(value))
         if peak.is_rigid and work.trees[peak.tree].is_struck:
-            row[peak.impulse_column] += (
-                row[peak.source + 3] if peak.kind == OF_LINK else value
-            ) * state.clock[0].kick
+            row[peak.impulse_column] += (row[peak.source + 3] if peak.kind == OF_LINK else value) * duration
+
+
+@kernel
+def spread_impacts(model: Model, state: State, work: Work) -> None:
+    """A rigid impact's force is given as its impulse over a whole step, also where that step is divided."""
+    share = state.clock[0].kick / model.settings[0].dt
+    _find_impacts(model, state, work)
+    for index in range(len(model.trees)):
+        tree = model.trees[index]
+        for body in range(tree.bodies[0], tree.bodies[1] if work.trees[index].is_struck else 0):
+            work.bodies[body].torque *= 1.0 if model.bodies[body].drive == SERVO else share
+        for drive in range(tree.drives[0], tree.drives[1] if work.trees[index].is_struck else 0):
+            state.drives[drive].load_torque *= 1.0 if model.drives[drive].is_elastic else share
+    for index in range(work.counts[0].contacts):
+        contact, slot = work.contacts[index], state.slots[work.contacts[index].slot]
+        if not _is_elastic(model, contact) and work.trees[model.colliders[contact.collider].tree].is_struck:
+            slot.force, slot.force_change = scale(slot.force, share), ZERO
 
 
 @inline
@@ -83,7 +99,7 @@ def _is_elastic(model: Model, contact: Contact) -> bool:
     return contact.owner >= 0 and model.colliders[contact.owner].is_elastic
 
 
-@inline
+@kernel
 def _find_impacts(model: Model, state: State, work: Work) -> None:
     least = _ARRIVAL * model.settings[0].dt
     for index in range(len(model.trees)):

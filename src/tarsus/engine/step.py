@@ -14,6 +14,7 @@ from tarsus.engine.guards import check_velocities
 from tarsus.engine.jit import inline, kernel
 from tarsus.engine.model_tables import Model
 from tarsus.engine.pads import deflect_pads
+from tarsus.engine.peaks import spread_impacts
 from tarsus.engine.ports import open_ports
 from tarsus.engine.state_tables import State
 from tarsus.engine.ties import open_couplings
@@ -44,6 +45,8 @@ def take_substep(model: Model, state: State, work: Work, world: World) -> None:
     clock.unconverged += clock.parts_left == 0 and not clock.last_converged
     if model.settings[0].divides:
         limit_next_substep(model, state, work)
+        if clock.substep > 0 and clock.kick < model.settings[0].dt:
+            spread_impacts(model, state, work)
 
 
 @inline
