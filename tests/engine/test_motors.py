@@ -93,3 +93,11 @@ def test_energy_closes_in_a_saturating_move(control):
 def test_a_command_that_the_mode_does_not_take_is_refused():
     with pytest.raises(tarsus.TarsusError, match="in torque mode and takes no voltage"):
         bench(flywheel(), {"motor": MOTOR}, 0.01, voltage=1.0)
+
+
+@pytest.mark.parametrize("inertia", [1e-6, 1e-5, 1e-3])
+def test_a_light_rotor_draws_its_kinetic_energy_and_its_copper_loss(inertia):
+    motor = {"resistance": 0.3, "torque_constant": 0.1, "inertia": inertia / 2, "max_voltage": 48}
+    run = bench(flywheel(inertia / 2), {"mode": "torque", "motor": motor}, 0.01, torque=1e4 * inertia)
+    expected = 0.5 * inertia * 100**2 + 0.3 * (1e5 * inertia) ** 2 * 0.01
+    assert run["robot/energy/electrical_input"][-1] == pytest.approx(expected, rel=0.01)

@@ -32,15 +32,20 @@ def decay_over(drive: Drive, resistance: float, duration: float) -> tuple[float,
 
 
 @inline
+def _lag(here: DriveWork) -> float:
+    """Of the current, in steps."""
+    return (here.mean_decay - here.decay) / (1.0 - here.decay) if here.decay < 1.0 - 1e-6 else 0.5
+
+
+@inline
 def open_winding(drive: Drive, memory: DriveState, here: DriveWork, dt: float, kick: float) -> None:
     decay, mean_decay = decay_over(drive, here.resistance, dt)
     if kick < dt:  # a controlled current is there from the start; one from a voltage has yet to rise
         decay = mean_decay = 1.0 if drive.mode == VOLTAGE and drive.inductance > 0.0 else 0.0
     k = drive.torque_constant
     braking = k * k * (1.0 - decay) / here.resistance
-    lag = (mean_decay - decay) / (1.0 - decay) if decay < 1.0 - 1e-6 else 0.5  # of the current, in steps
     here.decay, here.mean_decay = decay, mean_decay
-    here.emf_share = implicit_share(dt * braking, here.moved_inertia) - lag
+    here.emf_share = implicit_share(dt * braking, here.moved_inertia) - _lag(here)
     here.idle = (
         kick * (k * decay * memory.current - braking * memory.speed),
         kick * braking * here.emf_share,
@@ -108,6 +113,9 @@ def accept_winding(drive: Drive, memory: DriveState, here: DriveWork, kick: floa
     )
     memory.current = here.current = current
     here.voltage = voltage
+    # Only a given voltage needs the back-EMF taken implicitly. A controlled current works at the mean speed.
+    if drive.mode != VOLTAGE and abs(memory.limit) != VOLTAGE_LIMIT:
+        voltage += drive.torque_constant * (0.5 - _lag(here) - here.emf_share) * here.change
     return kick * voltage * (settled + fading * mean_decay), kick * resistance * mean_square
 
 
