@@ -5,6 +5,8 @@ import pytest
 import scenes
 from corpus import ROOT, needs_corpus
 
+import tarsus
+
 MASS, BONE, RADIUS = 4.0, 0.2, 0.02
 LEGS = {"a": (1, 1), "b": (1, -1), "c": (-1, 1), "d": (-1, -1)}
 TIME = np.linspace(0, 3, 301)
@@ -71,3 +73,10 @@ def test_solo_needs_no_more_than_its_servos_give():
 
     statics = 2.5 * scenes.G / 4 * 0.16 * np.sin(bend.max())
     assert statics < peak("type1") < min(1.25 * statics, peak("type2"))
+
+
+def test_a_leg_on_a_rail_does_not_strain_against_it():
+    """Its round foot rolls, and its table does not allow for that."""
+    run = tarsus.Simulator("jumping_leg", "type1").run(0.32)  # it pushes off
+    force = run["robot/links/shank/contact_force"][50:]
+    assert force[:, 2].min() > 10 and (abs(force[:, 0]) < 0.02 * force[:, 2]).all()

@@ -27,7 +27,7 @@ from tarsus.engine.mobilities import weigh_patches
 from tarsus.engine.model_tables import Model, Tree
 from tarsus.engine.ports import factorise_ports, find_free_velocities, load_joints
 from tarsus.engine.relaxation import MAX_RELEASES
-from tarsus.engine.scrub import allow_scrub
+from tarsus.engine.scrub import allow_scrub, allow_scrub_on_rails
 from tarsus.engine.solver import solve_impulses
 from tarsus.engine.state_tables import State
 from tarsus.engine.ties import revise_tendons
@@ -130,8 +130,10 @@ def _start(model: Model, state: State, work: Work, island: Island) -> None:
                 predict_modes(model, state, work, tree)
                 memory.switching -= 1
             linearise_drives(model, state, work, tree)
-            if tree.is_prescribed:
+            if tree.is_prescribed and tree.floats:
                 allow_scrub(model, state, work, island, index)
+            elif tree.is_prescribed:
+                allow_scrub_on_rails(model, state, work, island, index)
         placed.is_factorised, index = False, placed.next
 
 

@@ -11,7 +11,7 @@ without force. Friction acts on the robot as a whole just as before, so it neith
 
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import Model, Tree
+from tarsus.engine.model_tables import SLIDE, Model, Tree
 from tarsus.engine.spatial import ZERO_SIX, Six, add_scaled6, at_point, moment_about, wrench_at
 from tarsus.engine.state_tables import FOLLOWING, State
 from tarsus.engine.vectors import (
@@ -38,6 +38,7 @@ from tarsus.engine.work_tables import Contact, Island, Patch, Port, Work
 # load is filtered with this time constant [s], since the fit moves the base, and that shifts the load again.
 _FILTER = 0.05
 _LIFTING = 3.0  # the filtered load is at most so many times the present one
+_UPRIGHT = 1e-4  # the squared sine below which a rail counts as normal to the surface
 _REGULARISATION = 1e-9  # points on one line leave the rotation about that line open
 
 
@@ -70,6 +71,27 @@ def allow_scrub(model: Model, state: State, work: Work, island: Island, tree_ind
                 point = _undeflected(model, state, work, contact, sign, shift)
                 free = tangential(at_point(slip, point), contact.normal)
                 contact.excess = add_scaled(contact.excess, free, -sign)
+        patch_index = patch.next
+
+
+@kernel
+def allow_scrub_on_rails(model: Model, state: State, work: Work, island: Island, tree_index: int) -> None:
+    """On a test stand, a foot strains against the rails. It may slip in the directions that they block."""
+    anchor, patch_index = model.trees[tree_index].bodies[0], island.first_patch
+    while patch_index >= 0:
+        patch = work.patches[patch_index]
+        foot, _, sign, shift = _sides(work, patch, tree_index)
+        carriage, velocity = _prescribed(model, state, work, work.ports[foot].body if foot >= 0 else anchor)
+        for index in range(patch.contacts[0], patch.contacts[1] if carriage != anchor else 0):
+            contact, rail = work.contacts[index], carriage
+            free = tangential(
+                at_point(velocity, _undeflected(model, state, work, contact, sign, shift)), contact.normal
+            )
+            while rail != anchor and model.bodies[rail].kind == SLIDE:
+                along = tangential(work.bodies[rail].axis[1], contact.normal)
+                free = add_scaled(free, along, -dot(free, along) / max(dot(along, along), _UPRIGHT))
+                rail = model.bodies[rail].parent
+            contact.excess = add_scaled(contact.excess, free, -sign if rail == anchor else 0.0)
         patch_index = patch.next
 
 
@@ -115,17 +137,20 @@ def _add_loads(state: State, work: Work, island: Island, tree_index: int) -> int
 @inline
 def _prescribe(model: Model, state: State, work: Work, tree: Tree, port: Port) -> bool:
     """Finds a foot's next velocity relative to the base. False if a passive joint lets it give way anyway."""
-    index, velocity = port.body, ZERO_SIX
-    while index != base_of(tree):
-        joint, here = state.bodies[index], work.bodies[index]
-        if joint.hold != FOLLOWING:
-            return False
-        index, velocity = (
-            model.bodies[index].parent,
-            add_scaled6(velocity, here.axis, joint.v + here.held_change),
+    index, port.prescribed = _prescribed(model, state, work, port.body)
+    return index == base_of(tree)
+
+
+@inline
+def _prescribed(model: Model, state: State, work: Work, index: int) -> tuple[int, Six]:
+    """The nearest body towards the root whose joint is not prescribed, and the velocity relative to it."""
+    velocity = ZERO_SIX
+    while state.bodies[index].hold == FOLLOWING:
+        velocity = add_scaled6(
+            velocity, work.bodies[index].axis, state.bodies[index].v + work.bodies[index].held_change
         )
-    port.prescribed = velocity
-    return True
+        index = model.bodies[index].parent
+    return index, velocity
 
 
 @inline
