@@ -6,5 +6,5 @@ robots:
   robot:
     controller: {steps: 12}
     pushes:
-      - {link: torso, force: [330, 0, 0], start: 3.6, duration: 0.1}
+      - {link: torso, force: [300, 0, 0], start: 3.6, duration: 0.1}
       - {link: torso, force: [0, 330, 0], start: 12.5, duration: 0.1}
