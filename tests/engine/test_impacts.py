@@ -172,3 +172,18 @@ def test_walking_is_not_divided(fidelity):
     simulator.step(4000)
     clock = simulator._runner.compiled.state.clock[0]
     assert clock.substep == clock.index
+
+
+def test_sizing_finds_the_same_peaks_in_a_thinned_recording():
+    def peaks(rate):
+        keys = {
+            f"robots.robot.drives.{name}.actuator.catalogue": "t-motor-ak10-9" for name in ("hip", "knee")
+        }
+        keys |= {"robots.robot.battery": {"voltage": 48, "resistance": 0.3}, "record.rate": rate}
+        run = tarsus.Simulator(tarsus.load("jumping_leg", keys)).run(1.0)
+        (robot,) = tarsus.size(run)["robots"].values()
+        motors = [drive["motor"] for drive in robot["drives"].values()]
+        found = [motor[key] for motor in motors for key in ("peak_current", "peak_speed", "peak_torque")]
+        return [*found, robot["battery"]["peak_current"]]
+
+    assert peaks(5) == pytest.approx(peaks(1000), rel=1e-12) and min(peaks(5)) > 0

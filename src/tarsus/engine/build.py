@@ -130,6 +130,7 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
     add_gravity_compensation(draft, scene, name, skeleton)
     add_sensors(draft, name, setup, skeleton)
     add_beams(draft, scene, name, skeleton)
+    options = add_options(draft, scene, name, starts["drives"])
     add_peaks(draft, name, skeleton)
 
     warn_of_overlap(draft, scene, name, skeleton, parts, size)
@@ -151,10 +152,10 @@ def _add_robot(draft: Draft, scene: Scene, name: str, repair: bool) -> Skeleton:
         | {"bodies": skeleton.bodies, "links": skeleton.links, "extent": size, "mass": mass}
         | {"recorded": _recorded_ends(draft, skeleton)}
         | {"parts": (first_part, len(draft.parts)), "fluid_column": fluid_column}
-        | add_options(draft, scene, name, starts["drives"])
+        | options
         | {"floats": floats_freely, "can_fly": can_fly, "is_lone": is_lone}
         | {"has_springs": any(entry.get("stiffness") or entry.get("is_elastic") for entry in own)}
-        | {"is_prescribed": floats_freely and scene.fidelity == "type1" and bool(setup.joint_drives())}
+        | {"is_prescribed": scene.fidelity == "type1" and bool(setup.joint_drives())}
         | {"column": draft.layout.add(name, channels.ROBOT, channels.TOTALS)}
     )
     draft.tree_states.append({"start_elastic": elastic})

@@ -3,7 +3,17 @@
 from tarsus.engine.build_tree import Skeleton
 from tarsus.engine.channels import PEAKS, UNRECORDED_PEAKS, Output
 from tarsus.engine.draft import Draft, Entry
-from tarsus.engine.model_tables import FOLLOWER, OF_BEAM, OF_GEAR, OF_JOINT, OF_LINK, PASSIVE
+from tarsus.engine.model_tables import (
+    FOLLOWER,
+    OF_BATTERY,
+    OF_BEAM,
+    OF_GEAR,
+    OF_JOINT,
+    OF_LINK,
+    OF_ROTOR,
+    OF_WINDING,
+    PASSIVE,
+)
 
 
 def add_peaks(draft: Draft, robot: str, skeleton: Skeleton) -> None:
@@ -15,9 +25,14 @@ def add_peaks(draft: Draft, robot: str, skeleton: Skeleton) -> None:
         if gear := outputs.get(f"{prefix}/gear_torque"):
             index, drive = drives[outputs[f"{prefix}/motor_position"].column]
             _add(draft, gear, {"kind": OF_GEAR, "source": index, "is_rigid": not drive.get("is_elastic")})
+            if current := outputs.get(f"{prefix}/current"):
+                _add(draft, current, {"kind": OF_WINDING, "source": index})
+                _add(draft, outputs[f"{prefix}/motor_velocity"], {"kind": OF_ROTOR, "source": index})
         if gear or body.get("drive", PASSIVE) != PASSIVE:
             entry = {"kind": OF_JOINT, "source": bodies[0], "is_rigid": body.get("drive") == FOLLOWER}
             _add(draft, outputs[f"{prefix}/torque"], entry)
+    if current := outputs.get(f"{robot}/battery/current"):
+        _add(draft, current, {"kind": OF_BATTERY, "source": len(draft.trees)})
     touching = {collider["link"] for collider in (*draft.shapes, *draft.anchored)}
     for link, mount in skeleton.mounts.items():
         if mount.link in touching:

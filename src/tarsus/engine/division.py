@@ -43,7 +43,7 @@ def advance_clock(model: Model, clock: Clock) -> None:
     """To the end of the present substep. It also fixes the length of the next."""
     step, clock.behind = model.settings[0].dt, clock.ahead
     # The trapezoid rule's positions lie h² a / 4 beyond the stored ones, so those move as h shrinks.
-    clock.shift = 0.25 * (clock.span * clock.span - clock.ahead * clock.ahead)
+    clock.shift = 0.25 * (clock.span - clock.ahead) * (clock.span + clock.ahead)
     if clock.parts_left == 0:
         clock.index += 1
         clock.parts_left = PARTS if clock.index > 0 else 0

@@ -30,7 +30,7 @@ PASSIVE, SERVO, FOLLOWER = range(3)
 # each node, and a FEM_PAD three for each surface that it can rest on. The last three never move.
 FEW_POINTS, HULL, CYLINDER, PAD, FEM_PAD, FIXED_SOLID, MESH, PLANE = range(8)
 # Peak.kind
-OF_JOINT, OF_GEAR, OF_LINK, OF_BEAM = range(4)
+OF_JOINT, OF_GEAR, OF_WINDING, OF_ROTOR, OF_BATTERY, OF_LINK, OF_BEAM = range(7)
 # Sensor.kind
 IMU, FORCE_TORQUE, FROM_FILE = range(3)
 
@@ -71,7 +71,7 @@ class Tree(Row):
     floats: bool  # then its first three bodies slide along the world's axes, and give the tree's origin
     is_lone: bool  # one free body that has mass, and no ties, fluids or laws in its free joint
     has_springs: bool  # in its joints or gears, or between its links
-    is_prescribed: bool  # it floats, and has joints that follow their targets
+    is_prescribed: bool  # it has joints that follow their targets
     can_fly: bool  # off the ground, nothing but gravity and pushes acts on it from outside
     mass: float
     moving_mass: float  # without what is fixed to the world
@@ -220,7 +220,7 @@ class Peak(Row):
     """A load whose largest magnitude is kept. See `peaks.py`."""
 
     kind: int
-    source: int  # the body, the drive, the link's `sums_column`, or the column of the beam's channel
+    source: int  # the body, the drive, the tree, the link's `sums_column`, or the beam's column
     tree: int
     is_rigid: bool  # it can meet a rigid impact
     column: int

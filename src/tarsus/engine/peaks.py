@@ -7,10 +7,23 @@ impulse means something, so in such a step the rigid contacts and gears also add
 from tarsus.engine.beams import write_beams
 from tarsus.engine.floating import base_of
 from tarsus.engine.jit import inline, kernel
-from tarsus.engine.model_tables import OF_GEAR, OF_JOINT, OF_LINK, SERVO, SLIDE, Model, Peak, Tree
+from tarsus.engine.model_tables import (
+    OF_BATTERY,
+    OF_GEAR,
+    OF_JOINT,
+    OF_LINK,
+    OF_ROTOR,
+    OF_WINDING,
+    SERVO,
+    SLIDE,
+    Model,
+    Peak,
+    Tree,
+)
 from tarsus.engine.patches import relative
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, State
+from tarsus.engine.tree import share_ahead
 from tarsus.engine.vectors import ZERO, dot, norm, scale
 from tarsus.engine.work_tables import Contact, Work
 from tarsus.engine.writing import add_vector, put_vector
@@ -60,7 +73,7 @@ def _take_in(
     duration = model.settings[0].dt if state.clock[0].substep > 0 else state.clock[0].kick
     for index in range(peaks[0], peaks[1]):
         peak = model.peaks[index]
-        value = _present_value(state, work, peak, row)
+        value = _present_value(model, state, work, peak, row)
         row[peak.column] = max(row[peak.column], abs(value))
         if peak.is_rigid and work.trees[peak.tree].is_struck:
             row[peak.impulse_column] += (row[peak.source + 3] if peak.kind == OF_LINK else value) * duration
@@ -84,11 +97,18 @@ def spread_impacts(model: Model, state: State, work: Work) -> None:
 
 
 @inline
-def _present_value(state: State, work: Work, peak: Peak, row: Array) -> float:
+def _present_value(model: Model, state: State, work: Work, peak: Peak, row: Array) -> float:
     if peak.kind == OF_JOINT:
         return work.bodies[peak.source].torque
     if peak.kind == OF_GEAR:
         return state.drives[peak.source].load_torque
+    if peak.kind == OF_WINDING:
+        return work.drives[peak.source].current
+    if peak.kind == OF_ROTOR:
+        lead = share_ahead(state.clock[0]) * work.drives[peak.source].change
+        return model.drives[peak.source].ratio * (state.drives[peak.source].speed - lead)
+    if peak.kind == OF_BATTERY:  # of its discharge
+        return max(state.trees[peak.source].battery_reading[1], 0.0)
     if peak.kind == OF_LINK:
         return norm((row[peak.source], row[peak.source + 1], row[peak.source + 2]))
     return row[peak.source]
@@ -110,19 +130,18 @@ def _find_impacts(model: Model, state: State, work: Work) -> None:
             work.ports[patch.port],
             work.ports[patch.other_port if patch.other_port >= 0 else patch.port],
         )
-        before = (
-            relative(port.old_velocity, other.old_velocity, patch.shift)
-            if patch.other_port >= 0
-            else port.old_velocity
-        )
+        before, after = port.old_velocity, port.velocity
+        if patch.other_port >= 0:
+            before = relative(before, other.old_velocity, patch.shift)
+            after = relative(after, other.velocity, patch.shift)
         for index in range(patch.contacts[0], patch.contacts[1]):
             contact = work.contacts[index]
-            presses = dot(state.slots[contact.slot].force, contact.normal) > 0.0
-            if (
-                presses
-                and dot(at_point(before, contact.offset), contact.normal) < -least
-                and not _is_elastic(model, contact)
-            ):
+            if dot(state.slots[contact.slot].force, contact.normal) <= 0.0 or _is_elastic(model, contact):
+                continue
+            approach = -dot(at_point(before, contact.offset), contact.normal)
+            # The points of `type1` give a little, and push hardest when they have already stopped.
+            checked = approach + dot(at_point(after, contact.offset), contact.normal)
+            if approach > least or checked > 2.0 * _ARRIVAL * state.clock[0].kick:
                 work.trees[port.tree].is_struck = work.trees[other.tree].is_struck = True
 
 

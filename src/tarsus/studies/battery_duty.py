@@ -90,6 +90,10 @@ def _read(recording: Recording, robot: str) -> Duty:
         rows["offered"] = rows["surplus_power"] / rows["voltage"].clip(min=1e-9) - rows["current"]
         for quantity, values in rows.items() if sound.any() else ():
             duty.tallies.setdefault(quantity, Tally()).add(values)
+    if duty.tallies and (peak := f"{robot}/battery/peak_current") in recording:
+        for block in read_blocks(recording, [peak]):
+            highest = block[peak].max(where=block[peak] < 1e50, initial=0.0)
+            duty.tallies["current"].highest = max(duty.tallies["current"].highest, float(highest))
     return duty
 
 

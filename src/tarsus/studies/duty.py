@@ -15,7 +15,8 @@ AT_LIMIT = 0.995  # the share of a limit from which a drive counts as saturated
 STRETCHES = 600  # of a torque-speed path
 
 _LOADS = ("torque", "gear_torque")
-_BETWEEN_ROWS = (IMPULSE, *(f"peak_{load}" for load in _LOADS))
+_OF_MOTOR = ("current", "motor_velocity")  # these stay finite in a rigid impact
+_BETWEEN_ROWS = (IMPULSE, *(f"peak_{load}" for load in (*_LOADS, *_OF_MOTOR)))
 
 # The speed and the torque on each side of a drive. The motor's torque is k I.
 SIDES = {
@@ -99,6 +100,8 @@ def read_duty(recording: Recording, prefix: str, drive: Drive, ceilings: Mapping
             continue
         rows = {quantity: block[name][sound] for quantity, name in channels.items()}
         peaks = _take_peaks(rows)
+        if "current" in peaks and drive.motor and drive.motor.torque_constant:
+            peaks["motor_torque"] = drive.motor.torque_constant * peaks["current"]
         rows |= dict(_derived(rows, drive))
         rows |= dict(_saturation(rows, ceilings))
         for quantity, values in rows.items():
@@ -116,11 +119,11 @@ def read_duty(recording: Recording, prefix: str, drive: Drive, ceilings: Mapping
 def _take_peaks(rows: dict[str, Array]) -> dict[str, float]:
     """Takes the peak channels and the rigid impacts out of some rows, and returns each load's peak."""
     impulses, found = rows.pop(IMPULSE, None), {}
-    for load in _LOADS:
+    for load in (*_LOADS, *_OF_MOTOR):
         peaks = rows.pop(f"peak_{load}", None)
         if load in rows:
             peaks = np.abs(rows[load]) if peaks is None else peaks
-            if impulses is not None:
+            if impulses is not None and load in _LOADS:
                 rows[load], peaks = without_impacts(rows[load], peaks, impulses)
             found[load] = float(peaks.max())
     return found

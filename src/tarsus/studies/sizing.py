@@ -199,7 +199,7 @@ def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], durat
         yield "A drive without a motor is ideal: its energy is its work, without a winding's losses."
     if scene.step and duration / (row_count(recording) - 1) > 1.5 * scene.step:
         kept = any(name.endswith("/peak_torque") for name in recording)
-        missed = "peaks of current, speed and power" if kept else "peaks"
+        missed = "peaks of voltage, joint speed and power" if kept else "peaks"
         yield f"Not every step was recorded, so {missed} between the rows are missed."
     if struck := [sized for sized in every if sized.impact]:
         yield _impact_note(struck, scene.fidelity == "type1")
