@@ -174,13 +174,13 @@ def compare_motions(path, model, random):
 
 
 def has_nearly_redundant_loop(model, data):
-    """Tarsus lets such a direction give way, so that a rounded angle cannot lock a loop. MuJoCo holds it."""
+    """Tarsus leaves a loop free across its plane if it is planar to within 1°. MuJoCo holds it."""
     if not data.ne:
         return False
     rows, moved = data.efc_J.reshape(data.nefc, model.nv)[: data.ne].copy(), np.zeros((data.ne, model.nv))
     mujoco.mj_solveM(model, data, moved, rows)
     mobilities = np.linalg.eigvalsh(rows @ moved.T) * model.body_mass.sum()
-    return ((mobilities > 1e-9) & (mobilities < 1e-5)).any()
+    return ((mobilities > 1e-9) & (mobilities < 1e-3)).any()
 
 
 def started(model):
