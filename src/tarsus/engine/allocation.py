@@ -107,6 +107,7 @@ def work_tables(draft: Draft, model: constant.Model, room: Room) -> scratch.Work
         trees=table_of(scratch.TreeWork, [{"island": index, "next": -1} for index in range(len(trees))]),
         islands=table_of(scratch.Island, [row | {"first_tree": index} for index, row in enumerate(alone)]),
         bodies=table(scratch.BodyWork, len(draft.bodies)),
+        link_loads=table(scratch.LinkLoad, len(draft.links)),
         drives=table(drives.DriveWork, len(draft.drives)),
         couplings=table(couplings.CouplingWork, len(draft.couplings)),
         ports=table_of(scratch.Port, ports),

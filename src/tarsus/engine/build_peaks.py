@@ -36,8 +36,7 @@ def add_peaks(draft: Draft, robot: str, skeleton: Skeleton) -> None:
     touching = {collider["link"] for collider in (*draft.shapes, *draft.anchored)}
     for link, mount in skeleton.mounts.items():
         if mount.link in touching:
-            sums = draft.links[mount.link]["sums_column"] = draft.layout.reserve(4)
-            entry = {"kind": OF_LINK, "source": sums, "is_rigid": True}
+            entry = {"kind": OF_LINK, "source": mount.link, "is_rigid": True}
             _add(draft, outputs[f"{robot}/links/{link}/contact_force"], entry)
     for name, output in outputs.items():
         if name.startswith(f"{robot}/beams/") and name.endswith(("/stress", "/compression")):

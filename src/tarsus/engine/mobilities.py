@@ -25,6 +25,9 @@ def weigh_patches(work: Work, island: Island) -> None:
             if contact.recovery > 0.0:
                 _waive_recovery(patch, contact, island.mass)
         patch.is_block = patch.is_round and patch.contacts[1] - patch.contacts[0] > 1
+        patch.is_block &= (
+            island.precision <= 1.0
+        )  # a tumbling heap needs many sweeps, so cheap ones are faster
         patch.groups, patch.has_point_mobilities = (-1, -1), False
         if patch.is_block:
             gather_contacts(work, patch)

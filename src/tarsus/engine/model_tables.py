@@ -126,7 +126,6 @@ class Link(Row):
     center: Vec3  # in the body's frame, as is the tensor
     tensor: Sym3
     column: int
-    sums_column: int  # if it has colliders: four columns that `peaks.py` adds its contacts up in
     group: int  # of its channels
 
 
@@ -220,7 +219,7 @@ class Peak(Row):
     """A load whose largest magnitude is kept. See `peaks.py`."""
 
     kind: int
-    source: int  # the body, the drive, the tree, the link's `sums_column`, or the beam's column
+    source: int  # the body, the drive, the tree, the link, or the beam's column
     tree: int
     is_rigid: bool  # it can meet a rigid impact
     column: int

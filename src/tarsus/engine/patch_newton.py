@@ -186,9 +186,12 @@ def move_impulses(work: Work, patch: Patch, velocity_change: Six) -> Wide:
 
 
 @kernel
-def solve_patch(model: Model, work: Work, patch: Patch, aim: float, least: float, must_step: bool) -> float:
+def solve_patch(
+    model: Model, work: Work, patch: Patch, aim: float, least: float, enough: float, must_step: bool
+) -> float:
     """Solves to a squared error of `aim` times the impulses' energy, which counts as at least `least`.
 
+    It also stops once the squared error has fallen to the share `enough`.
     Returns the error that the patch had before. If the method fails, the impulses are as before and the
     result is NaN.
     """
@@ -210,7 +213,7 @@ def solve_patch(model: Model, work: Work, patch: Patch, aim: float, least: float
         added = move_impulses(work, patch, narrow(solve_mat6(add_mat6(patch.inertia, stiffness), impulse)))
         velocity, last_error = velocity + times_mat6(patch.mobility, narrow(added)), error
         error, size = find_errors(model, work, patch, narrow(velocity))
-        if error <= aim * (size + least):
+        if error <= max(aim * (size + least), enough * first_error):
             push_apart(work, patch, narrow(_finish(work, patch, 1.0)))
             return first_error
         growth = min(4.0 * growth + 0.01, 1.0) if error > last_error else 0.25 * growth

@@ -24,9 +24,8 @@ from tarsus.engine.patches import relative
 from tarsus.engine.spatial import at_point
 from tarsus.engine.state_tables import AT_LOWER, AT_UPPER, State
 from tarsus.engine.tree import share_ahead
-from tarsus.engine.vectors import ZERO, dot, norm, scale
+from tarsus.engine.vectors import ZERO, add, dot, norm, scale
 from tarsus.engine.work_tables import Contact, Work
-from tarsus.engine.writing import add_vector, put_vector
 from tarsus.model import Array
 
 # m/s². A point that arrives faster than this times the step has an impact.
@@ -65,10 +64,9 @@ def _take_in(
         if afresh:
             row[peak.column] = row[peak.impulse_column] = 0.0
         if peak.kind == OF_LINK:
-            put_vector(row, peak.source, ZERO)
-            row[peak.source + 3] = 0.0
+            work.link_loads[peak.source].force, work.link_loads[peak.source].rigid_pressure = ZERO, 0.0
     _find_impacts(model, state, work)
-    _add_contacts(model, state, work, row)
+    _add_contacts(model, state, work)
     write_beams(model, state, work, row)
     duration = model.settings[0].dt if state.clock[0].substep > 0 else state.clock[0].kick
     for index in range(peaks[0], peaks[1]):
@@ -76,7 +74,8 @@ def _take_in(
         value = _present_value(model, state, work, peak, row)
         row[peak.column] = max(row[peak.column], abs(value))
         if peak.is_rigid and work.trees[peak.tree].is_struck:
-            row[peak.impulse_column] += (row[peak.source + 3] if peak.kind == OF_LINK else value) * duration
+            rigid = work.link_loads[peak.source].rigid_pressure if peak.kind == OF_LINK else value
+            row[peak.impulse_column] += rigid * duration
 
 
 @kernel
@@ -110,7 +109,7 @@ def _present_value(model: Model, state: State, work: Work, peak: Peak, row: Arra
     if peak.kind == OF_BATTERY:  # of its discharge
         return max(state.trees[peak.source].battery_reading[1], 0.0)
     if peak.kind == OF_LINK:
-        return norm((row[peak.source], row[peak.source + 1], row[peak.source + 2]))
+        return norm(work.link_loads[peak.source].force)
     return row[peak.source]
 
 
@@ -158,14 +157,13 @@ def _has_hit_a_stop(model: Model, state: State, work: Work, tree: Tree, least: f
 
 
 @inline
-def _add_contacts(model: Model, state: State, work: Work, row: Array) -> None:
+def _add_contacts(model: Model, state: State, work: Work) -> None:
     """Sums each link's force, and the normal force of its rigid contacts."""
     for index in range(work.counts[0].contacts):
         contact = work.contacts[index]
         force, link_index = state.slots[contact.slot].force, contact.link
         pressure = 0.0 if _is_elastic(model, contact) else dot(force, contact.normal)
         for _ in range(2 if contact.other_link >= 0 else 1):
-            column = model.links[link_index].sums_column
-            add_vector(row, column, force)
-            row[column + 3] += pressure
+            load = work.link_loads[link_index]
+            load.force, load.rigid_pressure = add(load.force, force), load.rigid_pressure + pressure
             force, link_index = scale(force, -1.0), contact.other_link

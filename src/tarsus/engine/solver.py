@@ -31,7 +31,8 @@ _NEWTON_STEPS = 30
 _DAMPINGS = (1.0, 10.0, 0.1, 100.0)  # of its attempts in turn, so that they do not all fail alike
 _SHORT_HISTORY = 5  # in a heap that tumbles, which also waits four times as long for Newton's steps
 _PATCH_SHARE = 0.1  # of the squared tolerance, for the solution of each patch
-_PAD_SHARE = 0.05  # likewise, for the nodes of each finite-element pad
+_PATCH_REDUCTION = 1e-3  # of a patch's squared error in one sweep, since the other patches will disturb it
+_PAD_SHARE = 0.05  # of the squared tolerance, for the nodes of each finite-element pad
 
 
 @kernel
@@ -122,7 +123,8 @@ def _sweep(model: Model, work: Work, island: Island, aim: float, size: float, mu
         patch = work.patches[patch_index]
         own, is_exact = math.nan, True
         if patch.is_block:
-            own = solve_patch(model, work, patch, aim, size / island.patches, must_step)
+            enough = _PATCH_REDUCTION if island.patches > 1 else 0.0
+            own = solve_patch(model, work, patch, aim, size / island.patches, enough, must_step)
         if math.isnan(own):
             own = _sweep_points(model, work, patch, island.stays_jammed)
             is_exact = patch.is_round and patch.contacts[1] - patch.contacts[0] == 1

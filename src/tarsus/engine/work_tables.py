@@ -98,6 +98,13 @@ class BodyWork(Row):
     old_velocity: Six  # before the kick; only in a fluid
 
 
+class LinkLoad(Row):
+    """What `peaks.py` adds up over a link's contacts."""
+
+    force: Vec3
+    rigid_pressure: float  # the normal forces of those that are not elastic
+
+
 class Limb(Row):
     """A chain from a leaf inward, as far as it is factorised. Each body goes on with its last child's."""
 
@@ -285,6 +292,7 @@ class Work(NamedTuple):
     trees: Table[TreeWork]
     islands: Table[Island]  # each in the place of its first tree
     bodies: Table[BodyWork]
+    link_loads: Table[LinkLoad]
     drives: Table[DriveWork]
     couplings: Table[CouplingWork]
     ports: Table[Port]
