@@ -16,6 +16,7 @@ from scipy.special import expit
 
 import tarsus
 
+_PELVIS = ("position", "orientation", "angular_velocity")  # the channels that the policy needs
 _TICKS = 500  # 10 s
 _GAIT_PERIOD = 0.8  # seconds
 _SHAPES = ((32, 64), (32,), (12, 32), (12,), (256, 47), (256, 64), (256,), (256,))  # of tensors 2 to 9
@@ -47,7 +48,8 @@ class Walk:
             f"robots.robot.drives.{joint}": {"mode": "position", "servo": {"kp": kp, "kd": kd}}
             for joint, (kp, kd) in zip(joints, self._gains, strict=True)
         }
-        self.batch = tarsus.Batch(tarsus.load(self._scene, drives), 1, channels="*/links/pelvis/*", threads=1)
+        channels = [f"robot/links/pelvis/{key}" for key in _PELVIS]
+        self.batch = tarsus.Batch(tarsus.load(self._scene, drives), 1, channels=channels, threads=1)
 
     def in_tarsus(self) -> Callable[[], None]:
         batch = self.batch
@@ -57,8 +59,7 @@ class Walk:
             batch.step(self._period)
 
         def state() -> State:
-            keys = ("position", "orientation", "angular_velocity")
-            position, orientation, spin = (batch.read(f"robot/links/pelvis/{key}")[0] for key in keys)
+            position, orientation, spin = (batch.read(f"robot/links/pelvis/{key}")[0] for key in _PELVIS)
             rotation, joints = _matrix(orientation), batch.readings()
             return position, rotation, rotation.T @ spin, joints.position[0], joints.velocity[0]
 
