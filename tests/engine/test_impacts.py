@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scenes
+from drive_rigs import bench, locked
 from scenes import G, joint, link
 
 import tarsus
@@ -79,6 +80,17 @@ def test_an_elastic_gear_stops_its_rotor_with_the_closed_form_torque(stiffness, 
     run = scenes.simulate(swinging_arm(stiffness), 0.1, gravity=[0, 0, 0], record={"rate": 20})
     peak = run["robot/joints/hinge/peak_gear_torque"].max()
     limit("error of the peak torque", abs(peak / (5 * np.sqrt(0.2 * stiffness)) - 1), 0.05)
+
+
+@pytest.mark.parametrize("stiffness", [1e5, 3e6])
+def test_teeth_that_cross_their_backlash_meet_with_the_closed_form_torque(stiffness, limit):
+    """A motor runs a rotor of 0.2 kg m² through 0.02 rad of play, at an arm that is held."""
+    gear = {"ratio": 100, "inertia": 2e-5, "stiffness": {"k": [stiffness], "backlash": 0.04}}
+    run = bench(locked(), {"mode": "torque", "gear": gear}, 0.05, torque=20.0)
+    expected = 20 + np.sqrt(20**2 + 2 * 20 * 0.02 * stiffness)
+    limit(
+        "error of the peak torque", abs(run["robot/joints/hinge/peak_gear_torque"].max() / expected - 1), 0.05
+    )
 
 
 @pytest.mark.parametrize("step", [1e-3, 1e-4])

@@ -32,7 +32,7 @@ _BOTTOMING_ERROR = 0.004  # for a sole that bottoms out: its force grows with th
 _BOTTOMING = 0.03  # of what is left of a sole's thickness: the most that one substep takes
 _LEAST_GRAVITY = 1.0  # m/s², for the weight of a robot in a scene without any
 _HARD = 0.05  # of √(g × size): a rigid point that arrives faster strikes the springs behind it
-_HARD_TURN = 0.5  # rad/s, likewise for a hinge and its stop
+_HARD_TURN = 0.5  # rad/s, likewise for a hinge and its stop, or a gear's teeth
 _SPRING_TURN = 0.25  # rad: a struck spring's frequency times the substep
 _MOST_FOR_SPRINGS = 64  # substeps in a step. Faster springs than these resolve hold little of an impact.
 _RINGING = 16  # steps for which struck springs stay resolved. Slower ones need no division.
@@ -64,7 +64,7 @@ def limit_next_substep(model: Model, state: State, work: Work) -> None:
     for index in range(len(model.trees)):
         tree, memory = model.trees[index], state.trees[index]
         if tree.has_springs:
-            if _nears_a_stop(model, state, tree):
+            if _nears_a_stop(model, state, tree) or _nears_its_teeth(model, state, work, tree):
                 memory.rings_until = clock.index + _RINGING
             if clock.index < memory.rings_until:
                 for_springs = _SPRING_TURN / _fastest_spring(model, state, work, tree)
@@ -155,6 +155,22 @@ def _nears_a_stop(model: Model, state: State, tree: Tree) -> bool:
             hard = hard_speed(model, tree) if body.kind == SLIDE else _HARD_TURN
             if abs(joint.v) > hard:
                 return True
+    return False
+
+
+@kernel
+def _nears_its_teeth(model: Model, state: State, work: Work, tree: Tree) -> bool:
+    """Whether a gear is about to cross its backlash fast.
+
+    It looks one step further ahead than for a stop, since the kick that starts a division still feels the
+    springs over a whole step.
+    """
+    for index in range(tree.drives[0], tree.drives[1]):
+        memory, play = state.drives[index], model.drives[index].knots[0]
+        twist, rate = memory.angle - work.drives[index].output_angle, memory.speed - memory.output_speed
+        is_free = play > 0.0 and twist * math.copysign(1.0, rate) < play
+        if is_free and abs(rate) > _HARD_TURN and abs(twist + 3.0 * model.settings[0].dt * rate) > play:
+            return True
     return False
 
 
