@@ -30,7 +30,8 @@ def test_the_knee_study_gives_the_figures_of_tarsus_size(monkeypatch):
     robot = sized["robots"]["robot"]
     knees = [robot["drives"][f"{side}_knee"] for side in ("left", "right")]
     assert {knee["binding_limit"][:4] for knee in knees} == {"gear"}
-    assert row["measures"]["gear_usage"] == pytest.approx(100 * max(knee["usage"] for knee in knees))
+    usages = [one["usage"] for knee in knees for one in knee["margins"] if one["name"].startswith("gear")]
+    assert row["measures"]["gear_usage"] == pytest.approx(100 * max(usages))
     assert row["measures"]["cost_of_transport"] == pytest.approx(robot["energy"]["cost_of_transport"]["net"])
     assert row["measures"]["motor_usage"] < 100 < row["measures"]["gear_usage"]
     assert row["status"] == "infeasible"
