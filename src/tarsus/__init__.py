@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tarsus.api.margins import margins
     from tarsus.api.optimize import optimize
     from tarsus.api.report import report
+    from tarsus.api.size import size
     from tarsus.api.summarize import summarize
     from tarsus.api.sweep import sweep
     from tarsus.api.watch import watch
@@ -40,7 +41,6 @@ if TYPE_CHECKING:
     from tarsus.studies.friction.virtual_pushes import synthesize_pushes
     from tarsus.studies.hardware.beam_fit import fit_beam
     from tarsus.studies.hardware.pressing import press_pads
-    from tarsus.studies.hardware.sizing import size
     from tarsus.view.pages.friction.push_page import plot_pushes
 
 __all__ = [
@@ -114,7 +114,7 @@ _HOMES = {
     "plot_pushes": "view.pages.friction.push_page.plot_pushes",
     "press_pads": "studies.hardware.pressing.press_pads",
     "report": "api.report.report",
-    "size": "studies.hardware.sizing.size",
+    "size": "api.size.size",
     "summarize": "api.summarize.summarize",
     "sweep": "api.sweep.sweep",
     "synthesize_pushes": "studies.friction.virtual_pushes.synthesize_pushes",

@@ -14,6 +14,7 @@ from tarsus.model.drives.drive import Motor
 from tarsus.view.pages.hardware.torque_speed import envelope
 
 HOSTILE = "</script><img src=x onerror=window.hacked=1>$title%{x}[*]"
+GEAR_TORQUE = "robot/joints/hinge/gear_torque"
 ARM = {
     "servo": {"kp": 100, "kd": 5},
     "motor": {"catalogue": "maxon-re-40-24v"},
@@ -73,6 +74,24 @@ def test_size(tmp_path, show):
     drawn = card.locator(".plot").last.evaluate("plot => Math.max(...plot.data.at(-1).y.map(Math.abs))")
     assert drawn == pytest.approx(peak, rel=1e-6)
     assert "100 N\n" in page.locator("#drive-1-0").inner_text() + "\n"
+
+
+def test_size_over_load_cases(tmp_path, show):
+    hostile = tmp_path / "<img src=x onerror=window.hacked=1>.h5"
+    peaks = []
+    for path, angle in ((tmp_path / "low.h5", 0.2), (hostile, 1.5)):
+        robot = scenes.robot(scenes.pendulum(mass=8), drives={"*": ARM}, joints={"*": angle})
+        recording = scenes.simulate(robot, 0.2, ground=None)
+        recording.save(path)
+        peaks.append(np.abs(recording[GEAR_TORQUE]).max())
+    command("size", tmp_path / "low.h5", hostile, "--out", tmp_path / "cases.html")
+
+    card = show(tmp_path / "cases.html").locator("#drive-0-0")
+    assert card.locator("p").inner_text().count(f"of 28.0 N·m in {hostile.stem}") == 1
+    drawn = card.locator(".plot").last.evaluate(
+        "plot => plot.data.slice(-2).map(path => Math.max(...path.y.map(Math.abs)))"
+    )
+    assert drawn == pytest.approx(peaks, rel=1e-6)
 
 
 @pytest.mark.long

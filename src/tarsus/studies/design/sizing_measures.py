@@ -11,7 +11,7 @@ from tarsus.model.studies.study import Measure
 from tarsus.recording.part import time_at
 from tarsus.recording.recording import Recording
 from tarsus.studies.hardware.energy import MIN_DISTANCE
-from tarsus.studies.hardware.sizing import size
+from tarsus.studies.hardware.sizing import study_sizes
 
 _ENERGIES = {
     "cost_of_transport": "net",
@@ -47,7 +47,7 @@ def read_metric(measure: Measure, recording: Recording) -> float:
     """Compute the metric. For usage, it is the largest over all selected joints and their limits."""
     robot, joints = _robot_and_joints(measure)
     # Size past any fall. Otherwise a design that falls early would seem to be easy on its drives.
-    sized = size(recording, end=time_at(recording, -1))["robots"][robot]
+    sized = study_sizes(recording, end=time_at(recording, -1)).result["robots"][robot]
     if measure.figure in _ENERGIES:
         if (costs := sized["energy"]["cost_of_transport"]) is None:
             raise TarsusError(f"The robot went less than {MIN_DISTANCE:g} m, so it has no cost of transport.")

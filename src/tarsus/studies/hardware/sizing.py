@@ -14,7 +14,7 @@ from tarsus.model.resolve.linkage_geometry import transmissions
 from tarsus.model.resolve.placing import real_robots
 from tarsus.model.robot.description import Joint
 from tarsus.recording.recording import Recording, row_count
-from tarsus.simulation.convergence import unconverged_cure, unconverged_text, warn_of_unconverged
+from tarsus.simulation.convergence import unconverged_cure, unconverged_text
 from tarsus.studies.hardware.battery_duty import size_battery
 from tarsus.studies.hardware.drive_margins import (
     VERDICTS,
@@ -59,37 +59,10 @@ class Sizing:
     result: dict[str, Any]
 
 
-def size(
-    recording: Recording, start: float | str | None = None, end: float | str | None = None
-) -> dict[str, Any]:
-    """Check each drive and battery against its ratings over a run, and account for the energy.
-
-    Args:
-        recording: The run.
-        start: The time [s] from which to size. Default: the first row.
-        end: The time [s] up to which to size. Default: each robot's fall, or else the last row.
-
-    Returns:
-        What `tarsus size --json` prints: each drive's duty, margins and verdict, and each robot's energy.
-        Values are in SI units and °C, or None if their channels were not recorded. If steps of the run did
-        not converge, it warns, and the verdict of every rated drive is "unconverged".
-
-    Raises:
-        TarsusError: If the run has no drives, recorded none of their channels, or has fewer than two rows
-            between `start` and `end`.
-    """
-    result = study_sizes(recording, start, end).result
-    if count := result["unconverged_steps"]:
-        warn_of_unconverged(recording.scene, unconverged_text(count))
-    return result
-
-
 def study_sizes(
     recording: Recording, start: float | str | None = None, end: float | str | None = None
 ) -> Sizing:
-    """Do the work of `size`, without its warning, and keep the intermediate objects."""
-    if not isinstance(recording, Recording):
-        raise TarsusError('This is no recording. Give what run() or Recording.load("run.h5") returned.')
+    """Size one run between two times, as `tarsus.size` describes."""
     if row_count(recording) < 2:
         raise TarsusError("The recording has fewer than two rows. Run the scene for longer.")
     windows = {robot: window_of(recording, robot, start, end) for robot in real_robots(recording.scene)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tarsus.studies.hardware.drive_margins import FAILING, VERDICTS
+from tarsus.studies.hardware.load_cases import severity
 from tarsus.view.html.markup import number
 
 Result = Mapping[str, Any]
@@ -22,10 +23,16 @@ SINKS = {
     "pushes": "against pushes",
     "unaccounted": "unaccounted for",
 }
+CASE_COLUMNS = ("load case", "sized", "verdicts", "binding limit", "mean power [W]")
 _MOTOR_COLUMNS = (
     *(("peak", "A"), ("RMS", "A"), ("peak", "N·m"), ("RMS", "N·m"), ("speed", "rpm")),
     *(("reached", "°C"), ("steady", "°C")),
 )
+_MOTOR_KEYS = (
+    *("peak_current", "rms_current", "peak_torque", "rms_torque", "peak_speed"),
+    *("temperature", "steady_temperature"),
+)
+_JOINT_KEYS = ("peak_torque", "rms_torque", "peak_speed", "peak_power", "mean_positive_power")
 _JOINT_COLUMNS = (("peak", "N·m"), ("RMS", "N·m"), ("speed", "rad/s"), ("peak", "W"), ("mean", "W"))
 
 
@@ -36,6 +43,7 @@ class Sheet:
     title: str
     caption: str
     columns: Sequence[tuple[str, str]]  # heading, unit
+    keys: Sequence[str]  # of each column's figure in a drive's result, such as "motor.peak_current"
     rows: dict[str, list[str]]  # by joint
 
 
@@ -47,19 +55,20 @@ def verdict_sheets(drives: Result) -> list[Sheet]:
     )
     motors = {name: _motor_row(drive["motor"]) for name, drive in drives.items() if drive["motor"]}
     others = joint_sheet({name: drive for name, drive in drives.items() if not drive["motor"]})
-    sheets = Sheet("Motors", caption, _MOTOR_COLUMNS, motors), others
+    keys = [f"motor.{key}" for key in _MOTOR_KEYS]
+    sheets = Sheet("Motors", caption, _MOTOR_COLUMNS, keys, motors), others
     return [_with_saturation(sheet, drives) for sheet in sheets if sheet.rows]
 
 
 def joint_sheet(drives: Result, title: str = "Needed at the joints") -> Sheet:
-    keys = ("peak_torque", "rms_torque", "peak_speed", "peak_power", "mean_positive_power")
-    rows = {name: [figure(drive["joint"][key]) for key in keys] for name, drive in drives.items()}
-    return Sheet(title, "Torque, top speed and power. The mean leaves out braking.", _JOINT_COLUMNS, rows)
+    rows = {name: [figure(drive["joint"][key]) for key in _JOINT_KEYS] for name, drive in drives.items()}
+    caption = "Torque, top speed and power. The mean leaves out braking."
+    return Sheet(title, caption, _JOINT_COLUMNS, [f"joint.{key}" for key in _JOINT_KEYS], rows)
 
 
 def _motor_row(motor: Result) -> list[str]:
     return [
-        *(figure(motor[key]) for key in ("peak_current", "rms_current", "peak_torque", "rms_torque")),
+        *(figure(motor[key]) for key in _MOTOR_KEYS[:4]),
         whole(motor["peak_speed"] and motor["peak_speed"] * RPM),
         tenths(motor["temperature"]),
         "runaway" if motor["runs_away"] else tenths(motor["steady_temperature"]),
@@ -70,7 +79,9 @@ def _with_saturation(sheet: Sheet, drives: Result) -> Sheet:
     if all(drives[name]["saturation"] is None for name in sheet.rows):
         return sheet
     rows = {name: [*cells, percent(drives[name]["saturation"])] for name, cells in sheet.rows.items()}
-    return replace(sheet, columns=(*sheet.columns, ("saturated", "")), rows=rows)
+    return replace(
+        sheet, columns=(*sheet.columns, ("saturated", "")), keys=(*sheet.keys, "saturation"), rows=rows
+    )
 
 
 def joint_label(name: str, drive: Result) -> str:
@@ -103,10 +114,31 @@ def tally(drives: Result) -> str:
 
 
 def outcome(robot: Result) -> str:
-    """The tally, followed by the battery's verdict and the time of a fall."""
-    fell = "" if robot["fell_at"] is None else f"; it fell at {robot['fell_at']:.4g} s"
+    """The tally, followed by the battery's verdict, and the time of a fall or the load cases with one."""
+    if "fell_in" in robot:
+        fell = f"; it fell in {', '.join(robot['fell_in'])}" if robot["fell_in"] else ""
+    else:
+        fell = "" if robot["fell_at"] is None else f"; it fell at {robot['fell_at']:.4g} s"
     battery = f"; battery {robot['battery']['verdict']}" if robot["battery"] else ""
     return tally(robot["drives"]) + battery + fell
+
+
+def case_rows(result: Result, robot: str) -> dict[str, list[str]]:
+    """For each load case: the time that was sized, the verdicts, the binding limit and the mean power."""
+    rows = {}
+    for name, case in result["cases"].items():
+        sized = case["robots"][robot]
+        worst, power = binding_part(sized), sized["energy"]["mean_power"]
+        limit = f"{worst[1]['usage']:.0%} {worst[1]['binding_limit']}, {worst[0]}" if worst else ""
+        rows[name] = [f"{sized['start']:g} to {sized['end']:g} s", outcome(sized), limit, figure(power)]
+    return rows
+
+
+def binding_part(robot: Result) -> tuple[str, Result] | None:
+    """The name and the result of the worst drive, or of the battery if that is worse. None if unrated."""
+    parts = [(name, robot["drives"][name]) for name in [robot["worst_drive"]] if name is not None]
+    parts += [("battery", robot["battery"])] * bool(robot["battery"])
+    return max(parts, key=lambda part: severity(part[1]), default=None)
 
 
 def span(robot: Result) -> str:
@@ -140,8 +172,17 @@ def margin_figures(margin: Result) -> tuple[str, str, str]:
 def faults(drives: Result) -> Iterator[tuple[str, str]]:
     """The name of each drive that fails, and the limits that it violates."""
     for name, drive in drives.items():
-        if failed := [_fault(margin, drive) for margin in drive["margins"] if margin["verdict"] in FAILING]:
-            yield name, "; ".join(failed)
+        if failed := [margin for margin in drive["margins"] if margin["verdict"] in FAILING]:
+            yield name, "; ".join(_fault(margin, drive) + _origin(margin, drive) for margin in failed)
+
+
+def _origin(margin: Result, drive: Result) -> str:
+    """The words that name the load case of a fault. They are empty for a single run."""
+    if "case" not in margin:
+        return ""
+    keys = {"steady temperature": "motor.endurance"}
+    quoted = "impact" if margin["verdict"] == "impact" else keys.get(margin["name"])
+    return f" in {drive.get('cases', {}).get(quoted, margin['case'])}"
 
 
 def _fault(margin: Result, drive: Result) -> str:

@@ -57,10 +57,15 @@ class StudyPage(Page):
         return element("h2", name, css="robot") if len(self._scene.robots) > 1 else None
 
     def write(
-        self, path: str | PathLike[str], topic: str, parts: Iterable[Element | None], footnote: str
+        self,
+        path: str | PathLike[str],
+        topic: str,
+        parts: Iterable[Element | None],
+        footnote: str,
+        facts: str = "",
     ) -> None:
         names = first_few((setup.model.name or name for name, setup in self._scene.robots.items()), 3)
-        self.write_titled(path, f"{names}: {topic}", self.facts(), parts, footnote)
+        self.write_titled(path, f"{names}: {topic}", facts or self.facts(), parts, footnote)
 
     def facts(self) -> str:
         scene = self._scene

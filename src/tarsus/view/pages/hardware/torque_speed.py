@@ -1,8 +1,9 @@
 """Plots a drive's operating points inside its torque-speed limits, in all four quadrants."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from tarsus.model.base.geometry import Array
 from tarsus.model.drives.drive import Motor, torque_limit
 from tarsus.model.resolve.datasheets.actuators import output_curve
 from tarsus.studies.hardware.drive_margins import output_slides
+from tarsus.studies.hardware.duty import Duty
 from tarsus.studies.hardware.heating import continuous_current
 from tarsus.studies.hardware.sizing import SizedDrive
 from tarsus.view.html.figures import AXIS, PALETTE, Figure, axis_title, base_layout, xy_arrays
 from tarsus.view.html.sizing_tables import RPM
 
 PATH, LIMIT, CONTINUOUS = PALETTE[0], PALETTE[5], PALETTE[2]
-KEYS = {"path": PATH, "limit": LIMIT, "continuous rating": CONTINUOUS}
+LIMIT_KEYS = {"limit": LIMIT, "continuous rating": CONTINUOUS}
+LINE_SECONDS = 60.0  # over a longer run, the decimated points are too far apart to join with lines
 
 _SLIDING = ("m/s", "force", "N")
 _HEIGHT = 210
@@ -39,11 +42,22 @@ class _Side:
     curve: Array | None = None  # an integrated actuator's torque-speed curve, shape (n, 2)
 
 
-def torque_speed_figures(sized: SizedDrive, as_line: bool) -> Iterator[Figure]:
-    """One figure for the motor, or for the joint if there is no motor, and one for the gear."""
+class PlottedRun(NamedTuple):
+    """What one drive did in one run."""
+
+    duty: Duty
+    duration: float  # [s]
+    color: str = PATH
+
+
+def torque_speed_figures(sized: SizedDrive, runs: Sequence[PlottedRun]) -> Iterator[Figure]:
+    """One figure for the motor, or for the joint if there is no motor, and one for the gear.
+
+    Each shows the limits of `sized`, and the paths of the runs, with the last on top.
+    """
     for side in _sides(sized):
-        if side.name in sized.duty.paths:
-            yield _figure(side, sized.duty.paths[side.name], as_line)
+        if shown := [run for run in runs if side.name in run.duty.paths]:
+            yield _figure(side, shown)
 
 
 def _sides(sized: SizedDrive) -> Iterator[_Side]:
@@ -103,15 +117,16 @@ def _saturated_envelope(motor: Motor, speed: float, torque: float) -> Array:
     return np.vstack([right, -right, right[:1]])
 
 
-def _figure(side: _Side, path: Array, as_line: bool) -> Figure:
+def _figure(side: _Side, runs: Sequence[PlottedRun]) -> Figure:
     scale = np.array([RPM if side.speed_unit == "rpm" else 1.0, 1.0])
-    speed, torque = _ranges(side, np.abs(path).max(axis=0)) * scale
+    paths = [run.duty.paths[side.name] for run in runs]
+    speed, torque = _ranges(side, np.abs(np.vstack(paths)).max(axis=0)) * scale
     traces = []
     if math.isfinite(min(side.max_speed, side.max_torque)) or (side.motor and side.motor.max_voltage):
         traces.append(_region(side, side.max_torque, scale, (speed, torque), LIMIT))
     if side.continuous < side.max_torque:
         traces.insert(0, _region(side, side.continuous, scale, (speed, torque), CONTINUOUS))
-    traces.append(_path(side, path * scale, (speed, torque), as_line))
+    traces += [_path(side, path * scale, (speed, torque), run) for path, run in zip(paths, runs, strict=True)]
     where = "gear output" if side.name == "gear" else side.name
     layout = base_layout(_HEIGHT)
     layout["margin"] = layout["margin"] | {"l": 56}
@@ -120,17 +135,21 @@ def _figure(side: _Side, path: Array, as_line: bool) -> Figure:
     return {"data": traces, "layout": layout}
 
 
-def _path(side: _Side, points: Array, ranges: tuple[float, float], as_line: bool) -> Figure:
+def _path(side: _Side, points: Array, ranges: tuple[float, float], run: PlottedRun) -> Figure:
     """The operating points as a line, or as dots if a line would be too coarse or too small to see.
 
     Dots that would coincide are drawn once.
     """
     mode = "lines"
-    if not as_line or np.ptp(points / ranges, axis=0).max() < 0.02:
+    if run.duration > LINE_SECONDS or np.ptp(points / ranges, axis=0).max() < 0.02:
         _, distinct = np.unique(np.round(_DOTS_ACROSS / 2 * points / ranges), axis=0, return_index=True)
         points, mode = points[[*distinct, *np.abs(points).argmax(axis=0)]], "markers"
     hover = f"%{{y:.3g}} {side.torque_unit} at %{{x:.4g}} {side.speed_unit}<extra></extra>"
-    style = {"line": {"color": PATH, "width": 1}, "marker": {"color": PATH, "size": 3}, "opacity": 0.8}
+    style = {
+        "line": {"color": run.color, "width": 1},
+        "marker": {"color": run.color, "size": 3},
+        "opacity": 0.8,
+    }
     return xy_arrays(*points.T) | style | {"mode": mode, "hovertemplate": hover}
 
 
