@@ -31,7 +31,7 @@ lint: .venv/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-models
+bench: .venv/.installed-models .venv/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks $(GROUPS)
 
 $(BIN)/python:

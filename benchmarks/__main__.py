@@ -30,7 +30,8 @@ _MODULES = {
     "surfaces": "scans rig",
     "friction_step": "friction_step",
     "friction_learning": "friction_training friction_scatter friction_measured friction_rig",
-    "identification": "identify_coverage identify_servo identify_tosses identify_go2",
+    "identification": "identify_coverage",
+    "real_robots": "real_robots",
 }
 _PARTS_OF_VIOLENT = (
     "thrashing policy_walk mesh_walk hooks convergence growth compiling"  # each also runs alone

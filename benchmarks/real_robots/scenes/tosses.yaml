@@ -5,7 +5,7 @@ parameters:
   restitution: {path: friction.0.restitution, min: 0, max: 0.6}
 identify:
   logs:
-    - {file: ../../../shared/data/tosses/tosses.csv, split: toss}
+    - {file: ../../../../shared/data/tosses/tosses.csv, split: toss}
   columns:
     x: cube/position/x
     y: cube/position/y

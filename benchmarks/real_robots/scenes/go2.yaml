@@ -1,6 +1,6 @@
 # A Unitree Go2 held in the air, with the gains of Roy Xing's logs. The losses in the robot's file were
 # identified by its authors, so they are set to zero here.
-world: ../../../shared/data/unitree_air/go2.xml
+world: ../../../../shared/data/unitree_air/go2.xml
 robots:
   robot:
     joint_losses:

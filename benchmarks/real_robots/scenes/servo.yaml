@@ -16,9 +16,9 @@ parameters:
 identify:
   channels: position
   logs:
-    - file: ../../../shared/data/servo/kp100_*.csv
+    - file: ../../../../shared/data/servo/kp100_*.csv
       set: {robots.robot.drives.shaft.servo.voltage_gain: 2.129}
-    - file: ../../../shared/data/servo/kp200_*.csv
+    - file: ../../../../shared/data/servo/kp200_*.csv
       set: {robots.robot.drives.shaft.servo.voltage_gain: 4.258}
-    - file: ../../../shared/data/servo/kp800_*.csv
+    - file: ../../../../shared/data/servo/kp800_*.csv
       set: {robots.robot.drives.shaft.servo.voltage_gain: 17.03}
