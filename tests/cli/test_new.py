@@ -100,3 +100,13 @@ def test_the_commented_soles_cover_the_estimated_pads(urdf, tmp_path):
         corners = np.array([pad.position for pad in pads.values() if pad.link == sole.link])
         gaps = np.linalg.norm(corners[:, None] - sole.node_positions(), axis=2).min(axis=1)
         assert (len(gaps), gaps.max() < 1e-4) == (4, True)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["solo12", "a1"])
+def test_a_quadrupeds_new_scene_trots(command, name):
+    written = command("new", min(ROOT.rglob(f"{name}.urdf")), "--json").json()
+    figures = command("run", written["scene"], "--set", "record.rate=20", "--json").json()["robots"]["robot"]
+    assert written["no_gait"] is None
+    assert figures["distance"] > 3 * tarsus.load(written["scene"]).robots["robot"].controller.speed
+    assert figures["max_inclination"] < np.radians(10)

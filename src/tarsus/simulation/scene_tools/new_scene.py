@@ -165,7 +165,8 @@ def _scene_text(scene: Scene, folder: Path | None, policy: PolicyScene | None) -
     if policy is None:
         setup, no_gait = _equipped(scene if is_world or not scene.world else scene.replace(ground=Ground()))
         lines = list(_sections(setup))
-        duration = "# duration: 5  # left out: as long as the walk takes" if setup.controller else duration
+        if isinstance(setup.controller, Walk):
+            duration = "# duration: 5  # left out: as long as the walk takes"
     else:
         lines, duration = list(policy.lines(folder)), "duration: 10"
         if main.floats and (scene.ground or scene.terrain or not is_world):
@@ -222,10 +223,9 @@ def _equipped(scene: Scene) -> tuple[RobotSetup, str | None]:
     except TarsusError as error:
         no_walk = error.message
     try:
-        completed(controller=Trot(type="trot"))
+        return completed(controller=Trot(type="trot")), None
     except TarsusError as error:
         return completed(), f"It cannot walk: {no_walk} It cannot trot: {error.message}"
-    return completed(), 'It has four legs. To let it trot, replace "joints" with "controller: {type: trot}".'
 
 
 def _sections(setup: RobotSetup) -> Iterator[str]:
@@ -250,6 +250,9 @@ def _sections(setup: RobotSetup) -> Iterator[str]:
         yield from section_lines(
             "controller", "Per step: metres forward and to the left, radians to the left.", walk
         )
+    if isinstance(setup.controller, Trot):
+        trot = setup.controller.model_dump(include={"type", "speed", "sideways_speed", "turn_rate"})
+        yield from section_lines("controller", "Forward and to the left in m/s, turning in rad/s.", trot)
 
 
 def _layered_soles(pads: Mapping[str, Pad]) -> Iterator[str]:
