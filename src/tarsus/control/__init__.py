@@ -5,6 +5,7 @@ A controller sees a robot only through its model and its sensors.
 Before a run, read in this order:
 - `completion` fills in what a scene leaves out. It uses `tuning` for servo gains, and the gaits use
   `requirements`.
+- `legs` finds any robot's legs, its standing pose and the limits of its drives.
 - `build` connects each robot's controller to the compiled scene. `trajectory` gives it the splines of a joint
   table.
 

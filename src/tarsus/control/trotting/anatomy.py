@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tarsus.control.legs.feet import Foot, contact_parts, point_foot
 from tarsus.control.requirements import controller_error
 from tarsus.elasticity import equivalent_pad
 from tarsus.errors import TarsusError, suggest
@@ -19,17 +20,14 @@ from tarsus.model.robot.description import Joint, Robot
 from tarsus.model.scene import Scene
 
 LEG_JOINTS = 3
-_BALL = 0.4  # a shape that spans less than this share of its distance from the knee is a foot
-_TIP = 0.95  # a longer shape is the shank, and its points beyond this share of its reach are the foot
 
 
 @dataclass(frozen=True, eq=False)
 class Leg:
-    """A leg of three joints. Its foot is the convex hull of `outline`, grown by `padding`."""
+    """A leg of three joints."""
 
     chain: Chain  # from the root link to the foot's centre
-    outline: Array  # (n, 3): points relative to the foot's centre, in the shank's axes [m]
-    padding: float  # [m]
+    foot: Foot
 
     @property
     def joints(self) -> tuple[Joint, ...]:
@@ -42,7 +40,7 @@ class Leg:
 
     def radius(self, q: Array) -> float:
         """The height [m] of the foot's centre above level ground, when it stands at the joint positions q."""
-        return float(self.padding - (self.outline @ self.chain.forward(q)[1][2]).min())
+        return self.foot.radius(self.chain.forward(q)[1])
 
 
 def legs_in(scene: Scene, name: str, feet: Sequence[str] | None) -> list[Leg]:
@@ -120,18 +118,11 @@ def _leg(robot: Robot, joints: Sequence[Joint], pads: Sequence[Pad], held: Mappi
     """Build a leg. Its foot is its pads, or else the collision shape that reaches farthest from the knee."""
     shank, poses = joints[-1].child, robot.link_poses(held)
     frames = {link: poses[shank].inverse() @ poses[link] for link in robot.links_beyond(shank)}
-    padded = [frames[pad.link].apply(pad.node_positions()) for pad in pads if pad.link in frames]
-    shapes = [(link, *shape.corners()) for link in frames for shape in robot.link[link].collisions]
-    parts = [(frames[link].apply(points), radius) for link, points, radius in shapes if len(points)]
-    if padded:
-        parts = [(np.vstack(padded), 0.0)]
+    parts = contact_parts(robot, frames, pads)
     if not parts:
         raise TarsusError(
             f'The leg of "{shank}" has nothing to stand on. Give it a pad, or a collision shape.'
         )
-    points, radius = max(parts, key=lambda part: np.linalg.norm(part[0], axis=1).max() + part[1])
-    distances = np.linalg.norm(points, axis=1)
-    if np.ptp(distances) > _BALL * distances.max():
-        points = points[distances > _TIP * distances.max()]
-    center = 0.5 * (points.min(axis=0) + points.max(axis=0))
-    return Leg(Chain.through(robot, joints, Pose(), Pose(as_vector(center)), held), points - center, radius)
+    foot = point_foot(shank, parts, any(pad.link in frames for pad in pads))
+    chain = Chain.through(robot, joints, Pose(), Pose(as_vector(foot.center)), held)
+    return Leg(chain, foot)

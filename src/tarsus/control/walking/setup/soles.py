@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tarsus.control.legs.feet import FLATNESS, contact_parts
 from tarsus.errors import TarsusError
 from tarsus.model.base.geometry import Array, Pose, as_matrix, as_vector
 from tarsus.model.parts.pads import Pad
 from tarsus.model.robot.description import Robot
 
-_FLATNESS = 0.01  # points within this share of a foot's length above its lowest point belong to the sole
 _EXACTLY = 1e-9  # rounding error [m]
 _FACET_CORNERS = 32  # a facet is sought among this many of the lowest points
 
@@ -31,13 +31,13 @@ def find_sole(robot: Robot, foot: str, poses: Mapping[str, Pose], pads: Sequence
     without pads would rock on a corner, so it stands on a single facet of the mesh.
     """
     links = robot.links_beyond(foot)
-    padded = [(pad.link, pad.node_positions(), 0.0) for pad in pads if pad.link in links]
-    parts = padded or [(link, *shape.corners()) for link in links for shape in robot.link[link].collisions]
+    padded = any(pad.link in links for pad in pads)
+    parts = contact_parts(robot, {link: poses[link] for link in links}, pads)
     owners = np.array([link for link, points, _ in parts for _ in points])
     if len(owners) == 0:
         raise TarsusError(f'The foot "{foot}" has nothing to stand on. Give it pads, or a collision shape.')
-    points = np.vstack([poses[link].apply(points) - (0, 0, radius) for link, points, radius in parts])
-    on_sole = points[:, 2] <= points[:, 2].min() + _FLATNESS * np.ptp(points[:, 0])
+    points = np.vstack([points - (0, 0, radius) for _, points, radius in parts])
+    on_sole = points[:, 2] <= points[:, 2].min() + FLATNESS * np.ptp(points[:, 0])
     points = points[on_sole]
     low, high = points.min(axis=0), points.max(axis=0)
     half_length, half_width, half_thickness = (0.5 * (high - low)).tolist()
