@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 
 from tarsus.control.replaying import Playback, Script, play, rewrite
-from tarsus.model.base.geometry import Array
-from tarsus.model.scene import Scene
+from tarsus.model.base.geometry import Array, Pose
+from tarsus.model.scene import RobotSetup, Scene
 from tarsus.simulation.runner import Runner
 from tarsus.simulation.snapshots import SavedState
 
@@ -40,7 +40,7 @@ class Replayer:
         Raises:
             SimulationError: If the motion diverges.
         """
-        can_reuse = scripts and _starts_from_joints_alone(scene)
+        can_reuse = _can_reuse(scene, bool(scripts))
         runner = self._reused(scene, scripts) if can_reuse else Runner(scene, scripts, 1, scripts)
         buffer = runner.output_buffer
         for program in runner.control.programs:
@@ -58,35 +58,49 @@ class Replayer:
         return channels, int(runner.unconverged.item())
 
     def _reused(self, scene: Scene, scripts: Mapping[str, Script]) -> Runner:
-        ((name, script),) = scripts.items()
+        ((name, setup),) = scene.robots.items()
+        script = scripts.get(name, {})
         if (key := tuple(script)) not in self._built:
-            room = {name: dict.fromkeys(script, np.zeros(self._longest + 2))}
+            room = dict.fromkeys(scripts, dict.fromkeys(script, np.zeros(self._longest + 2)))
             runner = Runner(scene, room, 1, room)
             self._built[key] = runner, runner.save()
         runner, saved = self._built[key]
         runner.load(saved)
-        rewrite(cast(Playback, runner.control.programs[0].tables), script)
-        setup, bodies = scene.robots[name], runner.compiled.body_maps[name].joints
+        if script:
+            rewrite(cast(Playback, runner.control.programs[0].tables), script)
+        body_map = runner.compiled.body_maps[name]
         positions, velocities = setup.start_positions(), setup.per_joint(setup.joint_velocities)
-        joints = sorted(positions, key=lambda joint: bodies[joint][0])
-        runner.set_state([positions[j] for j in joints], [velocities.get(j, 0.0) for j in joints], name)
+        joints = sorted(positions, key=lambda joint: body_map.joints[joint][0])
+        q, v = [positions[j] for j in joints], [velocities.get(j, 0.0) for j in joints]
+        if setup.floats:
+            root = Pose.from_rpy(setup.position, setup.rpy)
+            q, v = [*root.position, *root.quaternion, *q], [*setup.velocity, *setup.angular_velocity, *v]
+        elif _has_height(setup):
+            runner.compiled.model.bodies.position[body_map.anchor] = setup.position
+        runner.set_state(q, v, name)
         return runner
 
 
-def _starts_from_joints_alone(scene: Scene) -> bool:
-    """Whether the scene is one fixed robot, whose tables keep no trace of the pose at their building."""
+def _has_height(setup: RobotSetup) -> bool:
+    return len(setup.position or ()) == 3
+
+
+def _can_reuse(scene: Scene, is_scripted: bool) -> bool:
+    """Whether the scene is one robot, whose tables keep no trace of the pose at their building."""
     setup, *others = scene.robots.values()
     moving = [joint for joint in setup.model.joints if joint.type != "fixed"]
     is_tree = len(moving) == len(setup.model.drivable_joints) and not any(joint.tendon for joint in moving)
-    return is_tree and not (
+    # What a closure or a spring leaves open is taken from the start pose.
+    has_own_sizes = all(c.other and c.other_position and c.type == "point" for c in setup.closures.values())
+    has_own_sizes &= all(spring.other and spring.length is not None for spring in setup.springs.values())
+    return (is_tree and has_own_sizes) and not (
         others
-        or setup.floats
-        or setup.closures
-        or setup.springs
-        or setup.joint_springs
-        or setup.pads
+        or (setup.floats and not _has_height(setup))
+        or setup.beams
         or setup.self_collision  # links that overlap in the start pose are excluded
         or setup.model.equalities
+        or ((setup.controller or setup.joint_drives()) and not is_scripted)
+        or any(sensor.type == "force_torque" for sensor in setup.sensors.values())  # tared in the start pose
         or (setup.bus and setup.bus.jitter)  # the start pose is commanded until the first frame arrives
         or scene.fidelity == "type1"
         or any(drive.linkage for drive in setup.joint_drives().values())

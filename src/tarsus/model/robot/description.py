@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tarsus.model.base.elementwise import added, dot, nonzero_or
-from tarsus.model.base.geometry import ORIGIN, Matrix, Pose, Shape, Vector, as_matrix, as_vector
+from tarsus.model.base.geometry import ORIGIN, Array, Matrix, Pose, Shape, Vector, as_matrix, as_vector
 from tarsus.model.base.reuse import ComparedByIdentity, reusable
 from tarsus.model.robot.file_sensors import FileSensor
 from tarsus.model.robot.kinematics import KinematicTree
@@ -313,10 +313,15 @@ class Robot(ComparedByIdentity):
 
     def poses_at(self, positions: Mapping[str, float]) -> dict[str, Pose]:
         """`root_from_link` of every link at exactly these joint positions. A joint left out is at zero."""
-        q = np.array([positions.get(joint.name, 0.0) for joint in self.joints], dtype=float)
+        frames = self.frames_at(np.array([positions.get(joint.name, 0.0) for joint in self.joints], float))
+        return {
+            link: Pose(as_vector(place), as_matrix(rotation)) for link, (place, rotation) in frames.items()
+        }
+
+    def frames_at(self, q: Array) -> dict[str, tuple[Array, Array]]:
+        """Each link's positions (..., 3) and rotations (..., 3, 3) in the root, for q (..., joints)."""
         links = [self.root.name, *(joint.child for joint in self.joints)]
-        poses = zip(links, *self._tree.poses(q), strict=True)
-        return {link: Pose(as_vector(position), as_matrix(rotation)) for link, position, rotation in poses}
+        return dict(zip(links, zip(*self._tree.poses(q), strict=True), strict=True))
 
     @cached_property
     def _tree(self) -> KinematicTree:

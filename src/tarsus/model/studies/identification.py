@@ -2,13 +2,19 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from tarsus.model.base.section import Section
 from tarsus.model.base.units import POSITIVE, Frequency, Number, Seed, Time
 from tarsus.model.studies.amounts import TypedAmount
 from tarsus.model.studies.goals import MAX_EVALUATIONS
 from tarsus.model.studies.study import Measure, Parameter, Study
+
+
+def _in_order(span: tuple[float, float]) -> tuple[float, float]:
+    if span[1] <= span[0]:
+        raise ValueError("This span does not end after its start. Give [start, end].")
+    return span
 
 
 class LogEntry(Section):
@@ -20,6 +26,12 @@ class LogEntry(Section):
     """Changes to the scene for these logs only, such as a gain or a load, by dotted path."""
     split: str | None = None
     """Column that distinguishes the runs within one file. Default: each file is one run."""
+    spans: tuple[Annotated[tuple[Time, Time], AfterValidator(_in_order)], ...] = ()
+    """Intervals [start, end] on the log's clock [s], each of which is a run. Default: the whole log."""
+    on_ground: bool = False
+    """True if each run starts with the robot touching the ground, whose height is not known.
+    The ground is then put under the robot's lowest point in the run's first row.
+    """
     commanded: bool = True
     """False if the log has no commands, so that the drives just hold the scene's pose."""
     held_out: bool = False
@@ -61,6 +73,10 @@ class Identify(Section):
     zeros: dict[str, TypedAmount] = Field(default_factory=dict)
     """Globs of the joints whose encoder's zero is fitted, each with the largest error allowed.
     The servo uses the same encoder, so the zero shifts the logged target as well as the logged position.
+    """
+    delays: dict[str, TypedAmount] = Field(default_factory=dict)
+    """Globs of the measured channels that lag or lead the log's clock, each with the largest delay allowed.
+    One delay is fitted for each glob.
     """
     inertias: Names = ()
     """Globs of the links whose ten inertial parameters are fitted. They are kept physically consistent."""

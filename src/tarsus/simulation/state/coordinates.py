@@ -75,6 +75,7 @@ class Coordinates:
         )
         self.can_refuse = bool(len(model.constraints) or np.isin(model.colliders.kind, (PAD, FEM_PAD)).any())
         self._transfer: Callable[..., None] | None = None
+        self._fitting = 0
 
     def _sensors(self) -> list[int]:
         """The sensor models that measure the selected robots."""
@@ -133,11 +134,11 @@ class Coordinates:
 
     def fitting_address(self, example: Arguments) -> int:
         """The address of `fit_state`, which is compiled now if need be. It is 0 unless `can_refuse`."""
-        if not self.can_refuse:
-            return 0
-        from tarsus.simulation.state.fitting import fit_state
+        if self.can_refuse and not self._fitting:
+            from tarsus.simulation.state.fitting import fit_state
 
-        return address_of(fit_state, *example[:4], self.selection, _READING, 0)
+            self._fitting = address_of(fit_state, *example[:4], self.selection, _READING, 0)
+        return self._fitting
 
     def _call(self, *arguments: Any) -> None:
         if self._transfer is None:

@@ -5,7 +5,8 @@
 - `runs` reads the logs, and `windows` cuts them into segments for multiple shooting.
 - `agreement` checks their signs, units and order of joints against the model.
 - `parameters` maps what is fitted to normalised coordinates. `joint_paths` relates it to joints and limbs.
-- `replays` simulates the windows at one point, and returns the residuals.
+- `starts` puts the scene into a window's measured state. `replays` simulates the windows at one point,
+  and returns the residuals.
 - `fitting` minimises them by robust least squares, with CMA-ES as a global search.
 - `uncertainty` gives jackknife confidence intervals, and `scores` the errors on fitted and held-out data.
 - `residuals` gives the overall error, its verdict, and the patterns in what is left.

@@ -34,6 +34,7 @@ from tarsus.studies.identification.joint_paths import Limbs, value_in, with_each
 from tarsus.studies.identification.parameters import FitParameters
 from tarsus.studies.identification.replays import Replays, Request
 from tarsus.studies.identification.runs import Run, channels_like, fitted_channels, read_runs
+from tarsus.studies.identification.starts import moving_shapes
 from tarsus.studies.identification.uncertainty import Uncertainty, assess, blocks_of
 from tarsus.studies.identification.windows import cut_windows
 from tarsus.studies.jobs.runner import Journal, Runner
@@ -304,6 +305,12 @@ class Identification:
             except TarsusError as error:
                 message = f"{error.where.rpartition(': ')[2]}: {error.message}"
                 raise self.study.source.error(("identify", "logs", index, "set"), message) from None
+            can_stand = scene.ground and not scene.terrain and any(map(moving_shapes, scene.robots.values()))
+            if entry.on_ground and not can_stand:
+                message = (
+                    "This needs a ground without terrain, and a robot with a shape that can stand on it."
+                )
+                raise self.study.source.error(("identify", "logs", index, "on_ground"), message)
         return scenes
 
     def _check_windows(self) -> None:

@@ -1,7 +1,7 @@
 """The fitted parameters as one vector of normalised coordinates, each from 0 to 1.
 
-The vector holds the study's parameters, then the offsets of log columns and the zeros of encoders, then ten
-inertial parameters for each chosen link.
+The vector holds the study's parameters, then the offsets of log columns, the zeros of encoders and the delays
+of channels, then ten inertial parameters for each chosen link.
 """
 
 import math
@@ -22,11 +22,12 @@ from tarsus.model.scene import Scene
 from tarsus.model.studies.identification import IdentificationStudy
 from tarsus.model.studies.study import Parameter
 from tarsus.studies.identification.joint_paths import Limbs
-from tarsus.studies.identification.runs import Run
-from tarsus.studies.identification.windows import zero_key
+from tarsus.studies.identification.runs import Run, channels_like
+from tarsus.studies.identification.windows import delay_key, zero_key
 
 MAX_PARAMETERS = 400
 
+_LONGEST_DELAY = 1.0  # s
 _LOG_CHOLESKY_BOUND = 0.7  # a mass or a size may about halve or double
 _LEAST_SPREAD = 1e-4  # the least second moment, relative to the largest, so that a rod can thicken
 _INERTIAL_UNITS = {"mass": "kg"} | {f"center {axis}": "m" for axis in "xyz"}
@@ -68,8 +69,9 @@ class LogCholeskyInertia:
 
 class _Offset(NamedTuple):
     name: str  # as it is reported
-    key: str  # a column's title, or a `zero_key`
-    channel: str
+    keys: list[str]  # a column's title, a `zero_key`, or `delay_key`s
+    channel: str  # the one channel that it affects, or ""
+    unit: str
     most: float
 
 
@@ -81,10 +83,12 @@ class FitParameters:
     ) -> None:
         """Collect and check what the study fits. `units` gives the unit of each channel."""
         self.study = study
-        self._offsets = [*_offsets(study, runs, units), *_zeros(study, scene, runs, units)]
+        delays = list(_delays(study, runs))
+        self._offsets = [*_offsets(study, runs, units), *_zeros(study, scene, runs, units), *delays]
+        self.longest_delay = max((delay.most for delay in delays), default=0.0)  # [s], of either sign
         self._inertias = list(_inertias(study, scene))
         self.units = {name: parameter.unit for name, parameter in study.parameters.items()}
-        self.units |= {offset.name: units[offset.channel] for offset in self._offsets}
+        self.units |= {offset.name: offset.unit for offset in self._offsets}
         self.bounds = {name: parameter.bounds for name, parameter in study.parameters.items()}
         self.bounds |= {offset.name: (-offset.most, offset.most) for offset in self._offsets}
         for free in self._inertias:
@@ -99,7 +103,7 @@ class FitParameters:
 
     def values(self, point: Array) -> dict[str, float]:
         """Return the reported values in their `units`. There is one for each coordinate."""
-        values = [*self._parameters(point).values(), *self.offsets(point).values()]
+        values = [*self._parameters(point).values(), *(amount for _, amount in self._amounts(point))]
         for _, keys in self._links(point):
             values += [keys["mass"], *keys["center"], *keys["moments"], *keys["products"]]
         return dict(zip(self.units, values, strict=True))
@@ -110,9 +114,15 @@ class FitParameters:
         return self.study.overrides(self._parameters(point)) | links
 
     def offsets(self, point: Array) -> dict[str, float]:
-        """Return by how much each column reads too high, in SI units, by its title or its `zero_key`."""
+        """Return by how much each column reads too high, in SI units, by its title or its `zero_key`.
+
+        Under a `delay_key` is the time by which a channel reads too late.
+        """
+        return {key: amount for offset, amount in self._amounts(point) for key in offset.keys}
+
+    def _amounts(self, point: Array) -> Iterator[tuple[_Offset, float]]:
         normalised = zip(self._offsets, point[len(self.study.parameters) :].tolist(), strict=False)
-        return {offset.key: offset.most * (2 * coordinate - 1) for offset, coordinate in normalised}
+        return ((offset, offset.most * (2 * coordinate - 1)) for offset, coordinate in normalised)
 
     def limbs(self, limbs: Limbs) -> list[str]:
         """Return the one limb that each coordinate affects, or "" if it may affect several."""
@@ -166,7 +176,7 @@ def _offsets(study: IdentificationStudy, runs: list[Run], units: Mapping[str, st
                 raise ValueError("Give the largest offset that the column may have, above 0.")
         except ValueError as error:
             raise study.source.error(("identify", "offsets", title), str(error)) from None
-        yield _Offset(f"offset of {title}", title, channels[title], most)
+        yield _Offset(f"offset of {title}", [title], channels[title], unit, most)
 
 
 def _zeros(
@@ -184,12 +194,30 @@ def _zeros(
             for name in names:
                 if (most := to_si(str(amount), units[channels[name]])) <= 0:
                     raise ValueError("Give the largest error that the zero may have, above 0.")
-                found[name] = _Offset(
-                    f"zero of {labels[name]}", zero_key(channels[name]), channels[name], most
-                )
+                own = channels[name]
+                found[name] = _Offset(f"zero of {labels[name]}", [zero_key(own)], own, units[own], most)
         except ValueError as error:
             raise study.source.error(("identify", "zeros", pattern), str(error)) from None
     yield from found.values()
+
+
+def _delays(study: IdentificationStudy, runs: list[Run]) -> Iterator[_Offset]:
+    measured = list(dict.fromkeys(signal.channel for run in runs for signal in run.signals))
+    taken: set[str] = set()
+    for pattern, amount in study.identify.delays.items():
+        try:
+            if not (names := channels_like(pattern, measured)):
+                raise ValueError(f'No log measures "{pattern}". {suggest(pattern, measured)}')
+            if twice := taken.intersection(names):
+                raise ValueError(f"An earlier glob gives {min(twice)} a delay already. Narrow one of them.")
+            if not 0 < (most := to_si(str(amount), "s")) <= _LONGEST_DELAY:
+                raise ValueError(
+                    f"Give the largest delay that it may have, above 0 and up to {_LONGEST_DELAY:g} s."
+                )
+        except ValueError as error:
+            raise study.source.error(("identify", "delays", pattern), str(error)) from None
+        taken.update(names)
+        yield _Offset(f"delay of {pattern}", list(map(delay_key, names)), "", "s", most)
 
 
 def _inertias(study: IdentificationStudy, scene: Scene) -> Iterator[LogCholeskyInertia]:

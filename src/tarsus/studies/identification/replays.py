@@ -2,6 +2,7 @@
 
 import glob
 import math
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,11 +22,14 @@ from tarsus.model.scene import Record, RobotSetup, Scene
 from tarsus.simulation.replay import Replayer
 from tarsus.studies.identification.parameters import FitParameters
 from tarsus.studies.identification.runs import Run, Signal, joint_of
-from tarsus.studies.identification.windows import Window, with_initial_state, without_offsets, zero_key
+from tarsus.studies.identification.starts import Starts
+from tarsus.studies.identification.windows import Window, delay_key, without_offsets, zero_key
 
 HUBER_DELTA = 2.0  # standard deviations; the loss is quadratic below this, and linear above
 # Substeps for estimating the time step's error. An odd number keeps the instants at which commands change.
 SUBSTEPS = 3
+
+_IN_WORLD = re.compile(r"[^/]+/(?!joints/|sensors/).+/position")  # channels that hold a point in the world
 
 # A request has a "point" and a "task": "cost", "residuals" or "errors". A cost also needs each channel's
 # "noise". Residuals may be asked for with each step cut into "parts". Errors may be asked for at the point
@@ -90,6 +94,10 @@ class Replays:
         ]
         return np.concatenate(places)
 
+    @cached_property
+    def _starts(self) -> Starts:
+        return Starts(self.runs, self.windows, self.variables.study.identify.logs)
+
     def runs_and_times(self) -> tuple[Any, Array]:
         """Return each residual's run index and time [s]."""
         runs = [np.full(len(signal.time) * _width(signal), window.run) for window, signal in self._signals()]
@@ -126,7 +134,7 @@ class Replays:
         """Return the complete scene at `point` and its replayer, for each entry of `logs` that is needed."""
         study, record = self.variables.study, Record(channels=tuple(map(glob.escape, channels)))
         shared = self.template.load(study.set if point is None else self.variables.overrides(point))
-        longest = max(window.end - window.start for window in windows)
+        longest = max(window.end - window.start for window in windows) + self.variables.longest_delay
         by_changes, found = {}, {}  # entries with the same changes share one scene
         for entry in sorted({self.runs[window.run].entry for window in windows}):
             changes = study.identify.logs[entry].set
@@ -144,7 +152,7 @@ class Replays:
         scene, replayer = bench
         assert scene.step is not None
         run, dt = self.runs[window.run], scene.step
-        steps = math.floor((window.end - window.start) / dt) + 1
+        steps = math.floor((window.end - window.start + self.variables.longest_delay) / dt) + 1
         times = window.start + dt * np.arange(steps + 1)
         is_linear = self.variables.study.identify.interpolation == "linear"
         scripts = {
@@ -152,7 +160,7 @@ class Replays:
             for name, setup in scene.robots.items()
             if (script := _script(run, name, setup, times, is_linear, offsets))
         }
-        scene = with_initial_state(scene, window, offsets)
+        scene, lift = self._starts.of(scene, window, offsets)
         robots = {name: _for_script(scene.robots[name], dt, parts) for name in scripts}
         scene = scene.replace(robots=scene.robots | robots, step=dt / parts)
         try:
@@ -161,10 +169,13 @@ class Replays:
             raise SimulationError(f"In {run.name}: {error.message}", error.where) from None
         signals, loads = [], {}
         for signal in window.signals:
-            rows = (signal.time - window.start) / dt * parts
-            signals.append(signal_error(channels[signal.channel], rows, signal, offsets))
+            rows = (signal.time - offsets.get(delay_key(signal.channel), 0.0) - window.start) / dt * parts
+            simulated = channels[signal.channel]
+            if lift and _IN_WORLD.fullmatch(signal.channel):
+                simulated = simulated - (0.0, 0.0, lift)
+            signals.append(signal_error(simulated, rows, signal, offsets))
             if (torque := f"{signal.channel.removesuffix('position')}torque") in channels:
-                loads[signal.channel] = channels[torque][rows.astype(int), 0]
+                loads[signal.channel] = channels[torque][rows.astype(int).clip(0), 0]
         return Difference(signals, unconverged, loads)
 
 
@@ -221,7 +232,7 @@ def signal_error(rows: Array, steps: Array, signal: Signal, offsets: Mapping[str
 
     For orientations, the difference is the rotation vector [rad] from the measured to the simulated one.
     """
-    before = np.minimum(steps.astype(int), len(rows) - 2)
+    before = steps.astype(int).clip(0, len(rows) - 2)
     first, second = rows[before][:, signal.components], rows[before + 1][:, signal.components]
     share = (steps - before)[:, None]
     if not signal.is_rotation:

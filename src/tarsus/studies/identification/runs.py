@@ -17,7 +17,7 @@ from tarsus.formats.logs import Log, Trace, read_log
 from tarsus.model.base.geometry import Array
 from tarsus.model.base.section import matching
 from tarsus.model.scene import Scene
-from tarsus.model.studies.identification import IdentificationStudy
+from tarsus.model.studies.identification import IdentificationStudy, LogEntry
 from tarsus.recording.components import columns_of
 from tarsus.recording.recording import Recording
 
@@ -33,6 +33,7 @@ _ACCEPTED_COMMANDS = {
     "voltage": ("voltage",),
 }
 _COMMAND_NAMES = {"position": "target", "kp": "kp", "kd": "kd"}
+_ROUNDING = 1e-9  # s; a row this near to a span belongs to it
 _RATE_SPAN = 0.01  # s; a derivative is the central difference over at least this time to either side
 
 
@@ -157,8 +158,24 @@ def read_runs(study: IdentificationStudy, scene: Scene, sample: Recording) -> li
         firsts.setdefault(index, logs[0])
         for log in logs:
             label = f"{name}, {entry.split} {log.name}" if log.name else name
-            runs.append(_run(label, index, log.traces, names, str(path)))
+            runs += _cut(_run(label, index, log.traces, names, str(path)), study)
     return _with_held_out(runs, study)
+
+
+def _cut(run: Run, study: IdentificationStudy) -> Iterator[Run]:
+    """Yield a run for each of the log's `spans`, or the whole run if it has none.
+
+    The commands stay whole, since those from before a span still act in it.
+    """
+    if not (spans := study.identify.logs[run.entry].spans):
+        yield run
+    for place, (start, end) in enumerate(spans):
+        parts = [signal.between(start - _ROUNDING, end + _ROUNDING) for signal in run.signals]
+        if short := [part.titles[0] for part in parts if len(part.time) < 2]:
+            clock = "Its clock goes from {:.10g} to {:.10g} s.".format(*run.span)
+            message = f'In {run.name}, "{short[0]}" has under two rows in this span. {clock}'
+            raise study.source.error(("identify", "logs", run.entry, "spans", place), message)
+        yield replace(run, name=f"{run.name}, {start:.12g} to {end:.12g} s", signals=parts)
 
 
 def _read(
@@ -204,14 +221,23 @@ def _folder(study: IdentificationStudy) -> Path:
 
 def _files(study: IdentificationStudy) -> Iterator[tuple[int, Path, str]]:
     """Yield each log's index in the study's `logs`, its path, and its name without the shared folder."""
-    folder, entries = _folder(study), dict[Path, int]()
-    for index, entry in enumerate(study.identify.logs):
+    folder, logs, entries, files = _folder(study), study.identify.logs, dict[Path, list[int]](), []
+    for index, entry in enumerate(logs):
         key = ("identify", "logs", index)
         for path in files_like(entry.file, folder, study.source.where(*key)):
-            if entries.setdefault(path, index) != index:
-                raise study.source.error(key, f"An earlier entry has {path.name} already. Keep one.")
+            if any(_overlap(entry, logs[earlier]) for earlier in entries.get(path, ())):
+                cure = 'Keep one, or give them "spans" that do not overlap.'
+                raise study.source.error(key, f"An earlier entry has {path.name} already. {cure}")
+            entries.setdefault(path, []).append(index)
+            files.append((index, path))
     common = os.path.commonpath([path.parent for path in entries])
-    yield from ((index, path, path.relative_to(common).as_posix()) for path, index in entries.items())
+    yield from ((index, path, path.relative_to(common).as_posix()) for index, path in files)
+
+
+def _overlap(*entries: LogEntry) -> bool:
+    """Whether two entries for one file share some of its time."""
+    first, second = (entry.spans or [(-math.inf, math.inf)] for entry in entries)
+    return any(max(one[0], other[0]) < min(one[1], other[1]) for one in first for other in second)
 
 
 def files_like(pattern: str, folder: Path, where: str) -> list[Path]:

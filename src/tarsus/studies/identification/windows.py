@@ -8,20 +8,14 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from tarsus.engine.build.scene import compile_scene
-from tarsus.model.base.geometry import Array, Pose, as_vector
-from tarsus.model.parts.sensors import Imu
-from tarsus.model.resolve.assembly import assembled
-from tarsus.model.scene import RobotSetup, Scene
+from tarsus.model.base.geometry import Array
 from tarsus.model.studies.identification import Identify
-from tarsus.simulation.settling import robots_to_settle
-from tarsus.studies.identification.runs import Run, Signal, joint_of
+from tarsus.studies.identification.runs import Run, Signal
 
-_RATES = {"position": "velocity", "orientation": "angular_velocity"}
+_RATES = {"position": "velocity", "motor_position": "motor_velocity", "orientation": "angular_velocity"}
 _NEIGHBOURS = 9  # samples that a velocity is estimated from
 _SIGNIFICANT = 4.0  # an estimated initial velocity within this many standard errors of zero is ignored
 
@@ -65,10 +59,7 @@ def _state(signals: list[Signal], time: float, is_first: bool) -> Iterator[Signa
 
     Later signals override earlier ones, so a measured velocity replaces an estimated one.
     """
-    rows = [
-        replace(s, time=np.array([time]), values=np.array([[np.interp(time, s.time, c) for c in s.values.T]]))
-        for s in signals
-    ]
+    rows = [replace(s, time=np.array([time]), values=_at(s, time)[None]) for s in signals]
     for signal, row in zip(signals, rows, strict=True):
         part, _, quantity = signal.channel.rpartition("/")
         if quantity not in _RATES or len(signal.time) < 5:
@@ -83,6 +74,14 @@ def _state(signals: list[Signal], time: float, is_first: bool) -> Iterator[Signa
         if "/sensors/" not in part:
             yield Signal(f"{part}/{_RATES[quantity]}", components, ("",) * len(rate), row.time, rate[None])
     yield from rows
+
+
+def _at(signal: Signal, time: float) -> Array:
+    """Interpolate a signal. Up to a few rows before its first, extrapolate it along its slope there."""
+    ahead, enough = signal.time[0] - time, len(signal.time) >= _NEIGHBOURS
+    if enough and 0 < ahead < signal.time[_NEIGHBOURS // 2] - signal.time[0]:
+        return np.asarray(signal.values[0] - ahead * _rate(signal, signal.time[0])[0])
+    return np.array([np.interp(time, signal.time, column) for column in signal.values.T])
 
 
 def _rate(signal: Signal, time: float) -> tuple[Array, float]:
@@ -109,69 +108,20 @@ def zero_key(channel: str) -> str:
     return f"zero of {channel}"
 
 
-def with_initial_state(scene: Scene, window: Window, offsets: Mapping[str, float]) -> Scene:
-    """Return the scene with the window's initial state. What was not measured keeps the scene's value."""
-    state: dict[str, dict[int, float]] = {}
-    for signal in window.state:
-        values = without_offsets(signal, offsets)[0].tolist()
-        state.setdefault(signal.channel, {}).update(zip(signal.components, values, strict=True))
-    robots = {}
-    for name, setup in scene.robots.items():
-        own = {key.partition("/")[2]: parts for key, parts in state.items() if key.startswith(f"{name}/")}
-        robots[name] = setup.replace(**_joints(setup, own), **(_base(setup, own) if setup.floats else {}))
-    scene = scene.replace(robots=robots)
-    scene = scene.replace(robots={name: assembled(scene, name) for name in robots})
-    measured = {joint[0] for joint in map(joint_of, state) if joint}
-    return _set_down(scene, [name for name in robots_to_settle(scene) if name in measured])
+def delay_key(channel: str) -> str:
+    """Return the key of a channel's delay [s] among the offsets."""
+    return f"delay of {channel}"
 
 
-def _set_down(scene: Scene, names: list[str]) -> Scene:
-    """Give robots the height at which they touch the ground, so that they do not settle before the start.
-
-    Their measured joints have sagged already, and settling would add that sag a second time.
-    """
-    if not names:
-        return scene
-    body_maps, robots = compile_scene(scene).body_maps, dict(scene.robots)
-    for name in names:
-        robots[name] = robots[name].replace(
-            position=body_maps[name].start[robots[name].model.root.name].position
-        )
-    return scene.replace(robots=robots)
-
-
-def _joints(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[str, Any]:
-    positions, velocities = setup.per_joint(setup.joints), setup.per_joint(setup.joint_velocities)
-    for joint in setup.model.drivable_joints:
-        if found := state.get(f"joints/{joint.name}/position"):
-            positions[joint.name] = min(max(found[0], joint.lower), joint.upper)
-        if found := state.get(f"joints/{joint.name}/velocity"):
-            velocities[joint.name] = found[0]
-    return {"joints": positions, "joint_velocities": velocities}
-
-
-def _base(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[str, Any]:
-    """Return a floating base's initial state, from the root link's channels or an IMU on that link.
-
-    The link's own orientation takes precedence over the IMU's. For angular velocity, the gyroscope does.
-    """
-    root, changes = setup.model.root.name, dict[str, Any]()
-    for name, imu in setup.sensors.items():
-        if isinstance(imu, Imu) and imu.link == root and (turn := state.get(f"sensors/{name}/orientation")):
-            changes["rpy"] = (_rotation(turn) @ imu.link_from_part.inverse()).rpy
-    if turn := state.get(f"links/{root}/orientation"):
-        changes["rpy"] = _rotation(turn).rpy
-    for key in ("position", "velocity", "angular_velocity"):
-        if found := state.get(f"links/{root}/{key}"):
-            vector = dict(enumerate(getattr(setup, key) or (0.0, 0.0))) | found
-            changes[key] = tuple(vector[axis] for axis in sorted(vector))
-    for name, imu in setup.sensors.items():
-        spin = state.get(f"sensors/{name}/angular_velocity", {})
-        if isinstance(imu, Imu) and imu.link == root and len(spin) == 3:
-            world_from_imu = Pose.from_rpy(rpy=changes.get("rpy", setup.rpy)) @ imu.link_from_part
-            changes["angular_velocity"] = as_vector(world_from_imu.rotate([spin[axis] for axis in range(3)]))
-    return changes
-
-
-def _rotation(quaternion: Mapping[int, float]) -> Pose:
-    return Pose.from_quaternion((0.0, 0.0, 0.0), [quaternion[part] for part in range(4)])
+def with_delays(window: Window, run: Run, offsets: Mapping[str, float]) -> Window:
+    """Return the window with its start state read from each delayed signal that much later."""
+    late = [
+        replace(signal, time=signal.time - offsets[key])
+        for signal in run.signals
+        if (key := delay_key(signal.channel)) in offsets
+    ]
+    if not (late and window.state):
+        return window
+    prompt = [s for s in window.state if any(s.titles) and delay_key(s.channel) not in offsets]
+    again = _state(late, window.start, is_first=window.start == run.span[0])
+    return replace(window, state=[*window.state, *again, *prompt])
