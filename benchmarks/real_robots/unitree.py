@@ -1,17 +1,118 @@
 """A Unitree Go2 and an Aliengo that swing their legs in the air."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
 
-from benchmarks.real_robots.evidence import Plot, Row
-from benchmarks.real_robots.fits import DATA, SCENES, Fits, rms_error
+import mujoco
+import numpy as np
+
+from benchmarks.real_robots.evidence import Panel, Plot, Row
+from benchmarks.real_robots.fits import DATA, SCENES, STORED, Fits, Fitted, Trace, record, rms_error, select, stored
+from benchmarks.real_robots.in_mujoco import in_mujoco, with_scene_values
+from tarsus.model.scene import Scene
+from tarsus.studies.identification import Identification
 
 _LOGS = DATA / "unitree_air"
+_KINDS = ("hip", "thigh", "calf")
+_MIRRORS = {"FL": (1, 1, 1), "FR": (1, -1, 1), "RL": (-1, 1, 1), "RR": (-1, -1, 1)}
+_OF_THE_BENCH = ("base roll", "base pitch", "zero of *", "offset of *")
+_IIT_GAINS = {f"robots.robot.drives.{joints}.servo": {"kp": 20, "kd": 1.5} for joints in ("*", "*_calf_joint")}
+
+_SHARED = {
+    **{
+        loss: {"path": f"robots.robot.joint_losses.*.{loss}", "min": 0, "max": most, "each": True}
+        for loss, most in (("friction", 2), ("damping", 1), ("armature", 0.1))
+    },
+    "base roll": {"path": "robots.robot.rpy.0", "min": -0.25, "max": 0.25},
+    "base pitch": {"path": "robots.robot.rpy.1", "min": -0.25, "max": 0.25},
+    "latency": {"path": "robots.robot.bus.latency", "min": "0 ms", "max": "50 ms"},
+}
+_OF_EACH_KIND = {
+    "kp factor": {"min": 0.5, "max": 2, "start": 1, "scale": "log"},
+    "quadratic damping": {"min": -0.01, "max": 0.05, "start": 0},
+    "mass factor": {"min": 0.5, "max": 2, "start": 1, "scale": "log"},
+    **{f"center shift {axis}": {"min": -0.04, "max": 0.04, "start": 0} for axis in "xyz"},
+}
+_OWN = {
+    "friction time constant": {"min": 0.004, "max": 0.1, "start": 0.006, "scale": "log"},
+    "friction softness": {"min": 1e-4, "max": 0.9, "start": 0.05, "scale": "log"},  # 1 − impedance
+    **{f"{kind} {name}": keys for kind in _KINDS for name, keys in _OF_EACH_KIND.items()},
+}
+
+
+def _mujoco_model(robot: str, scene: Scene, values: Mapping[str, float]) -> mujoco.MjSpec:
+    spec = with_scene_values(mujoco.MjSpec.from_file(str(_LOGS / f"{robot}.xml")), scene)
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+    for kind, (leg, (x, y, z)) in itertools.product(_KINDS, _MIRRORS.items()):
+        body, joint = spec.body(f"{leg}_{kind}"), spec.joint(f"{leg}_{kind}_joint")
+        joint.solref_friction[0] = values["friction time constant"]
+        joint.solimp_friction[:2] = 1 - values["friction softness"]
+        joint.damping[1] = values[f"{kind} quadratic damping"]
+        body.mass *= values[f"{kind} mass factor"]
+        body.inertia *= values[f"{kind} mass factor"]
+        signs = (x if kind == "hip" else 1, y, z)
+        body.ipos += np.multiply(signs, [values[f"{kind} center shift {axis}"] for axis in "xyz"])
+        servo = spec.actuator(f"{joint.name}/position")
+        servo.gainprm[0] *= values[f"{kind} kp factor"]
+        servo.biasprm[1] = -servo.gainprm[0]
+    return spec
+
+
+def _both(fits: Fits, robot: str, logs: str, held_out: str, *further: Mapping[str, Any]) -> dict[str, Fitted]:
+    """Fit Tarsus without a study. MuJoCo starts from that fit, and gets every value that might help it."""
+    own = fits.automatic(robot, SCENES / f"{robot}.yaml", logs=_LOGS / logs, held_out=_LOGS / held_out)
+    path, changes = STORED / f"{robot}.yaml", {}
+    if further:
+        changes["identify.logs"] = [*(log.model_dump() for log in own.study.settings.logs), *further]
+        own = stored(robot, Identification(path, changes))
+    changes |= {"parameters": _SHARED, "identify.zeros": {"*": 0.15}}
+    changes["set"] = {"robots.robot.rpy": [0, 0, 0]} | own.study.variables.overrides(own.point)
+    study = in_mujoco(Identification(path, changes, own.study.job.runs), partial(_mujoco_model, robot), _OWN)
+    return {"Tarsus": own, "MuJoCo": fits.of(f"{robot}_mujoco", study)}
+
+
+def _on_another_bench(fit: Fitted) -> Fitted:
+    """Leave out the stand's tilt and the encoders' zeros. Each is zero at the middle of its range."""
+    is_local = [any(fnmatchcase(name, pattern) for pattern in _OF_THE_BENCH) for name in fit.values]
+    return replace(fit, point=np.where(is_local, 0.5, fit.point))
+
+
+def _row(label: str, traces: Mapping[str, list[Trace]], runs: str, at_most: float | None = None) -> Row:
+    own, peer = (1e3 * rms_error(found, runs=runs) for found in traces.values())
+    return Row(f"{label}: joints, RMS", "mrad", own, peer, at_most=at_most or 0.75 * peer)
+
+
+def _panels(fit: Fitted, traces: Mapping[str, list[Trace]], run: str, start: float, end: float) -> Iterator[Panel]:
+    """Show how far each joint of one leg is from its target, since the angles themselves would coincide."""
+    (commands,) = (own for own in fit.study.job.runs if own.name == run)
+    for kind in _KINDS:
+        curves, joint = {}, f"FL_{kind}_joint"
+        for name, found in traces.items():
+            (trace,) = select(found, f"{joint}/position", run)
+            rows = (trace.time >= trace.time[0] + start) & (trace.time <= trace.time[0] + end)
+            time, target = trace.time[rows], commands.command_at(("robot", joint, "position"), trace.time[rows])
+            curves["measured"] = time, 1e3 * (trace.measured[rows, 0] - target)
+            curves[name] = time, 1e3 * (trace.simulated[rows, 0] - target)
+        yield Panel(f"{run.removesuffix('.csv')}, front left {kind}", "time, s", "angle − target, mrad", curves)
 
 
 def compare(fits: Fits) -> Iterator[Row | Plot]:
-    logs, held_out = _LOGS / "aliengo_slow.csv", _LOGS / "aliengo_fast.csv"
-    aliengo = fits.automatic("aliengo", SCENES / "aliengo.yaml", logs=logs, held_out=held_out)
-    yield Row("Aliengo, faster motion", "mrad", 1e3 * rms_error(aliengo.held_out()), None)
-    logs, held_out = _LOGS / "go2_xing_*.csv", _LOGS / "go2_xing_[89].csv"
-    go2 = fits.automatic("go2", SCENES / "go2.yaml", logs=logs, held_out=held_out)
-    yield Row("Go2, the same motion", "mrad", 1e3 * rms_error(go2.held_out()), None, at_most=3.5)
+    iit = {"file": str(_LOGS / "go2_iit.csv"), "set": _IIT_GAINS, "held_out": True}
+    both = _both(fits, "go2", "go2_xing_*.csv", "go2_xing_[89].csv", iit)
+    same = {name: fit.held_out() for name, fit in both.items()}
+    other = {name: _on_another_bench(fit).held_out() for name, fit in both.items()}
+    yield _row("Go2 in the air, the same motion again", same, "go2_xing_*", at_most=3.5)
+    yield _row("Go2 of another laboratory, with other gains", other, "go2_iit*")
+    seconds = (record(name)["cpu_time"] for name in ("go2", "go2_mujoco"))
+    yield Row("Go2: CPU time of the stored fit", "s", *seconds, at_most=300, in_table=False)
+    panels = (_panels(both["Tarsus"], *own, 14, 17) for own in ((same, "go2_xing_8.csv"), (other, "go2_iit.csv")))
+    yield Plot("go2", list(itertools.chain(*panels)))
+
+    both = _both(fits, "aliengo", "aliengo_slow.csv", "aliengo_fast.csv")
+    faster = {name: fit.held_out() for name, fit in both.items()}
+    yield _row("Aliengo in the air, faster than in the fit", faster, "*")
+    yield Plot("aliengo", list(_panels(both["Tarsus"], faster, "aliengo_fast.csv", 2, 4.5)))
