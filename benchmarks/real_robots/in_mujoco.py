@@ -4,7 +4,6 @@ Only the simulation of a window differs. A study's parameters still change a Tar
 builds its MuJoCo model from that scene and from the parameters that only MuJoCo has.
 """
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
@@ -65,9 +64,8 @@ def with_scene_values(spec: mujoco.MjSpec, scene: Scene) -> mujoco.MjSpec:
             body.mass, body.ipos, body.explicitinertial = link.inertia.mass, link.inertia.center, True
             body.inertia, body.iquat = moments, _quaternion(axes * np.sign(np.linalg.det(axes)))
             body.fullinertia = [np.nan] * 6
-    if not setup.floats and setup.model.root.name != "world":
-        root = spec.body(setup.model.root.name)
-        root.pos, root.quat = setup.position or (0, 0, 0), _quaternion(_rotation(setup))
+    if not setup.floats:
+        _place(spec, setup)
     for name, imu in setup.sensors.items():
         if imu.type == "imu" and not spec.site(name):
             pose = imu.link_from_part
@@ -83,6 +81,18 @@ def with_scene_values(spec: mujoco.MjSpec, scene: Scene) -> mujoco.MjSpec:
         if (limit := torque_limit(setup.model.joint[name], drive)) < np.inf:
             actuator.forcerange = (-limit, limit)
     return spec
+
+
+def _place(spec: mujoco.MjSpec, setup: RobotSetup) -> None:
+    """Move a fixed robot to its pose. If its root link is MuJoCo's world, that moves the world's bodies."""
+    position, rotation = setup.position or (0, 0, 0), _rotation(setup)
+    if setup.model.root.name != "world":
+        root = spec.body(setup.model.root.name)
+        root.pos, root.quat = position, _quaternion(rotation)
+        return
+    for body in spec.worldbody.bodies:
+        body.pos = position + rotation @ body.pos
+        body.quat = _quaternion(rotation @ Rotation.from_quat(body.quat, scalar_first=True).as_matrix())
 
 
 def _rotation(setup: RobotSetup) -> Array:
@@ -164,6 +174,16 @@ class _Parameters(FitParameters):
         }
 
 
+class _Identification(Identification):
+    """A copy of a study that skips the confidence intervals, which cost two Jacobians."""
+
+    def __init__(self, study: Identification) -> None:
+        vars(self).update(vars(study))
+
+    def _assessed(self, *_: Any) -> None:
+        return None
+
+
 def in_mujoco(
     study: Identification,
     model: Model,
@@ -186,7 +206,7 @@ def in_mujoco(
         if not any(fnmatchcase(name, pattern) for pattern in without)
     }
     own = {name: FittedParameter(path=f"mujoco.{name}", **keys) for name, keys in parameters.items()}
-    peer, job = copy.copy(study), study.job
+    peer, job = _Identification(study), study.job
     peer.settings = study.settings.replace(before="start")
     peer.study = study.study.replace(parameters=shared | own, identify=peer.settings)
     peer.variables = _Parameters(

@@ -11,7 +11,18 @@ import mujoco
 import numpy as np
 
 from benchmarks.real_robots.evidence import Panel, Plot, Row
-from benchmarks.real_robots.fits import DATA, SCENES, STORED, Fits, Fitted, Trace, record, rms_error, select, stored
+from benchmarks.real_robots.fits import (
+    DATA,
+    SCENES,
+    STORED,
+    Fits,
+    Fitted,
+    Trace,
+    record,
+    rms_error,
+    select,
+    stored,
+)
 from benchmarks.real_robots.in_mujoco import in_mujoco, with_scene_values
 from tarsus.model.scene import Scene
 from tarsus.studies.identification import Identification
@@ -20,7 +31,9 @@ _LOGS = DATA / "unitree_air"
 _KINDS = ("hip", "thigh", "calf")
 _MIRRORS = {"FL": (1, 1, 1), "FR": (1, -1, 1), "RL": (-1, 1, 1), "RR": (-1, -1, 1)}
 _OF_THE_BENCH = ("base roll", "base pitch", "zero of *", "offset of *")
-_IIT_GAINS = {f"robots.robot.drives.{joints}.servo": {"kp": 20, "kd": 1.5} for joints in ("*", "*_calf_joint")}
+_IIT_GAINS = {
+    f"robots.robot.drives.{joints}.servo": {"kp": 20, "kd": 1.5} for joints in ("*", "*_calf_joint")
+}
 
 _SHARED = {
     **{
@@ -39,7 +52,7 @@ _OF_EACH_KIND = {
 }
 _OWN = {
     "friction time constant": {"min": 0.004, "max": 0.1, "start": 0.006, "scale": "log"},
-    "friction softness": {"min": 1e-4, "max": 0.9, "start": 0.05, "scale": "log"},  # 1 − impedance
+    "friction softness": {"min": 1e-4, "max": 0.99, "start": 0.3, "scale": "log"},  # 1 − impedance
     **{f"{kind} {name}": keys for kind in _KINDS for name, keys in _OF_EACH_KIND.items()},
 }
 
@@ -86,7 +99,9 @@ def _row(label: str, traces: Mapping[str, list[Trace]], runs: str, at_most: floa
     return Row(f"{label}: joints, RMS", "mrad", own, peer, at_most=at_most or 0.75 * peer)
 
 
-def _panels(fit: Fitted, traces: Mapping[str, list[Trace]], run: str, start: float, end: float) -> Iterator[Panel]:
+def _panels(
+    fit: Fitted, traces: Mapping[str, list[Trace]], run: str, start: float, end: float
+) -> Iterator[Panel]:
     """Show how far each joint of one leg is from its target, since the angles themselves would coincide."""
     (commands,) = (own for own in fit.study.job.runs if own.name == run)
     for kind in _KINDS:
@@ -94,10 +109,15 @@ def _panels(fit: Fitted, traces: Mapping[str, list[Trace]], run: str, start: flo
         for name, found in traces.items():
             (trace,) = select(found, f"{joint}/position", run)
             rows = (trace.time >= trace.time[0] + start) & (trace.time <= trace.time[0] + end)
-            time, target = trace.time[rows], commands.command_at(("robot", joint, "position"), trace.time[rows])
+            time, target = (
+                trace.time[rows],
+                commands.command_at(("robot", joint, "position"), trace.time[rows]),
+            )
             curves["measured"] = time, 1e3 * (trace.measured[rows, 0] - target)
             curves[name] = time, 1e3 * (trace.simulated[rows, 0] - target)
-        yield Panel(f"{run.removesuffix('.csv')}, front left {kind}", "time, s", "angle − target, mrad", curves)
+        yield Panel(
+            f"{run.removesuffix('.csv')}, front left {kind}", "time, s", "angle − target, mrad", curves
+        )
 
 
 def compare(fits: Fits) -> Iterator[Row | Plot]:
@@ -109,7 +129,9 @@ def compare(fits: Fits) -> Iterator[Row | Plot]:
     yield _row("Go2 of another laboratory, with other gains", other, "go2_iit*")
     seconds = (record(name)["cpu_time"] for name in ("go2", "go2_mujoco"))
     yield Row("Go2: CPU time of the stored fit", "s", *seconds, at_most=300, in_table=False)
-    panels = (_panels(both["Tarsus"], *own, 14, 17) for own in ((same, "go2_xing_8.csv"), (other, "go2_iit.csv")))
+    panels = (
+        _panels(both["Tarsus"], *own, 14, 17) for own in ((same, "go2_xing_8.csv"), (other, "go2_iit.csv"))
+    )
     yield Plot("go2", list(itertools.chain(*panels)))
 
     both = _both(fits, "aliengo", "aliengo_slow.csv", "aliengo_fast.csv")
