@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -34,6 +35,8 @@ _OF_THE_BENCH = ("base roll", "base pitch", "zero of *", "offset of *")
 _IIT_GAINS = {
     f"robots.robot.drives.{joints}.servo": {"kp": 20, "kd": 1.5} for joints in ("*", "*_calf_joint")
 }
+
+_LEAD = 3.0  # ms, a step and a half, by which MuJoCo's replay answers a command sooner
 
 _SHARED = {
     **{
@@ -82,8 +85,9 @@ def _both(fits: Fits, robot: str, logs: str, held_out: str, *further: Mapping[st
     if further:
         changes["identify.logs"] = [*(log.model_dump() for log in own.study.settings.logs), *further]
         own = stored(robot, Identification(path, changes))
-    changes |= {"parameters": _SHARED, "identify.zeros": {"*": 0.15}}
+    changes |= {"parameters": deepcopy(_SHARED), "identify.zeros": {"*": 0.15}}
     changes["set"] = {"robots.robot.rpy": [0, 0, 0]} | own.study.variables.overrides(own.point)
+    changes["parameters.latency.start"] = f"{own.values['latency'] + _LEAD:.3f} ms"
     study = in_mujoco(Identification(path, changes, own.study.job.runs), partial(_mujoco_model, robot), _OWN)
     return {"Tarsus": own, "MuJoCo": fits.of(f"{robot}_mujoco", study)}
 
