@@ -23,7 +23,8 @@ def hardware(name: str | None = None) -> dict[str, Any]:
         What `tarsus hardware --json` prints. Without a name, that is each robot's title by its name. With a
         name, "drives" lists the joints of each actuator, and "actuators", "battery" and "sensors" hold the
         figures by scene key. Each figure has its "value" in SI units, its "source", and whether it is
-        "estimated".
+        "estimated". If figures were identified from "logs", that has the credit and the measured "errors"
+        [rad], and "intervals" has each such figure's "value" and 95% "range".
 
     Raises:
         TarsusError: If there is no robot of this name.
@@ -39,8 +40,13 @@ def hardware(name: str | None = None) -> dict[str, Any]:
         "notes": list(robot.notes),
         "drives": [plain(vars(group)) for group in robot.drives],
         "actuators": dict(_actuators(robot)),
-        "battery": _bundled(robot.battery),
+        "battery": _bundled(robot.battery) if robot.battery else {},
         "sensors": {sensor: _bundled(figures) for sensor, figures in robot.sensors.items()},
+        "logs": plain(robot.logs),
+        "intervals": {
+            figure: {"value": own.value, "range": list(own.range), "unit": own.unit}
+            for figure, own in robot.intervals.items()
+        },
     }
 
 

@@ -37,7 +37,8 @@ def margins(
         scene: A scene, its file, or the name of a bundled example.
         out: A folder for the result, the page and the journal. The same call resumes from the journal. By
             default nothing is written.
-        only: The quantities to vary, such as "latency" or ["payload", "push"]. Default: all.
+        only: The quantities to vary, such as "latency" or ["payload", "push"]. Default: all. "intervals"
+            stands for the scene's fitted values, within their confidence intervals.
         ranges: The ranges to expect on hardware, by quantity, in place of the defaults. Each is a pair of
             values, such as ("5 ms", "30 ms"), or one value for the range from the scene's value to it.
         seeds: The number of seeds with which the robot must pass at a limit.

@@ -7,6 +7,7 @@ import typer
 from tarsus.cli import options
 from tarsus.cli.check_log import check_log
 from tarsus.cli.console import counted, print_fields, print_json
+from tarsus.cli.hardware import error_lines
 from tarsus.errors import TarsusError
 from tarsus.user_paths import user_path
 
@@ -57,6 +58,9 @@ def check(
     for name, robot in result["robots"].items():
         print(name if robot["model"] in (name, "") else f"{name} ({robot['model']})")
         print_fields(_fields(robot))
+    if within := result.get("intervals"):
+        print(f"{counted(len(within['values']), 'fitted value')} with intervals, for margins and randomize")
+        print_fields([("changed since the fit", ", ".join(within["left_out"]))] * bool(within["left_out"]))
     if "excluded_pairs" in result:
         print("between robots and objects")
         print_fields(_excluded(result["excluded_pairs"]))
@@ -107,6 +111,8 @@ def _hardware(robot: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(("hardware", f"{hardware['title']}; see `tarsus hardware {hardware['name']}`"))
         if others := hardware["other_joints"]:
             lines.append(("", f"it has no drives for {', '.join(others)}"))
+        if logs := hardware["logs"]:
+            lines += [("" if at else "measured", line) for at, line in enumerate(error_lines(logs))]
         estimates += hardware["estimated"].items()
     if parts := [f"{len(part['joints'])} × {part['name']}" for part in robot["catalogue"]]:
         lines.append(("catalogue", ", ".join(parts)))

@@ -14,7 +14,7 @@ _UNITS = {
     "rad/s, N m": ("torque_speed",),
     "V": ("voltage",),
     "ohm": ("resistance",),
-    "N m": ("coulomb_friction",),
+    "N m": ("coulomb_friction", "peak_torque"),
     "N m s/rad": ("viscous_friction",),
     "°C": ("winding.max_temperature",),
     "K/W": ("winding.winding_to_housing", "winding.housing_to_air"),
@@ -30,7 +30,7 @@ _UNITS = {
     "m/s²/√Hz": ("accelerometer.noise_density",),
     "m/s²": ("accelerometer.bias_spread",),
     "rad/s/√Hz": ("gyroscope.noise_density",),
-    "rad/s": ("gyroscope.bias_spread",),
+    "rad/s": ("gyroscope.bias_spread", "no_load_speed"),
 }
 
 
@@ -47,10 +47,30 @@ def hardware(
     if json:
         print_json(result)
     elif name is None:
-        print_fields(result.items(), indent="")
+        titles = (f"{title}{_best_known(describe(robot)['logs'])}" for robot, title in result.items())
+        print_fields(zip(result, titles, strict=True), indent="")
         print("Give a robot in a scene `hardware: NAME`. For its figures: tarsus hardware NAME")
     else:
         _print_robot(result)
+
+
+def _best_known(logs: Mapping[str, Any] | None) -> str:
+    if logs is None:
+        return "; not checked against logs"
+    errors = " and ".join(f"{1e3 * error['rms']:.3g}" for error in logs["errors"])
+    return f"; off by {errors} mrad RMS in logs of it {logs['motion']}"
+
+
+def error_lines(logs: Mapping[str, Any]) -> list[str]:
+    """The measured errors of a bundled robot, and the credit for its logs."""
+    return [
+        f"the joints' RMS error in held-out logs of the robot {logs['motion']}, with the figures as shipped:",
+        *(
+            f"{1e3 * error['rms']:.3g} mrad for {error['about']} (ideal drives: {1e3 * error['ideal']:.3g})"
+            for error in logs["errors"]
+        ),
+        f"logs by {logs['credit']}",
+    ]
 
 
 def _print_robot(robot: Mapping[str, Any]) -> None:
@@ -62,7 +82,7 @@ def _print_robot(robot: Mapping[str, Any]) -> None:
         version = f", if their effort limit is {group['if_effort']:g}" if group["if_effort"] else ""
         _print_wrapped(f"{group['actuator']}{reduction}: {', '.join(group['joints'])}{version}")
     parts = {f"actuator {name}": figures for name, figures in robot["actuators"].items()}
-    parts["battery"] = robot["battery"]
+    parts |= {"battery": robot["battery"]} if robot["battery"] else {}
     parts |= {f"sensor {name}": figures for name, figures in robot["sensors"].items()}
     for title, figures in parts.items():
         print(title)
@@ -77,6 +97,16 @@ def _print_robot(robot: Mapping[str, Any]) -> None:
             for key, figure in figures.items()
         ]
         print_table(rows, left=range(5))
+    if logs := robot["logs"]:
+        print("identified, with 95% intervals; the drives' values are before any further reduction")
+        identified = [
+            (name, _text(own["value"]), own["unit"], "from {:g} to {:g}".format(*own["range"]))
+            for name, own in robot["intervals"].items()
+        ]
+        print_table(identified, left=range(4))
+        print(f"measured, on {logs['model']}")
+        for line in error_lines(logs):
+            _print_wrapped(line)
     print("sources")
     for source, number in sources.items():
         _print_wrapped(f"[{number}] {source}.")

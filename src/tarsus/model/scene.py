@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, InstanceOf, WithJsonSchema, model_validator
 
 from tarsus.model.base.geometry import ORIGIN
+from tarsus.model.base.intervals import Interval
 from tarsus.model.base.section import Document, Section, matching
 from tarsus.model.base.units import (
     NOT_NEGATIVE,
@@ -287,6 +288,10 @@ class Scene(Document):
     """Options of the constraint solver."""
     record: Record = Record()
     """Channels and rate of the recording."""
+    intervals: dict[str, dict[str, Interval | None] | None] | None = None
+    """Confidence intervals of fitted values, by fit and by name, as `tarsus identify` writes them.
+    They do not change a run. `tarsus margins` and the environments' `randomize` vary the values within them.
+    """
 
     @model_validator(mode="before")
     @classmethod

@@ -130,7 +130,7 @@ def test_the_imu_of_a_file_stays_where_it_is_and_gets_the_errors():
 def test_joints_are_found_under_their_usual_names(name):
     setup = scenes.load(scenes.robot(dog(name), hardware="Unitree Go2")).robots["robot"]
     assert setup.hardware == "unitree_go2"
-    assert Counter(actuators(setup).values()) == {"unitree-go2": 12}
+    assert Counter(actuators(setup).values()) == {"unitree-go2": 8, "unitree-go2-knee": 4}
     assert setup.sensors["imu"].link == "trunk"
 
 
@@ -208,7 +208,7 @@ def test_the_scenes_entries_win_in_their_own_order():
     drives = setup.joint_drives()
     assert [drives[f"{joint}_joint"].gear.friction.coulomb for joint in ("FL_hip", "FR_hip", "RL_calf")] == [
         *(2, 3),
-        ACTUATORS.find("unitree-go2").part.coulomb_friction,
+        ACTUATORS.find("unitree-go2-knee").part.coulomb_friction,
     ]
     assert drives["FL_hip_joint"].gear.friction.load == drives["RL_calf_joint"].gear.friction.load > 0
     assert "RR_hip_joint" not in drives
@@ -246,7 +246,9 @@ def test_a_robot_without_drives_has_no_encoders():
             1.5,
         ),
         ("drives", {"*": {"servo": {"kp": 7}}}, lambda it: it.drives["FL_hip_joint"].gear.ratio, 6.33),
-        ("drives.*.gear.efficiency", 0.8, lambda it: it.drives["FL_hip_joint"].gear.friction.coulomb, 0.2),
+        ("drives.*.gear.efficiency", 0.8, lambda it: it.drives["FL_hip_joint"].gear.friction.coulomb, 0.127),
+        ("bus.jitter", 0.001, lambda it: (it.bus.latency, it.bus.jitter), (0.00327, 0.001)),
+        ("bus", None, lambda it: it.bus, None),
     ],
     ids=lambda part: part if isinstance(part, str) else "",
 )
@@ -255,6 +257,23 @@ def test_a_dotted_path_overrides_a_figure_before_and_after_loading(path, value, 
     before, after = simulated(tarsus.load(file, change)), simulated(vary(tarsus.load(file), change))
     assert read(before) == expected
     assert (after.battery, after.sensors, after.drives) == (before.battery, before.sensors, before.drives)
+
+
+@pytest.mark.parametrize(
+    ("name", "hip", "thigh"), [("unitree_go2", 0.0955, 0.213), ("unitree_aliengo", 0.083, 0.25)]
+)
+def test_the_identified_figures_are_simulated_and_vary_in_place(name, hip, thigh):
+    model = dog("dog.{}", hip).replace("-0.213", str(-thigh))
+    robot = scenes.robot(model, hardware=name, drives={"*": {"servo": {"kp": 20, "kd": 1}}})
+    envs = tarsus.make_vector_env(scenes.load(robot, ground=None), 8, randomize={"intervals": 1})
+    envs.reset(seed=0)
+    assert all(envs.batch._storage.changes)  # no copy was built anew
+    intervals = tarsus.hardware(name)["intervals"]
+    assert list(tarsus.check(scenes.load(robot, ground=None))["intervals"]["values"]) == list(intervals)
+    setups = [envs.batch.scene(copy).robots["robot"] for copy in range(2)]
+    knees = [setup.drives["dog.RR_calf"].gear.friction.coulomb for setup in setups]
+    low, high = intervals["knee friction"]["range"]
+    assert low <= min(knees) < max(knees) <= high
 
 
 def test_only_loading_can_change_the_hardware():
@@ -276,17 +295,17 @@ def test_a_stored_scene_holds_the_figures_themselves():
 
 def test_an_estimate_that_the_scene_replaces_is_no_longer_listed():
     def estimates(**keys):
-        scene = tarsus.load(go2_file(**keys))
+        scene = scenes.load(scenes.robot(dog(hip=0.08), hardware="unitree_go1", **keys))
         (part,) = catalogue_parts(resolve_drives(scene, "robot"))
         return set(part["estimated"]), hardware_in_use(scene.robots["robot"])["estimated"]
 
     drives, others = estimates()
-    assert others["battery"] == ["discharge_curve", "resistance", "idle_power"]
-    own = {"actuator": {"rotor_inertia": 1e-4}, "gear": {"friction": {"coulomb": 1, "load": 0}}}
+    assert {"discharge_curve", "resistance", "idle_power"} <= set(others["battery"])
+    own = {"actuator": {"resistance": 0.3}, "gear": {"friction": {"coulomb": 1, "load": 0}}}
     own["motor"] = {"winding": {"housing_to_air": 2}}
     fewer, others = estimates(drives={"*": own}, battery={"voltage": 30, "idle_power": 10})
-    assert drives - fewer == {"rotor_inertia", "coulomb_friction", "efficiency", "winding.housing_to_air"}
-    assert others["battery"] == ["resistance"]
+    assert drives - fewer == {"resistance", "coulomb_friction", "efficiency", "winding.housing_to_air"}
+    assert {"discharge_curve", "resistance", "idle_power"} & set(others["battery"]) == {"resistance"}
 
 
 @pytest.mark.parametrize("name", tarsus.hardware())
@@ -318,7 +337,7 @@ def test_each_copy_of_a_batch_has_its_own_figures_at_the_joint():
     file = go2_file(base="fixed", drives={"*": {"mode": "torque"}}, inertias=heavy)
     batch = tarsus.Batch(file, 2, parameters={"robots.robot.drives.*.actuator.peak_torque": [100, 10]})
     batch.command(tarsus.Commands(torque={"FL_calf_joint": 1e3}))
-    torque = batch.run(0.005)["robot/joints/FL_calf_joint/torque"][:, -1]
+    torque = batch.run(0.01)["robot/joints/FL_calf_joint/torque"][:, -1]
     assert torque == pytest.approx(np.array([20.2, 10]) * 45.43 / 23.7, rel=0.03)
 
 
@@ -335,9 +354,10 @@ def test_an_actuator_drives_and_brakes_with_the_torques_that_unitree_measured(na
 def test_check_size_and_the_report_name_the_estimates(command):
     file = go2_file(base="fixed")
     assert "battery: discharge_curve, resistance, idle_power" in command("check", file).out
-    assert "unitree-go2: voltage, coulomb_friction" in command("check", file).out
+    assert "unitree-go2: voltage, winding" in (text := command("check", file).out)
+    assert "5.7 mrad for the fitted robot" in text and "logs by Roy Xing" in text
     tarsus.Simulator(file).run(0.02, out="run.h5")
     assert command("report", "run.h5", "--out", "report.html").code == 0
     for text in (command("size", "run.h5").out, Path("report.html").read_text(encoding="utf-8")):
         assert "Estimated in battery: discharge_curve, resistance, idle_power" in text
-        assert "Estimated: voltage, coulomb_friction" in text
+        assert "Estimated: voltage, winding" in text

@@ -390,3 +390,34 @@ def test_a_faulty_study_is_refused_at_its_key(tmp_path, changes, expected):
     with pytest.raises(tarsus.TarsusError) as raised:
         Identification(study, {f"identify.{key}": value for key, value in changes.items()})
     assert expected in str(raised.value)
+
+
+@pytest.mark.filterwarnings("ignore::tarsus.TarsusWarning")
+def test_the_fitted_scene_carries_the_intervals_with_what_the_logs_do_determine(tmp_path):
+    """One load shows only coulomb + load × 1 N m = 0.35 N m, so draws must keep that sum."""
+    study = json.loads((path := winch(tmp_path, [1])).read_text())
+    study["parameters"]["inertia"] |= {"min": "1e5 g cm^2", "max": "1e7 g cm^2"}
+    path.write_text(json.dumps(study))
+    result = tarsus.identify(path, tmp_path / "out", workers=1)
+    scene = tarsus.load(tmp_path / "out" / "fitted.yaml")
+    expected = np.multiply(1e-7, result["parameters"]["inertia"]["interval"])
+    assert scene.intervals["fit_1"]["inertia"].range == pytest.approx(expected, rel=1e-5)
+    envs = tarsus.make_vector_env(scene, 200, randomize={"intervals": 1})
+    envs.reset(seed=0)
+    coulomb, load = (
+        np.array([own[f"{DRIVE}.gear.friction.{key}"] for own in envs.parameters])
+        for key in ("coulomb", "load")
+    )
+    assert coulomb.std() > 0.05 and np.quantile(abs(coulomb + load - 0.35), 0.9) < 0.01
+
+    study |= {
+        "scene": str(tmp_path / "out" / "fitted.yaml"),
+        "parameters": {"again": study["parameters"]["load"]},
+    }
+    path.write_text(json.dumps(study))
+    tarsus.identify(path, tmp_path / "again", workers=1)
+    intervals = tarsus.load(tmp_path / "again" / "fitted.yaml").intervals
+    assert {fit: list(own) for fit, own in intervals.items()} == {
+        "fit_1": ["inertia", "coulomb"],
+        "fit_2": ["again"],
+    }

@@ -13,7 +13,7 @@ from tarsus.user_paths import refuse_to_overwrite
 
 _NAMES = (
     "latency, backlash, gear_friction, motor_strength, supply_voltage, floor_friction, payload, "
-    "center_of_mass, sensor_noise or push"
+    "center_of_mass, sensor_noise, push, or intervals for the fitted values"
 )
 
 
@@ -61,6 +61,7 @@ def margins(
 
     It searches for the latency, backlash, payload, push and so on at which the robot falls or stops following
     its command. It also estimates the chance of failure, and how long the drives and the battery last.
+    For a fitted scene, it says whether the robot survives within the intervals of the fit.
     """
     loaded = options.load_scene(scene, settings, fidelity=fidelity, duration=duration, step=step, seed=seed)
 
@@ -99,6 +100,7 @@ def _print_result(result: Result) -> None:
         print_table([tables.MARGIN_HEADINGS, *rows], left=(0, 5))
     for line in (
         *tables.missing_lines(result),
+        *tables.interval_lines(result),
         *tables.chance_lines(result),
         *tables.endurance_lines(result),
     ):

@@ -1,4 +1,4 @@
-"""Lays a bundled robot's drives, battery and sensors under the keys that a scene gives its robot.
+"""Lays a bundled robot's drives, bus, battery and sensors under the keys that a scene gives its robot.
 
 The result is ordinary scene keys. So overrides, batches and recordings need to know nothing about hardware.
 """
@@ -60,12 +60,14 @@ def add_hardware(setup: Keys, file_sensors: Keys, path: KeyPath, source: Source)
     removed = file_sensors.keys() - sensors.keys()
     supplied = {
         "drives": own_drives,
-        "battery": dict(bundled.battery.keys),
+        "bus": dict(bundled.bus),
+        "battery": dict(bundled.battery.keys) if bundled.battery else {},
         "sensors": {sensor: keys for sensor, keys in own_sensors.items() if sensor not in removed},
     }
+    supplied = {key: keys for key, keys in supplied.items() if keys}
     own_battery = plain(setup.get("battery"))
     fill_defaults(setup, plain(supplied))
-    drop_other_voltage(setup["battery"], own_battery)
+    drop_other_voltage(setup.get("battery"), own_battery)
     return supplied
 
 

@@ -59,7 +59,8 @@ def make_env(scene: Scene | str | os.PathLike[str], **keys: Any) -> "SceneEnv":
             episode ends when a floating robot has fallen.
         randomize: A mapping from dotted paths of the scene to a uniform range (low, high) in SI units, to a
             `Uniform`, `Scale` or `Offset`, or to a function that draws a value from a NumPy generator. Gains
-            that the scene leaves out do not follow the draws.
+            that the scene leaves out do not follow the draws. The entry `"intervals": 1` draws the scene's
+            fitted values from their confidence intervals, and a larger factor widens those.
         draws: By default every episode gets new values. With a number, the episodes choose among that many
             sets of values. Each set is then built once, which pays for keys that cannot be set in place.
         start: Draws each episode's start state. It is a mapping from "position", "rpy", "velocity",

@@ -1,21 +1,24 @@
 """Domain randomisation: draws each episode's parameters."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tarsus.counts import whole_number
-from tarsus.errors import TarsusError
+from tarsus.errors import TarsusError, TarsusWarning
 from tarsus.formats.scenes.overrides import plain
 from tarsus.model.base.geometry import Array
 from tarsus.simulation.batches.arguments import MAX_COPIES, parameters_for
 from tarsus.simulation.batches.batch import Batch, parameters_of
 from tarsus.simulation.batches.variants import Variant
 from tarsus.simulation.parameters.baseline import Baseline
+from tarsus.simulation.parameters.intervals import NO_INTERVALS, WIDEST, FittedValues
 from tarsus.simulation.parameters.nominal import nominal_values
 from tarsus.simulation.parameters.values import Indices, Parameters, Values
 
@@ -64,7 +67,9 @@ class Offset(Uniform):
 
 
 Draw = Callable[[np.random.Generator], Any]
-Distribution = tuple[ArrayLike, ArrayLike] | Uniform | Draw
+Distribution = tuple[ArrayLike, ArrayLike] | Uniform | Draw | float  # a number only for INTERVALS
+
+INTERVALS = "intervals"  # the entry that draws the fitted values
 
 _NEAR_END = 1e-6  # a range is checked this share inside its ends, which are never drawn themselves
 _DELAYS = (".latency", ".jitter", ".delay")
@@ -83,7 +88,9 @@ def checked_range(ends: Any, where: str, cure: str) -> tuple[Array, Array]:
 
 
 class _Ranges:
-    """All uniform draws, as one map from numbers between 0 and 1: value = least + span × number[source].
+    """All draws but those of functions, as one map from numbers between 0 and 1.
+
+    A uniform draw is least + span × number[source]. The fitted values take the last numbers.
 
     Attributes:
         count: How many numbers it takes for one episode.
@@ -101,6 +108,13 @@ class _Ranges:
         least, span, source = ([x for part in parts.values() for x in part[k].ravel()] for k in range(3))
         self._least, self._span = np.array([least, span], dtype=float)[..., None]
         self._source = np.array(source, dtype=np.int64)
+        self._fitted: FittedValues | None = None
+        self._width = 1.0
+
+    def add_fitted(self, fitted: FittedValues, width: float) -> None:
+        """Also draw a scene's fitted values, from their intervals widened by a factor."""
+        self._fitted, self._width, self.count = fitted, width, self.count + len(fitted)
+        self.expansions[INTERVALS] = [path for path, _ in fitted.paths]
 
     def _expanded(self, baseline: Baseline, path: str, given: Any) -> dict[str, Any]:
         where, kind = f'randomize "{path}"', type(given)
@@ -131,17 +145,46 @@ class _Ranges:
 
     def at(self, numbers: Array) -> Values:
         """The values for numbers between 0 and 1, of shape (copies, count)."""
-        return Values(self.paths, self._least + self._span * numbers.T[self._source])
+        values = self._uniform(numbers)
+        if not (fitted := self._fitted):
+            return values
+        from scipy.special import ndtri
+
+        normal = ndtri(numbers[:, -len(fitted) :].clip(_NEAR_END, 1 - _NEAR_END))
+        return values.after(fitted.at(self._width * fitted.drawn(normal)))
 
     def all_at(self, share: float) -> dict[str, Any]:
         """The values that lie at the same share of every range."""
-        return self.at(np.full((1, self.count), share)).of(0)
+        values = self._uniform(np.full((1, self.count), share))
+        if fitted := self._fitted:
+            values = values.after(fitted.at(np.full((1, len(fitted)), self._width * (2 * share - 1))))
+        return values.of(0)
+
+    def _uniform(self, numbers: Array) -> Values:
+        return Values(self.paths, self._least + self._span * numbers.T[self._source])
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, float) or (
         isinstance(value, tuple) and bool(value) and all(map(_is_number, value))
     )
+
+
+def _width(given: Any) -> float:
+    if not (isinstance(given, Real) and 0 <= float(given) <= WIDEST):
+        message = f"Give a factor on the intervals' widths, from 0 to {WIDEST:g}. With 1 they are as fitted."
+        raise TarsusError(message, f'randomize "{INTERVALS}"')
+    return float(given)
+
+
+def _fitted_values(baseline: Baseline, variations: Sequence[Baseline]) -> FittedValues:
+    """The fitted values to draw. Those that other entries of `randomize` change are left to them."""
+    fitted = FittedValues(baseline)
+    if not fitted:
+        raise TarsusError(fitted.note() or NO_INTERVALS, f'randomize "{INTERVALS}"')
+    if note := fitted.note():
+        warnings.warn(note, TarsusWarning, stacklevel=2)
+    return FittedValues(baseline, variations) if variations else fitted
 
 
 class ParameterSampler:
@@ -155,6 +198,8 @@ class ParameterSampler:
     def __init__(self, batch: Batch, distributions: Mapping[str, Distribution], draws: int | None) -> None:
         if not (isinstance(distributions, Mapping) and all(isinstance(path, str) for path in distributions)):
             raise TarsusError("Give a mapping from dotted paths to (low, high) or to functions.", "randomize")
+        width = _width(distributions.get(INTERVALS, 0))
+        distributions = {path: given for path, given in distributions.items() if path != INTERVALS}
         self._parameters, self._seed, self._order = (
             parameters_of(batch),
             int(batch.seeds[0]),
@@ -165,16 +210,22 @@ class ParameterSampler:
         ranges = {path: given for path, given in distributions.items() if path not in self._functions}
         baseline = self._parameters.variant({}).baseline
         self._ranges = _Ranges(baseline, ranges)
-        # Bad paths and bad ends are refused now, and not in the middle of a training.
-        lowest, highest = self._ranges.all_at(_NEAR_END), self._ranges.all_at(1 - _NEAR_END)
-        for values in (lowest, highest, self._numbered_values(0)):
-            baseline.changed(values)
+        variations = self._variations(baseline)
+        if width:
+            self._ranges.add_fitted(_fitted_values(baseline, variations if self._order else []), width)
+            self._order.insert(0, INTERVALS)
+            self._variations(baseline)
         longest = {path: value for path, value in self._ranges.all_at(1.0).items() if path.endswith(_DELAYS)}
         self._middle = self._parameters.variant(
             self._ranges.all_at(0.5) | longest
         )  # its queues fit every draw
         self._variants: dict[int, tuple[Variant, Parameters]] = {}
         self._current: list[Callable[[], Parameters]] = [dict] * len(batch)
+
+    def _variations(self, baseline: Baseline) -> list[Baseline]:
+        """The scene at both ends and at one draw. So bad paths and ends are refused now, not in training."""
+        lowest, highest = self._ranges.all_at(_NEAR_END), self._ranges.all_at(1 - _NEAR_END)
+        return [baseline.changed(values) for values in (lowest, highest, self._numbered_values(0))]
 
     def current(self, copy: int) -> Parameters:
         """The values of a copy's present episode, by their paths."""

@@ -14,4 +14,5 @@ Read the modules in this order:
     writes       what setters return, and how it gets into the tables
     single       both routes for a `Simulator`; `batches/parameters` has them for a `Batch`
     nominal      the scene's own value for each joint, link or friction pair that a path selects
+    intervals    the scene's fitted values, and how they vary together within their confidence intervals
 """

@@ -10,6 +10,7 @@ from tarsus.errors import TarsusWarning, located
 from tarsus.formats.logs import LogMapping, is_log, log_contents
 from tarsus.model.robot.placeholders import placeholder_inertias
 from tarsus.model.scene import Fidelity, Scene
+from tarsus.simulation.parameters.intervals import FittedValues
 from tarsus.simulation.scene_tools.inventory import inventory
 from tarsus.simulation.simulator import Simulator
 from tarsus.user_paths import user_path
@@ -50,6 +51,8 @@ def checked(build: Callable[[], Simulator]) -> dict[str, Any]:
     found = inventory(simulator.scene)
     for name, built in simulator._runner.control.policies.items():
         found["robots"][name]["policy"] = _policy(simulator.scene.robots[name].controller, built)
+    if (fitted := FittedValues(simulator._parameters.current)) or fitted.left_out:
+        found["intervals"] = fitted.summary()
     return found | {"warnings": suspect + suspect_inertias(simulator.scene)}
 
 

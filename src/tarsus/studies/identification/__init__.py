@@ -10,7 +10,7 @@
 - `fitting` minimises them by robust least squares, with CMA-ES as a global search.
 - `uncertainty` gives jackknife confidence intervals, and `scores` the errors on fitted and held-out data.
 - `residuals` gives the overall error, its verdict, and the patterns in what is left.
-- `files` writes the results.
+- `files` writes the results, and `scene_intervals` gives the fitted scene its intervals.
 
 `automatic/` writes the study for a whole robot, if there is none.
 

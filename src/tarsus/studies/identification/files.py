@@ -50,7 +50,8 @@ class ResultFolder:
             temporary.write_bytes(text.encode())
 
     def write(self, result: Mapping[str, Any]) -> None:
-        write_scene_copy(Path(result["scene"]), result["overrides"], self.scene, _heading(result))
+        changes = result["overrides"] | ({"intervals": result["intervals"]} if result["intervals"] else {})
+        write_scene_copy(Path(result["scene"]), changes, self.scene, _heading(result))
         with atomic_path(self.result) as temporary:
             temporary.write_text(json.dumps(result, indent=2, allow_nan=False), encoding="utf-8")
 

@@ -34,6 +34,7 @@ from tarsus.studies.identification.joint_paths import Limbs, value_in, with_each
 from tarsus.studies.identification.parameters import FitParameters
 from tarsus.studies.identification.replays import Replays, Request
 from tarsus.studies.identification.runs import Run, channels_like, fitted_channels, read_runs
+from tarsus.studies.identification.scene_intervals import scene_intervals
 from tarsus.studies.identification.starts import moving_shapes
 from tarsus.studies.identification.uncertainty import Uncertainty, assess, blocks_of
 from tarsus.studies.identification.windows import cut_windows
@@ -204,6 +205,7 @@ class Identification:
             "runs": rows,
             "residuals": residuals.patterns(self.job, self.units, self.errors.get("after", [])),
             "overrides": self.variables.overrides(fit.point),
+            "intervals": self.uncertainty and scene_intervals(self.job, fit.point, self.uncertainty),
             "notes": list(self._notes(parameters, groups, rows)),
         }
 

@@ -86,12 +86,12 @@ class FitParameters:
         delays = list(_delays(study, runs))
         self._offsets = [*_offsets(study, runs, units), *_zeros(study, scene, runs, units), *delays]
         self.longest_delay = max((delay.most for delay in delays), default=0.0)  # [s], of either sign
-        self._inertias = list(_inertias(study, scene))
+        self.inertias = list(_inertias(study, scene))
         self.units = {name: parameter.unit for name, parameter in study.parameters.items()}
         self.units |= {offset.name: offset.unit for offset in self._offsets}
         self.bounds = {name: parameter.bounds for name, parameter in study.parameters.items()}
         self.bounds |= {offset.name: (-offset.most, offset.most) for offset in self._offsets}
-        for free in self._inertias:
+        for free in self.inertias:
             label = f"{free.robot}/{free.link}" if len(scene.robots) > 1 else free.link
             self.units |= {f"{label} {key}": unit for key, unit in _INERTIAL_UNITS.items()}
         self._check()
@@ -136,7 +136,7 @@ class FitParameters:
 
     def _links(self, point: Array) -> Iterator[tuple[LogCholeskyInertia, dict[str, Any]]]:
         normalised = point[len(self.bounds) :].reshape(-1, len(_INERTIAL_UNITS))
-        return ((free, free.at(own)) for free, own in zip(self._inertias, normalised, strict=True))
+        return ((free, free.at(own)) for free, own in zip(self.inertias, normalised, strict=True))
 
     def _check(self) -> None:
         error = self.study.source.error

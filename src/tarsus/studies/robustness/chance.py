@@ -1,7 +1,8 @@
 """The chance of failure when all quantities vary together, by Monte Carlo sampling.
 
-Each quantity is drawn uniformly from its expected range, independently of the others. The confidence interval
-is the exact one for a binomial proportion (Clopper and Pearson, 1934).
+Each quantity is drawn uniformly from its expected range, independently of the others. Fitted values are
+drawn with the fit's correlations. The confidence interval is the exact one for a binomial proportion
+(Clopper and Pearson, 1934).
 """
 
 import cmath
@@ -11,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from tarsus.studies.robustness.quantities import NAMES, Quantity
+from tarsus.simulation.parameters.intervals import FittedValues
+from tarsus.studies.robustness.quantities import INTERVALS, NAMES, Quantity
 from tarsus.studies.robustness.runs import Trial
 from tarsus.studies.robustness.task import FAILED, Ending
 
@@ -22,14 +24,20 @@ _BEYOND_CHANCE = 2.6  # standard errors, which a quantity that does not matter e
 _FEWEST_OF_A_KIND = 5  # failures, and runs that pass, from which correlations are computed
 
 
-def sampled_trial(quantities: Mapping[str, Quantity], seed: int, index: int) -> Trial:
+def sampled_trial(
+    quantities: Mapping[str, Quantity], seed: int, index: int, fitted: FittedValues | None = None
+) -> Trial:
     """Draw one sample. A quantity's value depends neither on the others nor on the number of samples."""
-    draws = np.random.default_rng([seed, FIRST_RUN, index]).random((len(NAMES), 2)).tolist()
+    random = np.random.default_rng([seed, FIRST_RUN, index])
+    draws = random.random((len(NAMES), 2)).tolist()
     conditions: dict[str, Any] = {}
     for name, quantity in quantities.items():
         (low, high), (share, turn) = quantity.expected, draws[NAMES.index(name)]
         value = low + share * (high - low)
-        if quantity.is_horizontal:
+        if fitted and name == INTERVALS:
+            positions = high * fitted.drawn(random.standard_normal((1, len(fitted))))
+            conditions[name] = positions[0].round(4).tolist()
+        elif quantity.is_horizontal:
             vector = cmath.rect(value, math.tau * turn)
             conditions[name] = [vector.real, vector.imag]
         elif value != quantity.nominal:

@@ -12,19 +12,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tarsus.formats.stored.scene import scene_to_text
 from tarsus.model.scene import Scene
 from tarsus.recording.recording import Recording
 from tarsus.simulation.convergence import unconverged_cure
+from tarsus.simulation.parameters.baseline import Baseline
+from tarsus.simulation.parameters.intervals import FittedValues
 from tarsus.studies.jobs.arguments import amount, count_of
 from tarsus.studies.jobs.runner import Journal, Progress, Runner
 from tarsus.studies.robustness.chance import FIRST_RUN, chance_of_failure, sampled_trial
 from tarsus.studies.robustness.endurance import endurance_of
 from tarsus.studies.robustness.quantities import (
+    INTERVALS,
     NoMargin,
     Quantity,
     checked_name,
     chosen_names,
+    intervals_quantity,
     quantity_of,
     with_range,
 )
@@ -81,7 +87,11 @@ class Margins:
         whole, robot = completed(scene, settings.robot)
         whole = whole.replace(duration=scene.duration or max(whole.duration or 0.0, LEAST_DURATION))
         self.tested, run = examine(whole, robot, tolerance)
-        self._job, self._endurance = TrialJob(self.tested), endurance_of(run, robot)
+        self._fitted = FittedValues(Baseline(scene, whole))
+        if not (self._fitted or self._fitted.left_out or settings.only):
+            self._names.remove(INTERVALS)
+        self._job = TrialJob(self.tested, self._fitted if INTERVALS in self._names else None)
+        self._endurance = endurance_of(run, robot)
         self._quantities: dict[str, Quantity] = {}
         self._reasons: dict[str, str] = {}  # why a quantity has no margin
         self._searches: list[Search] = []
@@ -94,12 +104,14 @@ class Margins:
 
     def _prepare(self, name: str, given_range: Any) -> None:
         try:
-            quantity = quantity_of(self.tested, name)
+            quantity = (
+                intervals_quantity(self._fitted) if name == INTERVALS else quantity_of(self.tested, name)
+            )
         except NoMargin as reason:
             self._reasons[name] = str(reason)
             return
         self._quantities[name] = quantity if given_range is None else with_range(quantity, name, given_range)
-        runs = self._seeds * (_PHASES if name == "push" else 1)
+        runs = max(self._seeds * (_PHASES if name == "push" else 1), len(quantity.extremes))
         self._searches += [Search(name, quantity, side, runs) for side in quantity.sides]
 
     def run(
@@ -108,6 +120,7 @@ class Margins:
         """Make the runs, and return the result. After Ctrl-C it covers the runs that had finished."""
         began, tested, stopped = time.perf_counter(), self.tested, "interrupted"
         identity = ["margins", scene_to_text(tested.scene), tested.robot, tested.task.tolerance]
+        identity += [repr(self._fitted.intervals)] * bool(self._fitted)  # the hardware's are not in the scene
         runner = Runner(self._job, workers, cluster, Journal(journal, identity) if journal else None)
         with suppress(KeyboardInterrupt), runner:
             self._make_runs(runner, progress)
@@ -130,7 +143,7 @@ class Margins:
             for index, ending in endings([trial for _, trial in pending]):
                 pending[index][0].add(ending)
         count, seed = self._sample_count * bool(self._quantities), self.tested.scene.seed
-        trials = [sampled_trial(self._quantities, seed, index) for index in range(count)]
+        trials = [sampled_trial(self._quantities, seed, index, self._fitted) for index in range(count)]
         for index, ending in endings(trials):
             self._samples[index] = trials[index], ending
 
@@ -179,6 +192,7 @@ class Margins:
             "trunk": tested.trunk,
             "nominal": [{"run": run} | ending._asdict() for run, ending in sorted(self._nominal.items())],
             "margins": margins,
+            "intervals": self._within_intervals(margins.get(INTERVALS)),
             "chance_of_failure": chance_of_failure(
                 [self._samples[index] for index in sorted(self._samples)], self._quantities
             ),
@@ -204,11 +218,36 @@ class Margins:
         narrowest = {key: sides[side][key] for key in ("limit", "headroom", "status", "failure")}
         return entry | narrowest | {"side": side, "sides": sides}
 
+    def _within_intervals(self, margin: Result | None) -> Result | None:
+        """Whether the robot survives within the fitted intervals, and the values at which it first fails."""
+        if margin is None or INTERVALS not in self._quantities:
+            return None
+        quantity, intervals = self._quantities[INTERVALS], self._fitted.intervals
+        survives, failure = None, None
+        if margin["status"] == "found":
+            position = quantity.condition(margin["failure"]["value"], "more", margin["failure"]["run"])
+            found = zip(
+                intervals, np.ravel(position), self._fitted.values_at(np.array([position])), strict=True
+            )
+            failure = {name: {"value": float(value[0]), "position": float(at)} for name, at, value in found}
+        if margin["limit"] is not None and margin["limit"] >= 1:
+            survives = True
+        elif failure or any(ending.status in FAILED for ending in self._nominal.values()):
+            survives = False
+        return {
+            "survives": survives,
+            "extremes": len(quantity.extremes),
+            **self._fitted.summary(),
+            "failure": failure,
+        }
+
     def _notes(self, result: Result) -> Iterator[str]:
         if result["stopped"] == "interrupted":
             yield f"Interrupted after {result['evaluations']} runs."
         if self._unused_ranges:
             yield f"The range of {', '.join(self._unused_ranges)} is unused, since that is not varied."
+        if result["intervals"] and (note := self._fitted.note()):
+            yield note
         margins = result["margins"]
         sides = [(name, side) for name, margin in margins.items() for side in margin["sides"].values()]
         if patchy := dict.fromkeys(name for name, side in sides if not side["is_monotone"]):

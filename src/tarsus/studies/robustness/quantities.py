@@ -11,6 +11,7 @@ from typing import Any
 
 from tarsus.errors import TarsusError, suggest
 from tarsus.model.parts.controllers import Trajectory
+from tarsus.simulation.parameters.intervals import NO_INTERVALS, WIDEST, FittedValues
 from tarsus.studies.jobs.arguments import amount
 from tarsus.studies.robustness import changes
 from tarsus.studies.robustness.task import natural_speed
@@ -19,7 +20,7 @@ from tarsus.studies.robustness.tested_robot import TestedRobot
 # The directions of a horizontal quantity, as forward and leftward components.
 DIRECTIONS = {"forward": (1, 0), "backward": (-1, 0), "left": (0, 1), "right": (0, -1)}
 
-# All quantities but "push", which `runs` applies since its time depends on the run.
+# All quantities but "push", whose time depends on the run, and INTERVALS. `runs` applies those two.
 CHANGES: dict[str, Callable[[TestedRobot, Any], TestedRobot]] = {
     "latency": changes.with_latency,
     "backlash": changes.with_backlash,
@@ -31,7 +32,8 @@ CHANGES: dict[str, Callable[[TestedRobot, Any], TestedRobot]] = {
     "center_of_mass": changes.with_center_of_mass,
     "sensor_noise": changes.with_sensor_noise,
 }
-NAMES = (*CHANGES, "push")
+INTERVALS = "intervals"  # all fitted values at once, as a factor on the widths of their intervals
+NAMES = (*CHANGES, "push", INTERVALS)
 
 _EMPTY = 0.1  # the state of charge at which a battery counts as empty
 _NO_DRIVES = "The robot has no drive."
@@ -53,10 +55,17 @@ class Quantity:
     sides: tuple[str, ...] = ("more",)  # "less", "more" or the `DIRECTIONS`
     is_ratio: bool = False  # whether its deviations are ratios, and not differences
     step: float = 0.0  # it can only be a multiple of this, if that is not zero
+    # For INTERVALS: the positions of the fitted values that the runs take in turn, before they are widened.
+    extremes: tuple[tuple[float, ...], ...] = ()
 
     @property
     def is_horizontal(self) -> bool:
         return self.sides[0] in DIRECTIONS
+
+    def condition(self, value: float, side: str, run: int) -> float | list[float]:
+        """What a search's run is given for a value: that number, or a vector of its size."""
+        parts = self.extremes[run % len(self.extremes)] if self.extremes else DIRECTIONS.get(side)
+        return [value * part for part in parts] if parts else value
 
     def deviation(self, value: float, side: str) -> float:
         """How far a value is from the nominal one, towards `side`. For a ratio it is the logarithm."""
@@ -99,6 +108,15 @@ def quantity_of(tested: TestedRobot, name: str) -> Quantity:
     quantity = _DESCRIBERS[name](tested)
     low, high = (end if end == quantity.nominal else quantity.rounded(end) for end in quantity.expected)
     return replace(quantity, expected=(low, high))
+
+
+def intervals_quantity(fitted: FittedValues) -> Quantity:
+    """Describe the fitted values as one quantity. Raises `NoMargin` if there are none."""
+    if not fitted:
+        raise NoMargin(fitted.note() or NO_INTERVALS)
+    return Quantity(
+        "", 0.0, (0.0, 1.0), (0.0, WIDEST), extremes=tuple(map(tuple, fitted.extremes().tolist()))
+    )
 
 
 def with_range(quantity: Quantity, name: str, given: Any) -> Quantity:

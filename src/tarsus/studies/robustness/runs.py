@@ -8,7 +8,7 @@ import cmath
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -20,13 +20,15 @@ from tarsus.recording.recording import UNCONVERGED_CHANNEL, Recording
 from tarsus.recording.store import TIME, MemoryStore
 from tarsus.simulation.access.assumed_model import simulator_assuming
 from tarsus.simulation.convergence import unconverged_text
+from tarsus.simulation.parameters.intervals import FittedValues
 from tarsus.simulation.simulator import Simulator
 from tarsus.studies.jobs.runner import Failure, one_line
-from tarsus.studies.robustness.quantities import CHANGES
+from tarsus.studies.robustness.quantities import CHANGES, INTERVALS
 from tarsus.studies.robustness.task import RECOVERY, Ending, Task, natural_speed
 from tarsus.studies.robustness.tested_robot import TestedRobot
 
 # Values by the name of their quantity. A horizontal one has a forward and a leftward component.
+# INTERVALS has the position of each fitted value.
 Conditions = Mapping[str, Any]
 
 PUSH_TIME = 0.1  # [s]
@@ -51,6 +53,7 @@ class TrialJob:
     """The job that a `Runner` sends to its workers."""
 
     tested: TestedRobot
+    fitted: FittedValues | None = None
 
     def __call__(self, trial: Trial) -> Ending:
         changed, push = self._changed(trial)
@@ -67,6 +70,8 @@ class TrialJob:
 
     def _changed(self, trial: Trial) -> tuple[TestedRobot, list[Push]]:
         tested = self.tested
+        if self.fitted and INTERVALS in trial.conditions:
+            tested = replace(tested, scene=self.fitted.scene_at(trial.conditions[INTERVALS]))
         for name, change in CHANGES.items():
             if name in trial.conditions:
                 tested = change(tested, trial.conditions[name])

@@ -8,7 +8,7 @@ the limit is always below the mildest value at which anything went wrong, also i
 from collections.abc import Iterator
 from typing import Any
 
-from tarsus.studies.robustness.quantities import DIRECTIONS, Quantity
+from tarsus.studies.robustness.quantities import Quantity
 from tarsus.studies.robustness.runs import Trial
 from tarsus.studies.robustness.task import FAILED, Ending
 
@@ -38,9 +38,7 @@ class Search:
         self._next = self._choose()
 
     def trial(self, value: float, run: int) -> Trial:
-        if self.side in DIRECTIONS:
-            return Trial(run, {self.name: [value * part for part in DIRECTIONS[self.side]]})
-        return Trial(run, {self.name: value})
+        return Trial(run, {self.name: self._quantity.condition(value, self.side, run)})
 
     @property
     def progress(self) -> float:

@@ -59,6 +59,7 @@ class Catalogue(Generic[Part]):
         name = "-".join(name.lower().replace("_", " ").split())
         if name in self._tables and name not in self._entries:
             keys = dict(self._tables[name])
+            keys = self._tables.get(keys.pop("like", None), {}) | keys  # a variant lists only what differs
             about = keys.pop("title"), keys.pop("source"), tuple(keys.pop("estimated", ()))
             basis = read_basis(keys.pop("basis", {}))
             self._entries[name] = Entry(name, *about, self._kind.model_validate(keys), basis)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from typing import Any
 
 from tarsus.model.base.section import Section
@@ -40,22 +41,27 @@ def hardware_in_use(setup: RobotSetup) -> dict[str, Any] | None:
     """Describe a robot's `hardware`, or return None if it has none.
 
     Returns:
-        Its "name", "title" and "notes"; the "other_joints" for which it has no drive; and under "estimated"
-        the keys of the battery and of each sensor that still have the hardware's estimate. The drives'
-        estimates are those of `catalogue_parts`.
+        Its "name", "title" and "notes"; the "logs" on which its error was measured, if any; the
+        "other_joints" for which it has no drive; and under "estimated" the keys of the battery and of each
+        sensor that still have the hardware's estimate. The drives' estimates are those of `catalogue_parts`.
     """
     if (bundled := find_robot(setup.hardware or "")) is None:
         return None
-    estimated = {"battery": _kept(bundled.battery.estimated, setup.battery, section_of(bundled.battery))}
+    estimated = {}
+    if bundled.battery:
+        estimated["battery"] = _kept(bundled.battery.estimated, setup.battery, section_of(bundled.battery))
     for name, sensor in setup.sensors.items():
         # An IMU of the robot's file or the scene has the hardware's errors under a name of its own.
-        figures = bundled.sensors.get(name) or (bundled.sensors["imu"] if isinstance(sensor, Imu) else None)
+        figures = bundled.sensors.get(name) or (
+            bundled.sensors.get("imu") if isinstance(sensor, Imu) else None
+        )
         if figures:
             estimated[name] = _kept(figures.estimated, sensor, section_of(figures))
     return {
         "name": bundled.name,
         "title": bundled.title,
         "notes": list(bundled.notes),
+        "logs": deepcopy(bundled.logs),
         "other_joints": bundled.other_joints(setup.model),
         "estimated": {part: keys for part, keys in estimated.items() if keys},
     }

@@ -9,9 +9,16 @@ Each file in `tarsus/robots/` describes one robot, with these keys:
     drives: each has a catalogue `actuator`, its `joints`, and perhaps a further `reduction`. One with
         `if_effort` applies only where the model has that effort limit [N m]. Later entries win.
     battery, sensors: scene keys, with `estimated` and `basis` as in the catalogue. An IMU has `links`, the
-        names that models use for its link.
+        names that models use for its link. Both may be left out.
+    bus: the scene's keys for the delay of commands, if it was identified.
+    logs: if figures were identified from logs of the robot, who recorded those (`credit`), what the robot did
+        (`motion`), the `model` that the hardware was laid over, and the `errors` of that on held-out logs.
+        An error is the joints' `rms` [rad], beside that of `ideal` drives.
+    intervals: the identified values as in a scene's `intervals`, each with a `unit`. In place of `paths`,
+        each has a `key` below the robot, or below the drives of its `joints`, and perhaps a `factor`.
 """
 
+import glob
 import math
 import re
 import tomllib
@@ -21,6 +28,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from tarsus.model.base.intervals import Interval
 from tarsus.model.resolve.catalogue import read_basis
 from tarsus.model.robot.description import Joint, Robot
 from tarsus.model.scene import RobotSetup
@@ -51,6 +59,19 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class Identified:
+    """A figure that was fitted to logs, with its 95% interval. The key has `factor` times the value."""
+
+    key: str
+    unit: str
+    value: float
+    range: list[float]
+    loadings: list[float]
+    joints: tuple[str, ...] = ()
+    factor: float = 1.0
+
+
+@dataclass(frozen=True)
 class BundledRobot:
     """The drives, the battery and the sensors of a real robot."""
 
@@ -61,8 +82,11 @@ class BundledRobot:
     limbs: Mapping[str, tuple[str, ...]]
     lengths: tuple[tuple[str, str, float], ...]
     drives: tuple[DriveGroup, ...]
-    battery: Figures
+    battery: Figures | None
     sensors: Mapping[str, Figures]
+    bus: Mapping[str, Any]
+    logs: Mapping[str, Any] | None
+    intervals: Mapping[str, Identified]
 
     def missing_joints(self, model: Robot, *limbs: str) -> list[str]:
         """Return the joints that a model lacks for the first limb, or none if it has all of any one limb.
@@ -86,6 +110,20 @@ class BundledRobot:
             if group.if_effort is None or math.isclose(joints[joint].max_torque, group.if_effort)
         }
         return {joint: found[joint] for joint in joints if joint in found}
+
+    def intervals_for(self, robot: str, model: Robot) -> dict[str, Interval]:
+        """Return the intervals of the identified figures, with the paths that they have in a scene."""
+        found = {}
+        for name, own in self.intervals.items():
+            joints = [joint for wanted in own.joints for joint in named(wanted, model.joint)]
+            keys = [f"drives.{glob.escape(joint).replace('.', '?')}.{own.key}" for joint in joints] or [
+                own.key
+            ]
+            paths = [{"path": f"robots.{robot}.{key}", "factor": own.factor} for key in keys]
+            found[name] = Interval.model_validate(
+                {"value": own.value, "range": own.range, "paths": paths, "loadings": own.loadings}
+            )
+        return found
 
     def other_joints(self, model: Robot) -> list[str]:
         """Return the drivable joints of the model for which this hardware has no drive."""
@@ -166,8 +204,14 @@ def _read(name: str) -> BundledRobot:
         {limb: on_each_side(joints) for limb, joints in data["limbs"].items()},
         tuple(map(tuple, data["lengths"])),
         tuple(DriveGroup(**group | {"joints": on_each_side(group["joints"])}) for group in data["drives"]),
-        _figures(data["battery"]),
-        {sensor: _figures(table) for sensor, table in data["sensors"].items()},
+        _figures(data["battery"]) if "battery" in data else None,
+        {sensor: _figures(table) for sensor, table in data.get("sensors", {}).items()},
+        data.get("bus", {}),
+        data.get("logs"),
+        {
+            figure: Identified(**table | {"joints": on_each_side(table.get("joints", []))})
+            for figure, table in data.get("intervals", {}).items()
+        },
     )
 
 

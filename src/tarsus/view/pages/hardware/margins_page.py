@@ -49,11 +49,13 @@ def write_margins_page(result: Result, task: Task, replay: Replay, path: str | P
             _margins_card(result),
             _replay_card(page, task, replay),
             _runs_card(page, result),
+            _intervals_card(result),
             _chance_card(result),
             _drives_card(result),
             notes_card("Notes", result["notes"]),
         ]
-        top = [lead, element("div", *_tiles(result), css="tiles")]
+        within = " ".join(tables.interval_lines(result))
+        top = [lead, *[element("p", within)] * bool(within), element("div", *_tiles(result), css="tiles")]
         title = f"{name.stem or result['robot']}: margins"
         write_page_with_player(path, replay.recording, title, " · ".join(facts), top, cards, page)
 
@@ -164,6 +166,23 @@ def _runs_figure(rows: dict[str, tuple[str, list[Result]]]) -> Figure:
 
 def _kind(run: Result) -> str:
     return "failed" if run["status"] in FAILED else "passed" if run["status"] == "passed" else "inconclusive"
+
+
+def _intervals_card(result: Result) -> Element | None:
+    if not (within := result["intervals"]):
+        return None
+    failure = within["failure"] or {}
+    rows = [
+        [name, *(f"{number:.4g}" for number in (own["value"], *own["range"]))]
+        + ([f"{failure[name]['value']:.4g}"] if failure else [])
+        for name, own in within["values"].items()
+    ]
+    caption = (
+        "The values and their 95% intervals, in SI units. The runs take each to both ends, with those that "
+        "compensate for it, and take all of them to corners together."
+    )
+    headings = ["", "fitted", "from", "to", *["at the failure"] * bool(failure)]
+    return card("Fitted values", caption, table(headings, rows))
 
 
 def _chance_card(result: Result) -> Element | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tarsus.studies.robustness.quantities import DIRECTIONS
+from tarsus.studies.robustness.quantities import DIRECTIONS, INTERVALS
 from tarsus.studies.robustness.task import FAILED
 from tarsus.view.html.markup import first_few
 from tarsus.view.html.sizing_tables import percent, tenths
@@ -23,10 +23,12 @@ QUANTITIES = {
     "center_of_mass": ("centre of mass shift", " mm", 1e3),
     "sensor_noise": ("added sensor noise", "×", 1.0),
     "push": ("push", " N·s", 1.0),
+    INTERVALS: ("width of the fitted intervals", "×", 1.0),
 }
 MARGIN_HEADINGS = ("", "in the scene", "expected", "limit", "headroom", "beyond the limit")
 DRIVE_HEADINGS = ("joint", "verdict", "binding limit", "saturated", "steady [°C]", "overheats after")
 
+_FAR_OFF = 0.25  # a failure names the fitted values that are off by this share of the widened interval
 _ENDINGS = {
     "passed": "passes",
     "fell": "falls",
@@ -64,6 +66,11 @@ def conditions_text(conditions: Result) -> str:
     """Such as "latency 20 ms, push 5 N·s"."""
     parts = []
     for name, value in conditions.items():
+        if name == INTERVALS:
+            parts.append(
+                f"the fitted values off by up to {shown(name, max(map(abs, value)))} their intervals"
+            )
+            continue
         size = math.hypot(*value) if isinstance(value, list) else value
         sides = (side for side, unit in DIRECTIONS.items() if [size * part for part in unit] == value)
         parts.append(f"{QUANTITIES[name][0]} {shown(name, size)} {next(sides, '')}".rstrip())
@@ -103,6 +110,34 @@ def missing_lines(result: Result) -> Iterator[str]:
             names.setdefault(reason, []).append(name.replace("_", " "))
     for reason, found in names.items():
         yield f"No margin for {', '.join(found)}. {reason}"
+
+
+def interval_lines(result: Result) -> Iterator[str]:
+    """Whether the robot survives within the intervals of its fitted values."""
+    if not (within := result.get("intervals")):
+        return
+    margin, count = result["margins"][INTERVALS], len(within["values"])
+    intervals = (
+        "the interval of its fitted value" if count == 1 else f"the intervals of its {count} fitted values"
+    )
+    if within["survives"] is None:
+        yield f"It is not known whether the robot survives within {intervals}."
+    elif within["survives"]:
+        widened = f", even with intervals {margin['limit']:g} times as wide" * (margin["limit"] > 1)
+        yield f"The robot survives within {intervals}: all {within['extremes']} extremes pass{widened}."
+    else:
+        yield f"The robot does not survive everywhere within {intervals}."
+    if failure := within["failure"]:
+        names = sorted(failure, key=lambda name: -abs(failure[name]["position"]))
+        values = [
+            f"{name} = {failure[name]['value']:.3g} (fitted: {within['values'][name]['value']:.3g})"
+            for name in names
+            if abs(failure[name]["position"]) > _FAR_OFF * margin["failure"]["value"]
+        ]
+        if values:
+            yield f"It {ending_text(margin['failure'])} with {first_few(values, 4)}, in SI units."
+    if within["survives"]:
+        yield "The intervals allow for the fit's noise, but not for a wrong model or for another robot."
 
 
 def chance_lines(result: Result) -> Iterator[str]:
