@@ -11,8 +11,8 @@ Before a run, read in this order:
 
 During a run:
 - `signals` defines what a controller reads and what it commands.
-- `compiled` calls a compiled controller from the run loop: `walking`, `trotting` or `replaying`. The two
-  gaits share `curves`, `simd` and `simd_kinematics`.
+- `compiled` calls a compiled controller from the run loop: `walking`, `trotting`, `balancing` or
+  `replaying`. The first two share `curves`, `simd` and `simd_kinematics`.
 - `policy` runs a neural network between two calls of the run loop.
 - `routing` turns commands into a target for every step, and `bus` delays them on their way to the drives.
 """

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.algebra.noise import noise_key
+from tarsus.control.balancing import balance, build_balancing
 from tarsus.control.bus import Bus, FrameEntry
 from tarsus.control.compiled import CompiledController, Program, load
 from tarsus.control.policy.build import BuiltPolicy, build_policy
@@ -22,7 +23,7 @@ from tarsus.engine.build.scene import Compiled
 from tarsus.engine.tables.state import SCENE_GAIN
 from tarsus.jit.rows import Table, table, table_of
 from tarsus.model.base.geometry import Array
-from tarsus.model.parts.controllers import Controller, Trajectory, Trot, Walk
+from tarsus.model.parts.controllers import Balancing, Controller, Trajectory, Trot, Walk
 from tarsus.model.parts.policies import Policy
 from tarsus.model.resolve.joints import start_commands
 from tarsus.model.scene import RobotSetup, Scene
@@ -97,6 +98,15 @@ def connect(
             stream |= {"kind": SMOOTH, "compiled_controller": len(programs), "period": steps}
             tick, build = (walk, build_walking) if isinstance(controller, Walk) else (trot, build_trotting)
             programs.append(Program(tick, build(scene, name, signal_maps[name], steps * scene.step)))
+        elif isinstance(controller, Balancing):
+            steps, kind = (
+                steps_between(controller.rate, scene.step),
+                SMOOTH if scene.fidelity == "type1" else DIRECT,
+            )
+            stream |= {"kind": kind, "compiled_controller": len(programs), "period": steps}
+            programs.append(
+                Program(balance, build_balancing(scene, name, signal_maps[name], steps * scene.step))
+            )
         elif isinstance(controller, Trajectory):
             stream |= trajectories.add(controller)
         else:

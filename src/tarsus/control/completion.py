@@ -2,6 +2,7 @@
 
 from tarsus.blas import single_threaded_blas
 from tarsus.control import trotting
+from tarsus.control.balancing import balancing_duration, complete_balancing
 from tarsus.control.policy.completion import complete_policy
 from tarsus.control.trajectory import start_state
 from tarsus.control.tuning import tuned_servos
@@ -11,7 +12,7 @@ from tarsus.engine.build.robot.beams import step_for_beams
 from tarsus.engine.build.scene import DEFAULT_STEP
 from tarsus.model.drives.drive import Drive
 from tarsus.model.drives.local_control import Servo
-from tarsus.model.parts.controllers import Trajectory, Trot, Walk
+from tarsus.model.parts.controllers import Balancing, Jump, Squat, Trajectory, Trot, Walk
 from tarsus.model.parts.policies import Policy
 from tarsus.model.resolve.actuator_masses import with_actuator_masses
 from tarsus.model.resolve.assembly import assembled
@@ -81,6 +82,8 @@ def _for_controller(scene: Scene, name: str) -> RobotSetup:
         return complete_walk(scene, name)
     if isinstance(setup.controller, Trot):
         return trotting.complete_trot(scene, name)
+    if isinstance(setup.controller, Balancing):
+        return complete_balancing(scene, name)
     if isinstance(setup.controller, Trajectory):
         return _starting_on(setup, setup.controller)
     if isinstance(setup.controller, Policy):
@@ -118,6 +121,8 @@ def _time_needed(setup: RobotSetup) -> float:
             return walk_duration(walk)
         case Trot() as trot:
             return trotting.trot_duration(trot)
+        case Squat() | Jump() as motion:
+            return balancing_duration(motion)
         case Trajectory(loop=False, file=table):
             return max(float(table.time[-1]), 0.0)
         case Policy() as policy if last_change := policy.command_rows[-1].time:

@@ -11,7 +11,7 @@ from tarsus.jit.rows import Row
 from tarsus.jit.simd import four
 from tarsus.model.base.geometry import Array
 
-_SLIDING_SPEED = 0.05  # friction compensation ramps up to its full value at this joint speed [rad/s]
+SLIDING_SPEED = 0.05  # friction compensation ramps up to its full value at this joint speed [rad/s]
 
 
 class JointCommand(Row):
@@ -77,4 +77,4 @@ def gather(readings: Array, columns: tuple[int, int, int, int]) -> Four:
 @inline
 def loss_torque(damping: Four, friction: Four, speed: Four) -> Four:
     """The torque [N m] that compensates for a joint's viscous damping and Coulomb friction."""
-    return damping * speed + friction * clipped(speed / _SLIDING_SPEED, -1.0, 1.0)
+    return damping * speed + friction * clipped(speed / SLIDING_SPEED, -1.0, 1.0)

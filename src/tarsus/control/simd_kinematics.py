@@ -9,21 +9,18 @@ walking controller poses its model several times in every tick.
 
 from typing import TypeVar
 
+from tarsus.algebra.blocks import skew_part, solve_blocks, with_diagonal, with_outer
 from tarsus.algebra.trigonometry import cos_and_sin
 from tarsus.algebra.vectors import (
     ZERO_MATRIX,
     add,
-    add_scaled,
     compose,
     cross,
     dot,
-    invert_symmetric,
     rotate,
     scale,
     sub,
-    transpose,
     turned_by,
-    unrotate,
 )
 from tarsus.control.simd import Four, Matrices, Vectors, clipped
 from tarsus.jit.decorators import inline, kernel
@@ -64,13 +61,7 @@ def axes_of(row: SimdJoints) -> Vectors:
 @inline
 def turn_between(start: Matrices, end: Matrices) -> Vectors:
     """The rotation from `start` to `end`, as its axis times the sine of its angle."""
-    a, b = start, end
-    twice = (
-        dot(b[2], a[1]) - dot(b[1], a[2]),
-        dot(b[0], a[2]) - dot(b[2], a[0]),
-        dot(b[1], a[0]) - dot(b[0], a[1]),
-    )
-    return scale(twice, spread(0.5))
+    return scale(skew_part(start, end), spread(0.5))
 
 
 @kernel
@@ -121,11 +112,11 @@ def inverse_kinematics(
             row = rows[index]
             axis = scale(axes_of(row), row.in_leg)
             spin, lever = scale(axis, weight), cross(axis, sub(tip.position, row.position))
-            angular, linear = _with_outer(angular, spin, spin), _with_outer(linear, lever, lever)
-            mixed = _with_outer(mixed, spin, lever)
+            angular, linear = with_outer(angular, spin, spin), with_outer(linear, lever, lever)
+            mixed = with_outer(mixed, spin, lever)
         damping = 1e-7 + dot(turn, turn) + dot(shift, shift) / area
-        angular, linear = _with_diagonal(angular, damping), _with_diagonal(linear, damping * area)
-        turn, shift = _solve_blocks(angular, mixed, linear, turn, shift)
+        angular, linear = with_diagonal(angular, damping), with_diagonal(linear, damping * area)
+        turn, shift = solve_blocks(angular, mixed, linear, turn, shift)
         turn, squares = add(turn, cross(tip.position, shift)), spread(0.0)
         for index in range(first + hips, first + feet):
             row = rows[index]
@@ -134,29 +125,3 @@ def inverse_kinematics(
             squares, row.q = squares + (q - row.q) * (q - row.q), q
         if max(lane(squares, 0), lane(squares, 1), lane(squares, 2), lane(squares, 3)) < _LAST_STEP**2:
             break
-
-
-@inline
-def _with_diagonal(m: Matrices, value: Four) -> Matrices:
-    """m + value × I for a symmetric m, whose lower triangle is not read."""
-    (xx, xy, xz), (_, yy, yz), (_, _, zz) = m
-    return ((xx + value, xy, xz), (xy, yy + value, yz), (xz, yz, zz + value))
-
-
-@inline
-def _with_outer(m: Matrices, a: Vectors, b: Vectors) -> Matrices:
-    """m + a bᵀ"""
-    return (add_scaled(m[0], b, a[0]), add_scaled(m[1], b, a[1]), add_scaled(m[2], b, a[2]))
-
-
-@inline
-def _solve_blocks(
-    a: Matrices, b: Matrices, c: Matrices, upper: Vectors, lower: Vectors
-) -> tuple[Vectors, Vectors]:
-    """Solve [[a, b], [bᵀ, c]] (x, y) = (upper, lower) by the Schur complement."""
-    inverse = invert_symmetric(a)
-    coupling = compose(inverse, b)
-    taken = compose(transpose(b), coupling)
-    schur = (sub(c[0], taken[0]), sub(c[1], taken[1]), sub(c[2], taken[2]))
-    y = rotate(invert_symmetric(schur), sub(lower, unrotate(coupling, upper)))
-    return sub(rotate(inverse, upper), rotate(coupling, y)), y

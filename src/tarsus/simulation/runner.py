@@ -27,7 +27,7 @@ from tarsus.jit.decorators import prepared
 from tarsus.jit.rows import table, table_of
 from tarsus.model.base.geometry import Array
 from tarsus.model.base.section import matching
-from tarsus.model.parts.controllers import Trot, Walk
+from tarsus.model.parts.controllers import Gait
 from tarsus.model.scene import Scene
 from tarsus.recording.store import Channel
 from tarsus.simulation.cameras import Cameras
@@ -227,7 +227,7 @@ class Runner:
         gaits = [
             self.control.signal_maps[name].joints.values()
             for name, setup in self.scene.robots.items()
-            if isinstance(setup.controller, Walk | Trot) and name not in self._taken_over
+            if isinstance(setup.controller, Gait) and name not in self._taken_over
         ]
         if gaits:
             self.control.load(self.output_buffer.outputs)

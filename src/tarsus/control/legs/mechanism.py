@@ -84,7 +84,7 @@ class Mechanism:
         self.start = self.vector(setup.start_positions())
         self.equalities = (*robot.equalities, *_linear_couplings(robot))
         start = self.placed(self.start)
-        pairs = [*setup.closures.values(), *setup.springs.values()]
+        pairs: list[Closure | Spring] = [*setup.closures.values(), *setup.springs.values()]
         inner = [(pair, self._anchors(pair, start)) for pair in pairs if pair.other]
         self.springs = [
             (pair, anchors, start.distance(anchors)[0] if pair.length is None else pair.length)

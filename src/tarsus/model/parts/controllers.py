@@ -112,6 +112,68 @@ class Trot(Section):
     """Control rate [Hz]."""
 
 
+class MotionLimit(Section):
+    """Why a squat or a jump is planned smaller than was asked."""
+
+    reach: Annotated[Length, NOT_NEGATIVE]
+    """Depth or height that is planned [m]."""
+    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance"]
+    """Kind of limit."""
+    part: str
+    """Joint that meets the limit, or the link that would touch the ground."""
+
+
+class _OnItsFeet(Section):
+    """The keys that standing, squatting and jumping share."""
+
+    feet: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """One link of each foot, in any order. Default: found from the robot's shape."""
+    rate: Annotated[Frequency, POSITIVE] = 1000.0
+    """Control rate [Hz]."""
+
+
+class Stand(_OnItsFeet):
+    """Balances any legged robot on its feet, and lands it after a drop."""
+
+    type: Literal["stand"]
+    """Kind of controller."""
+
+
+class _Moving(_OnItsFeet):
+    """The keys that squatting and jumping share."""
+
+    start: Annotated[Time, NOT_NEGATIVE] = 0.5
+    """Time at which the robot starts to sink [s]. After a drop, it waits until it stands."""
+    time: Annotated[Time, Field(gt=0, le=1000)] | None = None
+    """Time that it takes to sink [s]. It is lengthened if the drives need that.
+    Default: chosen from the robot's size.
+    """
+    limit: MotionLimit | None = None
+    """A result, which the planner overwrites: the limit that keeps the motion smaller than was asked."""
+
+
+class Squat(_Moving):
+    """Lowers the centre of mass of any legged robot, and raises it again."""
+
+    type: Literal["squat"]
+    """Kind of controller."""
+    depth: Annotated[Length, POSITIVE] | None = None
+    """How far the centre of mass sinks from the standing pose [m]. Default: a fifth of its height."""
+    hold: Annotated[Time, Field(ge=0, le=1e6)] = 0.5
+    """Time at the bottom [s]."""
+
+
+class Jump(_Moving):
+    """Makes any legged robot crouch, jump straight up, land and stand again."""
+
+    type: Literal["jump"]
+    """Kind of controller."""
+    height: Annotated[Length, POSITIVE] | None = None
+    """Rise of the centre of mass in flight, from take-off to apex [m].
+    Default: a tenth of its standing height.
+    """
+
+
 @dataclass(frozen=True, eq=False)
 class JointTable:
     """A joint trajectory, as read from a file."""
@@ -138,4 +200,6 @@ class Trajectory(Section):
     """Whether the table starts again after its last row."""
 
 
-Controller = Annotated[Walk | Trot | Trajectory | Policy, Field(discriminator="type")]
+Balancing = Stand | Squat | Jump
+Gait = Walk | Trot | Balancing  # the compiled controllers that are built from the robot's model
+Controller = Annotated[Walk | Trot | Stand | Squat | Jump | Trajectory | Policy, Field(discriminator="type")]

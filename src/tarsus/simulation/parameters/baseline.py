@@ -12,7 +12,7 @@ from tarsus.engine.build.contact.pads import with_simulated_pads
 from tarsus.formats.scenes.changes import vary
 from tarsus.model.drives.drive import Drive
 from tarsus.model.drives.local_control import Servo
-from tarsus.model.parts.controllers import Trot, Walk
+from tarsus.model.parts.controllers import Gait
 from tarsus.model.resolve.checks import check_references
 from tarsus.model.scene import RobotSetup, Scene
 from tarsus.simulation.parameters.values import Parameters
@@ -66,7 +66,7 @@ class Baseline:
     def start_follows_parameters(self) -> bool:
         """Whether loading the scene with other masses or drives would tune it or settle it differently."""
         return bool(robots_to_settle(self.scene)) or any(
-            isinstance(setup.controller, Walk | Trot) or _filled_servos(setup, setup, self.scene.robots[name])
+            isinstance(setup.controller, Gait) or _filled_servos(setup, setup, self.scene.robots[name])
             for name, setup in self.given.robots.items()
         )
 
