@@ -103,9 +103,23 @@ def test_the_commented_soles_cover_the_estimated_pads(urdf, tmp_path):
 
 
 @needs_corpus
-@pytest.mark.parametrize("name", ["solo12", "a1"])
-def test_a_quadrupeds_new_scene_trots(command, name):
-    written = command("new", min(ROOT.rglob(f"{name}.urdf")), "--json").json()
+def test_a_robot_without_a_gait_stands_if_it_can_and_is_told_how_to_learn_one(command):
+    text = command("new", min(ROOT.rglob("solo.urdf")), "--out", "my solo.yaml").out
+    assert "not for 4 of 2" in text and "tarsus train 'my solo.yaml'" in text
+    assert tarsus.load("my solo.yaml").robots["robot"].controller.type == "stand"
+    result = command("run", "my solo.yaml", "--duration", 1, "--set", "record.rate=20", "--json").json()
+    assert result["robots"]["robot"]["max_inclination"] < np.radians(1)
+
+    bolt = command("new", min(ROOT.rglob("bolt.urdf")), "--json").json()
+    assert bolt["train"] == "tarsus train bolt.yaml" and "keeps stepping" in bolt["no_gait"]
+    assert abs(tarsus.load("bolt.yaml").robots["robot"].joints["FL_KFE"]) > 0.5
+    drone = command("new", min(ROOT.rglob("iris.urdf")), "--json").json()
+    assert drone["train"] is None and "no feet" in drone["no_gait"]
+
+
+@needs_corpus
+def test_a_quadrupeds_new_scene_trots(command):
+    written = command("new", min(ROOT.rglob("solo12.urdf")), "--json").json()
     figures = command("run", written["scene"], "--set", "record.rate=20", "--json").json()["robots"]["robot"]
     assert written["no_gait"] is None
     assert figures["distance"] > 3 * tarsus.load(written["scene"]).robots["robot"].controller.speed

@@ -30,7 +30,7 @@ def new(
 ) -> None:
     """Write a commented scene for a robot, ready to run.
 
-    The robot runs the policy, if one is given. Otherwise a humanoid walks, and any other holds its pose.
+    The robot runs the policy, if one is given. Otherwise it walks, trots or stands, as its legs allow.
     """
     from tarsus.simulation.scene_tools.new_scene import write_scene
 
@@ -41,10 +41,13 @@ def new(
     written = write_scene(robot, path, force, policy, deploy)
     if json:
         about_policy = {"settings_from": written.source, "guesses": written.guesses} if policy else {}
-        print_json({"scene": str(path), "no_gait": written.no_gait} | about_policy)
+        print_json({"scene": str(path), "no_gait": written.no_gait, "train": written.training} | about_policy)
         return
     if written.no_gait:
-        print(f"The robot holds its pose, without a gait. {written.no_gait}")
+        does = "stands, and can squat and jump" if written.stands else "holds its pose"
+        print(f"The robot {does}, but has no gait. {written.no_gait}")
+    if written.no_gait and written.training:
+        print(f"To let it learn one, run: {written.training}")
     if written.source:
         print(f"The policy's settings are from {written.source}.")
     if written.guesses:

@@ -1,28 +1,26 @@
 """`tarsus.new_scene` and `tarsus new`: write a commented scene for a robot's file."""
 
 import os
+import shlex
 import warnings
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tarsus.control.completion import complete
-from tarsus.control.walking.setup.completion import suggest_pads
 from tarsus.errors import TarsusError, TarsusWarning, located
 from tarsus.formats.common.files import atomic_path
 from tarsus.formats.robots.robot_file import unsupported_in
 from tarsus.formats.scenes.scene_file import load
 from tarsus.model.base.geometry import Pose, as_vector
-from tarsus.model.drives.drive import Drive
-from tarsus.model.drives.local_control import Servo
-from tarsus.model.parts.controllers import Trot, Walk
+from tarsus.model.parts.controllers import Stand, Trot, Walk
 from tarsus.model.parts.pads import Pad
 from tarsus.model.resolve.catalogue.robots import matching_robot
 from tarsus.model.scene import Ground, RobotSetup, Scene
 from tarsus.simulation.scene_tools.check import suspect_inertias
+from tarsus.simulation.scene_tools.first_controller import Equipped, equipped
 from tarsus.simulation.scene_tools.policy_scene import PolicyScene
 from tarsus.simulation.scene_tools.yaml_text import comment_lines, inline_yaml, path_text, section_lines
 from tarsus.user_paths import refuse_to_overwrite, user_path
@@ -64,6 +62,7 @@ _SET_DOWN = "position: [0, 0]  # without a z, it is set down on the ground"
 _HARDWARE = (
     "The real robot's drives, battery and sensors, in place of ideal ones. See `tarsus hardware {name}`."
 )
+_OTHER_CONTROLLERS = "Other controllers are {type: squat} and {type: jump, height: 0.05}."
 _FOAM = {"thickness": "10 mm", "youngs_modulus": "0.5 MPa", "poissons_ratio": 0.3, "relaxation_time": "5 ms"}
 _PUSH = """\
 
@@ -74,7 +73,9 @@ _PUSH = """\
 
 class NewScene(NamedTuple):
     text: str
-    no_gait: str | None  # why the robot only holds its pose
+    no_gait: str | None  # why the robot neither walks nor trots
+    stands: bool = False  # whether it balances in place of a gait
+    training: str | None = None  # the command that trains a gait, for a robot with legs and without a policy
     source: str | None = None  # where a policy's settings came from, if anywhere
     guesses: tuple[str, ...] = ()  # a sentence for each of its settings that is not known
 
@@ -89,7 +90,8 @@ def new_scene(
 ) -> str:
     """Write a commented scene that is ready to run for a robot's file.
 
-    A humanoid walks in that scene. Any other robot holds its pose, and a comment says why it has no gait.
+    A humanoid with six joints in each leg walks in that scene, and a quadruped with three trots. Any other
+    robot stands, or else holds its pose, and a comment says why it has no gait and how to train one.
     With a `policy`, the robot runs that instead, and a comment marks each setting that had to be guessed.
 
     Args:
@@ -144,28 +146,30 @@ def write_scene(
         raise TarsusError(
             "This file exists. Give another name with --out, or replace it with --force.", str(path)
         )
-    new = _scene_text(scene, path.resolve().parent, planned)
+    new = _scene_text(scene, path, planned)
     with atomic_path(path) as partial:
         partial.write_text(new.text, encoding="utf-8")
     return new
 
 
-def _scene_text(scene: Scene, folder: Path | None, policy: PolicyScene | None) -> NewScene:
+def _scene_text(scene: Scene, path: Path | None, policy: PolicyScene | None) -> NewScene:
     """Compose the text from a scene as loaded from the robot's file.
 
-    A model within `folder` is named by a relative path.
+    `path` is where it will be written. A model within that folder is named by a relative path.
     """
+    folder = path and path.resolve().parent
     main = next(iter(scene.robots.values()))
     is_world = bool(
         scene.world and (scene.ground or scene.terrain or len(scene.robots) > 1 or not main.floats)
     )
     step = min(_STEP, scene.step or _STEP)
     scene = scene.replace(step=step)
-    robot, no_gait, duration, position = main.model, None, "duration: 5", _POSITION
+    robot, duration, position = main.model, "duration: 5", _POSITION
     if policy is None:
-        setup, no_gait = _equipped(scene if is_world or not scene.world else scene.replace(ground=Ground()))
-        lines = list(_sections(setup))
-        if isinstance(setup.controller, Walk):
+        chosen = equipped(scene if is_world or not scene.world else scene.replace(ground=Ground()))
+        training = f"tarsus train {shlex.quote(str(path or 'SCENE'))}" if chosen.can_train else None
+        lines = [*_sections(chosen.setup), *_other_motions(chosen)]
+        if isinstance(chosen.setup.controller, Walk):
             duration = "# duration: 5  # left out: as long as the walk takes"
     else:
         lines, duration = list(policy.lines(folder)), "duration: 10"
@@ -177,8 +181,6 @@ def _scene_text(scene: Scene, folder: Path | None, policy: PolicyScene | None) -
             *comment_lines(_HARDWARE.format(name=bundled.name), 4),
             f"    # hardware: {bundled.name}",
         ]
-    if no_gait:
-        lines += ["", *comment_lines(f"No gait was written. {no_gait}", 4)]
     kinds = ", ".join(map(inline_yaml, unsupported_in(robot)))
     head = (_HEAD + (_WORLD if is_world else _ROBOT)).format(
         step=repr(step),
@@ -194,38 +196,8 @@ def _scene_text(scene: Scene, folder: Path | None, policy: PolicyScene | None) -
     )
     text = head + "".join(f"{line}\n" for line in lines) + push
     if policy is None:
-        return NewScene(text, no_gait)
-    return NewScene(text, None, policy.source or None, tuple(chain(*policy.guesses.values())))
-
-
-def _equipped(scene: Scene) -> tuple[RobotSetup, str | None]:
-    """Give the first robot servos and, if it can walk, pads and a walk.
-
-    Also returns the reason if it got no walk.
-    """
-    name, given = next(iter(scene.robots.items()))
-    robot = given.model
-    drivable = robot.drivable_joints
-    driven = [joint for joint in drivable if joint.actuator] or [
-        joint for joint in drivable if not joint.tendon
-    ]
-    setup = RobotSetup(
-        model=robot, base=given.base, drives={joint.name: Drive(servo=Servo()) for joint in driven}
-    )
-
-    def completed(**keys: Any) -> RobotSetup:
-        return complete(scene.replace(robots={name: setup.replace(**keys)})).robots[name]
-
-    if not setup.floats:
-        return completed(), "The robot's base is fixed."
-    try:
-        return completed(pads=suggest_pads(robot), controller=Walk(type="walk", steps=20)), None
-    except TarsusError as error:
-        no_walk = error.message
-    try:
-        return completed(controller=Trot(type="trot")), None
-    except TarsusError as error:
-        return completed(), f"It cannot walk: {no_walk} It cannot trot: {error.message}"
+        return NewScene(text, chosen.no_gait, isinstance(chosen.setup.controller, Stand), training)
+    return NewScene(text, None, source=policy.source or None, guesses=tuple(chain(*policy.guesses.values())))
 
 
 def _sections(setup: RobotSetup) -> Iterator[str]:
@@ -253,6 +225,20 @@ def _sections(setup: RobotSetup) -> Iterator[str]:
     if isinstance(setup.controller, Trot):
         trot = setup.controller.model_dump(include={"type", "speed", "sideways_speed", "turn_rate"})
         yield from section_lines("controller", "Forward and to the left in m/s, turning in rad/s.", trot)
+    if isinstance(setup.controller, Stand):
+        yield from section_lines("controller", "It balances on its feet.", {"type": "stand"})
+
+
+def _other_motions(chosen: Equipped) -> Iterator[str]:
+    """Comment lines that say why there is no gait, and how else the robot can move."""
+    if chosen.setup.controller:
+        yield from comment_lines(_OTHER_CONTROLLERS, 4)
+    if chosen.no_gait:
+        yield from ("", *comment_lines(f"No gait was written. {chosen.no_gait}", 4))
+    if chosen.can_train:
+        yield from comment_lines(
+            "To learn a gait that follows velocity commands, run `tarsus train` on this file.", 4
+        )
 
 
 def _layered_soles(pads: Mapping[str, Pad]) -> Iterator[str]:
