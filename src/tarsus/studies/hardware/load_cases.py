@@ -130,7 +130,7 @@ def _drive(cases: Mapping[str, Figures]) -> dict[str, Any]:
 
 
 def _worst_figure(key: str, cases: Mapping[str, Figures]) -> tuple[Any, str | None]:
-    """The worst value of a figure and the name of its run, or two Nones if no run has that figure."""
+    """The worst value of a figure and the name of its run, which is None if no run has more than zero."""
 
     def badness(part: Figures) -> float | None:
         if key == "steady_temperature" and part["runs_away"]:
@@ -140,8 +140,10 @@ def _worst_figure(key: str, cases: Mapping[str, Figures]) -> tuple[Any, str | No
         return float(value["impulse"] if key == "impact" else -value if key in _LOWER_IS_WORSE else value)
 
     known = {name: value for name, part in cases.items() if (value := badness(part)) is not None}
-    name = max(known, key=known.__getitem__, default=None)
-    return (None if name is None else cases[name][key]), name
+    if not known:
+        return None, None
+    name = max(known, key=known.__getitem__)
+    return cases[name][key], name if any(known.values()) else None
 
 
 def _hardware_notes(cases: Mapping[str, Sizing]) -> Iterator[str]:
