@@ -1,4 +1,7 @@
-"""Runs the groups named on the command line, or all. Exits with 1 if a target is missed."""
+"""Runs the groups named on the command line, or all but the trainings.
+
+Exits with 1 if a target is missed.
+"""
 
 import sys
 import tempfile
@@ -36,11 +39,15 @@ _MODULES = {
 _PARTS_OF_VIOLENT = (
     "thrashing policy_walk mesh_walk hooks convergence growth compiling"  # each also runs alone
 )
+_TRAININGS = (
+    "train_go1 train_bolt train_h1 train_hexapod train_go2"  # these take minutes, and run only by name
+)
 
 
 def main() -> int:
     whole = {group: module for module, names in _MODULES.items() for group in names.split()}
     groups = whole | dict.fromkeys(_PARTS_OF_VIOLENT.split(), "violent")
+    groups |= dict.fromkeys(_TRAININGS.split(), "training")
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()}. Choose from: {', '.join(groups)}.")
     warnings.simplefilter("ignore", tarsus.TarsusWarning)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tarsus.api.size import size
     from tarsus.api.summarize import summarize
     from tarsus.api.sweep import sweep
+    from tarsus.api.train import train
     from tarsus.api.watch import watch
     from tarsus.dynamics.interface import Dynamics
     from tarsus.formats.scenes.scene_file import load
@@ -80,6 +81,7 @@ __all__ = [
     "sweep",
     "synthesize_pushes",
     "terrain_height",
+    "train",
     "train_encoder",
     "train_friction",
     "watch",
@@ -119,6 +121,7 @@ _HOMES = {
     "sweep": "api.sweep.sweep",
     "synthesize_pushes": "studies.friction.virtual_pushes.synthesize_pushes",
     "terrain_height": "model.resolve.terrain.terrain_height",
+    "train": "api.train.train",
     "train_encoder": "studies.friction.surface_encoding.train_encoder",
     "train_friction": "studies.friction.learning.train_friction",
     "watch": "api.watch.watch",

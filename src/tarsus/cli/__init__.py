@@ -20,7 +20,7 @@ import typer
 from typer.core import TyperGroup
 
 from tarsus.cli import beam, check, export, friction, hardware, new, pad, report, run, view
-from tarsus.cli.studies import compare, excite, identify, margins, optimize, size, sweep
+from tarsus.cli.studies import compare, excite, identify, margins, optimize, size, sweep, train
 from tarsus.errors import SimulationError, TarsusError, TarsusWarning, located
 from tarsus.version import __version__
 
@@ -52,6 +52,7 @@ for command in (
     report.report,
     view.view,
     export.export,
+    train.train,
     compare.compare,
     margins.margins,
     size.size,

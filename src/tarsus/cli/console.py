@@ -40,8 +40,8 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """Yield a callback that takes the share that is done.
+def progress(label: str) -> Iterator[Callable[..., None]]:
+    """Yield a callback that takes the share that is done, and perhaps a text that says how it is going.
 
     On a terminal it draws a bar. Otherwise it prints a line every few seconds.
     """
@@ -53,14 +53,14 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=1.0)
-        yield lambda share: bar.update(task, completed=share)
+        yield lambda share, detail="": bar.update(task, completed=share, description=detail or label)
 
 
 class _Lines:
     def __init__(self, label: str) -> None:
         self._label, self._last = label, time.monotonic()
 
-    def __call__(self, share: float) -> None:
+    def __call__(self, share: float, detail: str = "") -> None:
         if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
-            print(f"{self._label}: {share:.0%}", file=sys.stderr, flush=True)
+            print(f"{self._label}: {share:.0%}" + f", {detail}" * bool(detail), file=sys.stderr, flush=True)
             self._last = time.monotonic()

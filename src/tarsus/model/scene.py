@@ -33,6 +33,7 @@ from tarsus.model.parts.cameras import RaySensor
 from tarsus.model.parts.controllers import Controller
 from tarsus.model.parts.pads import Pad
 from tarsus.model.parts.sensors import Encoder, ForceTorque, Imu, Sensor
+from tarsus.model.parts.training import Training
 from tarsus.model.robot.constraints import Closure, JointSpring, Spring
 from tarsus.model.robot.description import Actuator, Robot
 from tarsus.model.robot.hardware import JointLosses
@@ -292,6 +293,8 @@ class Scene(Document):
     """Confidence intervals of fitted values, by fit and by name, as `tarsus identify` writes them.
     They do not change a run. `tarsus margins` and the environments' `randomize` vary the values within them.
     """
+    training: Training = Training()
+    """Commands, rewards and randomisation for `tarsus train`."""
 
     @model_validator(mode="before")
     @classmethod

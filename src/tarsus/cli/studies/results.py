@@ -1,4 +1,4 @@
-"""Writes and prints the result of `margins`, `sweep`, `optimize` or `identify`."""
+"""Writes and prints the result of `margins`, `sweep`, `optimize`, `identify` or `train`."""
 
 from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, Any

@@ -9,7 +9,7 @@ import numpy as np
 from tarsus.control.policy.build import BuiltPolicy
 from tarsus.control.policy.heights import Survey, find_ground
 from tarsus.control.policy.tables import HEIGHT, VELOCITY
-from tarsus.control.policy.tick import NEVER, Connections, Indices, act, find_due, observe
+from tarsus.control.policy.tick import NEVER, Connections, Indices, act, find_due, observe, steer
 from tarsus.control.signals import JointCommand
 from tarsus.engine.build.scene import Compiled
 from tarsus.engine.tables.channels import POSES, SENSES
@@ -73,6 +73,10 @@ class RunningPolicy:
             self.act(self._due[:count], inputs, evaluate(self._network, inputs))
         return int(ahead)
 
+    def steer(self, commands: Array) -> None:
+        """Give each copy a command of its own, shape (copies, values)."""
+        self._steer(self._connections, self._places, commands)
+
     def observe(self, copies: Indices) -> Array:
         """Return the network's inputs for these copies, shape (copies, observations + memory)."""
         if self._has_heights:
@@ -93,6 +97,10 @@ class RunningPolicy:
             prepared(observe, *arguments, matrix),
             prepared(act, *arguments, matrix, matrix),
         )
+
+    @cached_property
+    def _steer(self) -> Any:
+        return prepared(steer, self._connections, self._places, np.zeros((0, 0)))
 
     @cached_property
     def _survey(self) -> Survey:

@@ -75,6 +75,16 @@ def _step_of(state: PolicyState, tick: int) -> int:
 
 
 @entry
+def steer(example: Connections, places: Indices, commands: Array) -> None:
+    """Replace the scene's command in every copy by that copy's row of `commands`."""
+    for copy in range(len(places)):
+        policy = relocated(example, places[copy]).policy
+        policy.state[0].is_steered = True
+        for index in range(len(policy.steering)):
+            policy.steering[index].stored = commands[copy, index]
+
+
+@entry
 def observe(example: Connections, places: Indices, copies: Indices, inputs: Array) -> None:
     """Write each of these copies' observation and memory to a row of `inputs`. No state changes."""
     for row in range(len(copies)):

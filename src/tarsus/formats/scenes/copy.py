@@ -115,13 +115,17 @@ def _mark_stale_comments(node: CommentedMap, old: dict[str, Any], new: dict[str,
 
 
 def _styled(value: Any) -> Any:
-    """Mark each list to be written on one line."""
+    """Mark each list to be written on one line, or with a line for each of the mappings in it."""
     if isinstance(value, dict):
         return {key: _styled(item) for key, item in value.items()}
-    if isinstance(value, list):
-        value = CommentedSeq(value)
-        value.fa.set_flow_style()
-    return value
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        return [_on_one_line(CommentedMap(item)) for item in value]
+    return _on_one_line(CommentedSeq(value)) if isinstance(value, list) else value
+
+
+def _on_one_line(node: CommentedMap | CommentedSeq) -> Any:
+    node.fa.set_flow_style()
+    return node
 
 
 def _yaml() -> YAML:

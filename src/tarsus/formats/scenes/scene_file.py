@@ -33,7 +33,7 @@ VERSION = 1
 MAX_SIZE = 1 * MEGABYTE
 MAX_EXTENDED = 16  # files in a chain of `extends`
 
-_ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".sdf", ".mjcf")
+ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".sdf", ".mjcf")
 
 
 @single_threaded_blas()
@@ -57,7 +57,7 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = N
     Warns:
         TarsusWarning: for input that is allowed but probably wrong.
     """
-    path = _find(os.fspath(source))
+    path = find_scene(os.fspath(source))
     scene, files = _read(path, *overridden_keys(path, overrides or {}))
     scene, about_beams = with_beams(scene)
     scene, about_friction = with_baked_friction(scene)
@@ -96,7 +96,8 @@ def example_names() -> list[str]:
 
 
 @remembered
-def _find(source: str) -> Path:
+def find_scene(source: str) -> Path:
+    """Return the path of a scene's file, which may be a bundled example's."""
     if found := Locator(Path()).file(source):
         return Path(source) if found == Path(source).absolute() else found
     if source in example_names():
@@ -149,7 +150,7 @@ def _contents(path: Path) -> tuple[dict[str, Any], dict[KeyPath, int]]:
     """Return a scene file's keys and line numbers. A robot's file gives a minimal scene."""
     suffix = path.suffix.lower()
     text = read_text(path, MAX_SIZE if suffix in (".yaml", ".yml", ".json") else MAX_ROBOT_SIZE)
-    if suffix in _ROBOT_SUFFIXES or text.lstrip().startswith("<"):
+    if suffix in ROBOT_SUFFIXES or text.lstrip().startswith("<"):
         return {"world": path} if is_mjcf(path) else {"robots": {"robot": {"model": path}}}, {}
     data, lines = parse_yaml(read_text(path, MAX_SIZE), str(path))
     if not isinstance(data, dict):

@@ -54,6 +54,8 @@ def make_env(scene: Scene | str | os.PathLike[str], **keys: Any) -> "SceneEnv":
         reward: A function `reward(batch, actions)` that returns shape (copies,). `actions` has the shape
             (copies, joints). By default a floating robot gets 1 + its velocity along x, and a fixed one gets
             minus its joints' mean squared distance from the start.
+        channels: Globs of the true channels that `reward` and `terminated` may read, by default all. Fewer
+            make a step faster.
         hooks: Your own joint laws and link wrenches, from `tarsus.hooks`, as for a `Batch`.
         terminated: A function `terminated(batch)` that returns booleans of shape (copies,). By default an
             episode ends when a floating robot has fallen.

@@ -83,6 +83,10 @@ class AgentPolicy:
             term.name: slice(first + term.span.start, first + term.span.stop) for term in built.terms
         }
 
+    def steer(self, commands: Array) -> None:
+        """Replace the scene's command by one for each copy, shape (copies, values), until its next reset."""
+        running_policy(self._batch, self._robot).steer(np.ascontiguousarray(commands, dtype=float))
+
     def current(self) -> NDArray[np.float32]:
         """The observations, shape (copies, width)."""
         values = running_policy(self._batch, self._robot).observe(np.arange(len(self._batch)))

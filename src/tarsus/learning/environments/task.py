@@ -62,6 +62,7 @@ class Task:
         draws: int | None = None,
         start: Start | None = None,
         hooks: Sequence[Hook] | None = None,
+        channels: Sequence[str] = ("*",),
         threads: int | None = None,
     ) -> None:
         scene = scene_with_settings(scene, {"fidelity": fidelity, "step": step})
@@ -82,7 +83,7 @@ class Task:
             seeds=[scene.seed] * count,
             control_rate=rate,
             commanded=[] if has_terms else robot,
-            channels="*",
+            channels=channels,
             threads=threads,
             hooks=hooks,
         )
