@@ -10,6 +10,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from benchmarks.real_robots.evidence import Panel, Plot, Row
 from benchmarks.real_robots.fits import (
@@ -36,7 +37,7 @@ _IIT_GAINS = {
     f"robots.robot.drives.{joints}.servo": {"kp": 20, "kd": 1.5} for joints in ("*", "*_calf_joint")
 }
 
-_LEAD = 3.0  # ms, a step and a half, by which MuJoCo's replay answers a command sooner
+_LEAD = 3.0  # ms; MuJoCo's replay answers a command sooner, so its latency starts higher by this
 
 _SHARED = {
     **{
@@ -106,22 +107,18 @@ def _row(label: str, traces: Mapping[str, list[Trace]], runs: str, at_most: floa
 def _panels(
     fit: Fitted, traces: Mapping[str, list[Trace]], run: str, start: float, end: float
 ) -> Iterator[Panel]:
-    """Show how far each joint of one leg is from its target, since the angles themselves would coincide."""
+    """Show how far each joint of one leg is from its smoothed target. The angles would coincide."""
     (commands,) = (own for own in fit.study.job.runs if own.name == run)
     for kind in _KINDS:
         curves, joint = {}, f"FL_{kind}_joint"
         for name, found in traces.items():
             (trace,) = select(found, f"{joint}/position", run)
             rows = (trace.time >= trace.time[0] + start) & (trace.time <= trace.time[0] + end)
-            time, target = (
-                trace.time[rows],
-                commands.command_at(("robot", joint, "position"), trace.time[rows]),
-            )
-            curves["measured"] = time, 1e3 * (trace.measured[rows, 0] - target)
-            curves[name] = time, 1e3 * (trace.simulated[rows, 0] - target)
-        yield Panel(
-            f"{run.removesuffix('.csv')}, front left {kind}", "time, s", "angle − target, mrad", curves
-        )
+            target = gaussian_filter1d(commands.command_at(("robot", joint, "position"), trace.time), 2)
+            curves["measured"] = trace.time[rows], 1e3 * (trace.measured[:, 0] - target)[rows]
+            curves[name] = trace.time[rows], 1e3 * (trace.simulated[:, 0] - target)[rows]
+        title = f"{run.removesuffix('.csv')}, front left {kind}"
+        yield Panel(title, "time, s", "angle − target, mrad", curves)
 
 
 def compare(fits: Fits) -> Iterator[Row | Plot]:
@@ -134,11 +131,11 @@ def compare(fits: Fits) -> Iterator[Row | Plot]:
     seconds = (record(name)["cpu_time"] for name in ("go2", "go2_mujoco"))
     yield Row("Go2: CPU time of the stored fit", "s", *seconds, at_most=300, in_table=False)
     panels = (
-        _panels(both["Tarsus"], *own, 14, 17) for own in ((same, "go2_xing_8.csv"), (other, "go2_iit.csv"))
+        _panels(both["Tarsus"], *own, 14, 16.2) for own in ((same, "go2_xing_8.csv"), (other, "go2_iit.csv"))
     )
     yield Plot("go2", list(itertools.chain(*panels)))
 
     both = _both(fits, "aliengo", "aliengo_slow.csv", "aliengo_fast.csv")
     faster = {name: fit.held_out() for name, fit in both.items()}
     yield _row("Aliengo in the air, faster than in the fit", faster, "*")
-    yield Plot("aliengo", list(_panels(both["Tarsus"], faster, "aliengo_fast.csv", 2, 4.5)))
+    yield Plot("aliengo", list(_panels(both["Tarsus"], faster, "aliengo_fast.csv", 2.3, 4.3)))

@@ -12,7 +12,7 @@
 - `residuals` gives the overall error, its verdict, and the patterns in what is left.
 - `files` writes the results, and `scene_intervals` gives the fitted scene its intervals.
 
-`automatic/` writes the study for a whole robot, if there is none.
+`automatic/` writes the study for a whole robot, if there is none. `export/` writes a fit as MJCF.
 
 `against` compares a finished run with a log and fits no parameter. `alignment` finds its clock offset.
 """

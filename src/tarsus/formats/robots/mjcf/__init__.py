@@ -8,6 +8,8 @@
 - `contacts` finds the colliding pairs and their friction, and `terrain` converts the world's geoms.
 - `unread` reports all that no stage has read. What could change the motion is refused.
 - `loop_closure` moves the start configuration onto the equality constraints.
+
+`writing` goes the other way, and writes a scene's robot as MJCF.
 """
 
 from tarsus.formats.robots.mjcf.mjcf_file import MjcfFile
