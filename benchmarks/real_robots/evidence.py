@@ -62,6 +62,7 @@ class Plot:
             axes.spines[["top", "right"]].set_visible(False)
             for label, (x, y) in panel.curves.items():
                 style = {"color": _COLORS.get(label, "#999999"), "lw": 2.4 if label == "measured" else 1.1}
+                style["zorder"] = 3 if label == "Tarsus" else 2
                 (legend[label],) = axes.plot(x, y, "." if panel.as_points else "-", **style)
         figure.legend(legend.values(), legend, loc="outside upper center", ncols=len(legend), frameon=False)
         figure.savefig(path := DOCS / "images" / f"real_{self.name}.png")

@@ -90,6 +90,8 @@ def _both(fits: Fits, robot: str, logs: str, held_out: str, *further: Mapping[st
     changes["set"] = {"robots.robot.rpy": [0, 0, 0]} | own.study.variables.overrides(own.point)
     changes["parameters.latency.start"] = f"{own.values['latency'] + _LEAD:.3f} ms"
     study = in_mujoco(Identification(path, changes, own.study.job.runs), partial(_mujoco_model, robot), _OWN)
+    if fnmatchcase(robot, fits.refit):  # MuJoCo's masses are stored as factors on Tarsus's
+        fits = replace(fits, refit="*")
     return {"Tarsus": own, "MuJoCo": fits.of(f"{robot}_mujoco", study)}
 
 

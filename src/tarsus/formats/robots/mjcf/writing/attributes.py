@@ -49,7 +49,9 @@ def set_attributes(
     if _needs_implicit_damping(setup, step):
         option.set("integrator", "implicitfast")
         for own in root.iterfind("option"):  # that integrator diverges if the solver is cut short
-            own.attrib = {key: text for key, text in own.items() if key not in ("iterations", "ls_iterations")}
+            own.attrib = {
+                key: text for key, text in own.items() if key not in ("iterations", "ls_iterations")
+            }
     elements = _joint_elements(root, setup)
     _set_losses(root, elements, setup, step)
     _set_inertias(root, setup, is_copy)
