@@ -33,6 +33,7 @@ _MODULES = {
     "surfaces": "scans rig",
     "friction_step": "friction_step",
     "friction_learning": "friction_training friction_scatter friction_measured friction_rig",
+    "excitation": "excite_forecast",
     "identification": "identify_coverage",
     "real_robots": "real_robots",
 }

@@ -74,17 +74,38 @@ def assess(
     Returns:
         The intervals in the units of `values`, and which values are identified.
     """
-    from scipy.stats import t as student
-
     jacobian = _truncated_svd(jacobian)
     jackknife, from_prior = _covariances(residuals, jacobian, blocks)
     bias = _estimate_shift(residuals, jacobian, exact - residuals)
+    return _intervals(point, values, jackknife + from_prior, from_prior, bias, blocks.max() + 1)
+
+
+def expect(point: Array, values: Callable[[Array], Array], jacobian: Array, step_error: Array) -> Uncertainty:
+    """Predict what `assess` will give for one run whose residuals are independent, with unit variance.
+
+    `step_error` is the change of the residuals if the time step goes to zero. The rest is as for `assess`.
+    """
+    jacobian, prior = _truncated_svd(jacobian), _PRIOR_PRECISION * np.eye(len(point))
+    covariance = np.linalg.pinv(jacobian.T @ jacobian + prior, 1e-15, hermitian=True) + 1e-30 * prior
+    bias = _estimate_shift(np.zeros(len(jacobian)), jacobian, step_error)
+    return _intervals(point, values, covariance, covariance @ prior @ covariance, bias, _BLOCKS)
+
+
+def _intervals(
+    point: Array,
+    values: Callable[[Array], Array],
+    covariance: Array,
+    from_prior: Array,
+    bias: Array,
+    blocks: int,
+) -> Uncertainty:
+    from scipy.stats import t as student
+
     gradients = _gradients(values, point)
-    covariance = jackknife + from_prior
     variances, prior_variances = (
         np.einsum("ij,jk,ik->i", gradients, part, gradients) for part in (covariance, from_prior)
     )
-    t_quantile = student.ppf(0.975, max(blocks.max(), 1))
+    t_quantile = student.ppf(0.975, max(blocks - 1, 1))
     shifts = t_quantile * gradients @ covariance / np.sqrt(variances)[:, None]
     ends = [
         [values((centre + sign * shift).clip(0, 1))[at] for at, shift in enumerate(shifts)]

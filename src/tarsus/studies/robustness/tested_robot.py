@@ -102,7 +102,7 @@ def examine(scene: Scene, robot: str, tolerance: float) -> tuple[TestedRobot, Re
     task = Task.of(scene, robot, _size(setup), tolerance, run if has_passed else None)
     linked = transmissions(scene, robot)
     leverages = {joint: linked[joint].scale if joint in linked else 1.0 for joint in setup.joint_drives()}
-    limits = {joint: _torque_limit(setup, joint, leverage) for joint, leverage in leverages.items()}
+    limits = {joint: joint_torque_limit(setup, joint, leverage) for joint, leverage in leverages.items()}
     with np.errstate(all="ignore"):  # the run may have diverged
         used = {joint: float(np.abs(run[f"{robot}/joints/{joint}/torque"][:-1]).max()) for joint in limits}
         headings = np.array([run.time, heading_of(run, robot)])
@@ -129,7 +129,7 @@ def _trunk(setup: RobotSetup) -> str | None:
     return max(moving, key=lambda link: link.inertia.mass).name if moving else None
 
 
-def _torque_limit(setup: RobotSetup, joint: str, leverage: float) -> float:
+def joint_torque_limit(setup: RobotSetup, joint: str, leverage: float) -> float:
     """The largest torque at the joint [N m or N], at rest and before the gear's friction. May be infinite."""
     drive = setup.joint_drives()[joint]
     limits = [drive.servo.max_torque if drive.servo else None]

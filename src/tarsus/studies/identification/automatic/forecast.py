@@ -1,29 +1,31 @@
 """Predicts which values a log will reveal, from the Fisher information of its replay.
 
 All the values that a whole-robot fit may choose are taken as unknown at once, one for each kind of joint. The
-residuals are taken as independent at a low rate, since a model's errors are correlated in time.
+residuals are taken as independent at a low rate, since a model's errors are correlated in time. As in a
+fit, the intervals include the error of the time step.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from tarsus.model.resolve.joints import passive_laws
-from tarsus.studies.identification.automatic.drafting import Draft
+from tarsus.studies.identification.automatic.drafting import Draft, Keys
 from tarsus.studies.identification.automatic.terms import list_terms, with_terms
 from tarsus.studies.identification.identification import Identification
+from tarsus.studies.identification.uncertainty import expect
 
 RESIDUAL = 0.002  # rad or m; the assumed RMS error of the fitted model
 RATE = 10.0  # Hz; the assumed rate of independent residuals
 
-_PRIOR_PRECISION = 12.0  # the inverse variance of a uniform distribution on [0, 1]
 _REVEALED = 0.25  # a value is revealed if it is known to this share of itself, or else of half its range
 
 
-def forecast(draft: Draft) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each value's name, its assumed size, and the half-width of the 95% interval to expect."""
+def forecast_study(draft: Draft) -> Keys:
+    """Return the keys of the study that fits all values at once, starting at their assumed sizes."""
     terms = [term for term in list_terms(draft, draft.runs)[0] if not term.is_last_resort]
     armatures = dict(_likely_armatures(draft))
     terms = [term.with_values(armatures) for term in terms]
@@ -31,21 +33,35 @@ def forecast(draft: Draft) -> Iterator[tuple[str, dict[str, Any]]]:
         draft.keys, [term.at("shared" if "shared" in term.levels else "each") for term in terms]
     )
     keys["identify"] |= {"rate": RATE, "noise": {"*": RESIDUAL}}
-    study = Identification(draft.study(keys), runs=draft.runs)
-    with study.fitting(1, None, None, None) as (fit, _):
-        jacobian = fit.linearised(study.start, central=True)[1]
-    covariance = np.linalg.inv(jacobian.T @ jacobian + _PRIOR_PRECISION * np.eye(len(study.start)))
-    values = study.variables.values(study.start)
-    for (name, parameter), share in zip(
-        study.study.parameters.items(), 1.96 * covariance.diagonal() ** 0.5, strict=True
-    ):
-        (low, high), value = parameter.bounds, values[name]
-        within = float(share * (value * math.log(high / low) if parameter.scale == "log" else high - low))
+    return keys
+
+
+def forecast(
+    draft: Draft, workers: int | None, progress: Callable[[float], None] | None
+) -> dict[str, dict[str, Any]]:
+    """Return each value's assumed size, and how far its 95% interval is expected to reach from it."""
+    study = Identification(draft.study(forecast_study(draft)), runs=draft.runs)
+    variables, replays = study.variables, count(1)
+
+    def report(_: float) -> None:
+        if progress:
+            progress(min(next(replays) / (2 * len(study.start) + 2), 1.0))
+
+    with study.fitting(workers, None, None, report) as (fit, _):
+        residuals, jacobian = fit.linearised(study.start, central=True)
+        step_error = fit.without_step_error(residuals) - residuals
+    expected = expect(
+        study.start, lambda point: np.array([*variables.values(point).values()]), jacobian, step_error
+    )
+    found = {}
+    for at, (name, value) in enumerate(variables.values(study.start).items()):
+        low, high = variables.bounds[name]
+        within = float(max(value - expected.low[at], expected.high[at] - value))
         size = value if low >= 0 and value > 0 else (high - low) / 2
-        yield (
-            name,
-            {"value": value, "unit": parameter.unit, "within": within, "revealed": within < _REVEALED * size},
-        )
+        found[name] = {"value": value, "unit": variables.units[name], "within": within}
+        found[name] |= {"limited_by_step": bool(expected.needs_finer_step[at])}
+        found[name] |= {"revealed": bool(expected.is_identified[at] and within < _REVEALED * size)}
+    return found
 
 
 def _likely_armatures(draft: Draft) -> Iterator[tuple[str, float]]:
