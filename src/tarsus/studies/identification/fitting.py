@@ -100,14 +100,16 @@ class Fit:
         motions = np.array([self._motions[kinds == kind].max() for kind in kinds])
         return self._estimate_noise() > _POOR * np.where(motions > 1e-12, motions, 1.0)
 
-    def linearised(self, point: Array, central: bool = False) -> tuple[Array, Array]:
+    def linearised(
+        self, point: Array, central: bool = False, step: float = _DIFFERENCE_STEP
+    ) -> tuple[Array, Array]:
         """Return the residuals and their Jacobian at `point`, both divided by the noise.
 
         Differences are one-sided unless `central` is set. If the simulation fails on one side, the other is
         used.
         """
-        steps = _DIFFERENCE_STEP * np.where(point > 1 - _DIFFERENCE_STEP, -1, 1)
-        is_inside = (point >= _DIFFERENCE_STEP) & (point <= 1 - _DIFFERENCE_STEP)
+        steps = step * np.where(point > 1 - step, -1, 1)
+        is_inside = (point >= step) & (point <= 1 - step)
 
         def moved(group: list[int], sign: int) -> Array:
             return np.asarray(point + sign * steps * np.isin(range(len(point)), group))

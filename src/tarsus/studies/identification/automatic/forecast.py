@@ -21,6 +21,9 @@ from tarsus.studies.identification.uncertainty import expect
 RESIDUAL = 0.002  # rad or m; the assumed RMS error of the fitted model
 RATE = 10.0  # Hz; the assumed rate of independent residuals
 
+# Of a value's range. A wider difference crosses the kinks where a joint sticks, and its error then seems to
+# tell apart values that have the same effect.
+_DIFFERENCE_STEP = 1e-6
 _REVEALED = 0.25  # a value is revealed if it is known to this share of itself, or else of half its range
 
 
@@ -43,12 +46,18 @@ def forecast(
     study = Identification(draft.study(forecast_study(draft)), runs=draft.runs)
     variables, replays = study.variables, count(1)
 
+    # Sampled loops may read an encoder's counts, which hide a tiny change.
+    has_loops = any(drive.loops for drive in draft.scene.robots[draft.robot].joint_drives().values())
+
     def report(_: float) -> None:
         if progress:
-            progress(min(next(replays) / (2 * len(study.start) + 2), 1.0))
+            progress(min(next(replays) / ((1 + has_loops) * len(study.start) + 2), 1.0))
 
     with study.fitting(workers, None, None, report) as (fit, _):
-        residuals, jacobian = fit.linearised(study.start, central=True)
+        if has_loops:
+            residuals, jacobian = fit.linearised(study.start, central=True)
+        else:
+            residuals, jacobian = fit.linearised(study.start, step=_DIFFERENCE_STEP)
         step_error = fit.without_step_error(residuals) - residuals
     expected = expect(
         study.start, lambda point: np.array([*variables.values(point).values()]), jacobian, step_error
