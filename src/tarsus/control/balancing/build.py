@@ -47,7 +47,7 @@ def build_balancing(scene: Scene, name: str, signals: SignalMap, tick: float) ->
     bodies = _bodies(setup, postures, frames, signals)
     for place, index in enumerate(in_legs):
         bodies[index + 1] |= {"entry": place, "leaders": _padded(leaders[index] + 1)}
-    for index, (kp, kd), drive in zip(postures.driven, gains, postures.strengths, strict=True):
+    for index, (kp, kd), drive in zip(postures.driven, gains, postures.strengths, strict=False):
         bodies[index + 1] |= {"kp": kp, "kd": kd, "damping": drive.damping}
         bodies[index + 1] |= {"friction": drive.friction, "load_friction": drive.load}
     stances = [_stance(postures, placed) for placed in postures.placed]
@@ -136,8 +136,9 @@ def _servo_gains(setup: RobotSetup, postures: Postures) -> Array:
     """kp and kd (drives, 2) of the legs' servos. They never exceed the scene's."""
     standing, frequency = postures.standing, _SERVO_FREQUENCY * postures.frequency
     placed, height = standing.placed, standing.center_height
+    count = len(postures.driven)
     units = np.where(placed.mechanism.tree.slides[postures.driven], height, 1.0)
-    slopes = postures.at(postures.slopes, np.array([height]))[0] / units
+    slopes = postures.at(postures.slopes, np.array([height]))[0, :count] / units
     shared = max(
         postures.mass * frequency**2 / np.sum(slopes**2),
         _LEAST_STIFFNESS * postures.mass * postures.gravity * height / len(standing.legs),
@@ -147,10 +148,10 @@ def _servo_gains(setup: RobotSetup, postures: Postures) -> Array:
         (placed.body_jacobians[..., 6:] @ moves) * (placed.body_momenta[..., 6:] @ moves), axis=(0, 1)
     )
     kp = np.maximum(
-        shared / units**2, (inertias + [drive.inertia for drive in postures.strengths]) * frequency**2
+        shared / units**2, (inertias + [drive.inertia for drive in postures.strengths[:count]]) * frequency**2
     )
     drives = setup.joint_drives()
-    given = [(servo.kp, servo.kd) for name in postures.names if (servo := drives[name].servo)]
+    given = [(servo.kp, servo.kd) for name in postures.names[:count] if (servo := drives[name].servo)]
     return np.asarray(
         np.fmin(np.outer(kp, (1.0, 2 * _SERVO_DAMPING_RATIO / frequency)), np.array(given, dtype=float))
     )

@@ -7,6 +7,7 @@ from tarsus.control.balancing.motions import Motion, no_motion, plan_jump, plan_
 from tarsus.control.balancing.postures import Postures, postures_of
 from tarsus.control.legs import Standing, standing
 from tarsus.control.requirements import check_world, controller_error, nearest_imu, rounded, with_sensors
+from tarsus.model.base.reuse import BuildCache
 from tarsus.model.drives.drive import Drive
 from tarsus.model.drives.local_control import Servo
 from tarsus.model.parts.controllers import Balancing, Jump, MotionLimit, Squat
@@ -17,6 +18,8 @@ from tarsus.model.scene import RobotSetup, Scene
 _DEPTH, _HEIGHT = 0.2, 0.1  # the default squat and jump, in heights of the centre of mass
 _LONGEST_TICK = 0.04  # in 1 / ω
 _REST = 1.5  # the time [s] that a run goes on after the motion
+
+_RECENT = BuildCache()  # completing a scene and building its controller need the same postures
 
 
 class Plan(NamedTuple):
@@ -65,7 +68,9 @@ def plan_of(scene: Scene, name: str) -> Plan:
     """Plan the motion of a robot that has its drives and starts in its standing pose."""
     controller = scene.robots[name].controller
     assert isinstance(controller, Balancing)
-    postures = postures_of(standing(scene, name, controller.feet), -scene.gravity[2])
+    pose = standing(scene, name, controller.feet)
+    with _RECENT.build():
+        postures = postures_of(pose, -scene.gravity[2])
     size, longest = postures.standing.center_height, _LONGEST_TICK / postures.frequency
     if max(1 / controller.rate, scene.step or 0.0) > longest:
         message = f"To balance, this robot needs a tick at least every {longest:.2g} s."

@@ -22,10 +22,12 @@ from tarsus.control.legs.feet import contact_parts
 from tarsus.control.legs.mechanism import Placed
 from tarsus.control.legs.statics import contacts_of, holding_torques, load_torques
 from tarsus.model.base.geometry import Array
+from tarsus.model.base.reuse import reusable
 
 ROWS = 32  # the same for all robots, so that scenes with other parameters have tables of the same size
 
 _RESERVE = 0.9  # the share of a drive's torque that a plan may use. The rest is left for feedback.
+_EASY = 0.5  # a drive outside the legs that needs more of its torque to stand is allowed to give way
 _TURN = 0.08  # the largest motion of a joint in one step along the path [rad]
 _STEP = 0.03  # the largest such step, in heights of the centre of mass
 _MAX_STEPS = 60  # in each direction
@@ -46,12 +48,13 @@ class Bound(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Postures:
-    """The path, in `ROWS` rows from the lowest posture to the highest. Each drive has a column."""
+    """The path, in `ROWS` rows from the lowest posture to the highest. The columns are `loaded`."""
 
     standing: Standing
     gravity: float  # [m/s²]
     reserve: float  # the share of each drive's torque that a plan may use
     driven: list[int]  # the mechanism's indices of the legs' driven joints
+    loaded: list[int]  # those, followed by the other driven joints whose limits count, such as a waist's
     placed: list[Placed]
     heights: Array  # (rows,) [m]
     tangents: Array  # (rows, 6 + n): the mechanism's velocity for ḣ = 1
@@ -73,7 +76,7 @@ class Postures:
 
     @property
     def names(self) -> list[str]:
-        return [self.standing.placed.mechanism.joints[index].name for index in self.driven]
+        return [self.standing.placed.mechanism.joints[index].name for index in self.loaded]
 
     @property
     def strengths(self) -> list[Strength]:
@@ -81,14 +84,15 @@ class Postures:
 
     @property
     def slopes(self) -> Array:
-        """dq/dh of the driven joints."""
-        return self.tangents[:, 6:][:, self.driven]
+        """dq/dh of the loaded joints."""
+        return self.tangents[:, 6:][:, self.loaded]
 
     def at(self, values: Array, heights: Array) -> Array:
         """Interpolate an array (rows, k) linearly to other heights."""
         return np.column_stack([np.interp(heights, self.heights, column) for column in values.T])
 
 
+@reusable
 def postures_of(standing: Standing, gravity: float) -> Postures:
     """Follow the path up and down from the standing pose, and find the dynamics along it."""
     path = _Path(standing, gravity)
@@ -101,28 +105,29 @@ def postures_of(standing: Standing, gravity: float) -> Postures:
     ]
     tangents = np.array([path.tangent(each)[0] for each in placed])
     mechanism = standing.placed.mechanism
-    driven = [index for index in path.moving if mechanism.is_driven[index]]
+    loaded = path.loaded
 
     momenta = np.array([each.body_momenta @ tangent for each, tangent in zip(placed, tangents, strict=True)])
     momenta[:, :, 2] -= mechanism.masses  # as seen from the centre of mass
-    jacobians = np.array([each.body_jacobians[..., 6:] @ each.coupling[:, driven] for each in placed])
-    rotors = tangents[:, 6:][:, driven] * [
-        standing.strengths[mechanism.joints[j].name].inertia for j in driven
+    jacobians = np.array([each.body_jacobians[..., 6:] @ each.coupling[:, loaded] for each in placed])
+    rotors = tangents[:, 6:][:, loaded] * [
+        standing.strengths[mechanism.joints[j].name].inertia for j in loaded
     ]
     spaced = heights + 1e-9 * np.arange(ROWS)  # a robot that cannot move at all has equal heights
     return Postures(
         standing,
         gravity,
         path.reserve,
-        driven,
+        path.driven,
+        loaded,
         placed,
         spaced,
         tangents,
         inertial=np.einsum("rbk,rbkj->rj", momenta, jacobians) + rotors,
         centrifugal=np.einsum("rbk,rbkj->rj", np.gradient(momenta, spaced, axis=0), jacobians)
         + np.gradient(rotors, spaced, axis=0),
-        load=np.array([load_torques(standing.legs, each) @ each.coupling[:, driven] for each in placed]),
-        spring=np.array([each.spring_torques @ each.coupling[:, driven] for each in placed]),
+        load=np.array([load_torques(standing.legs, each) @ each.coupling[:, loaded] for each in placed]),
+        spring=np.array([each.spring_torques @ each.coupling[:, loaded] for each in placed]),
         bottom=bottom,
         lowest_level=lowest_level,
     )
@@ -135,8 +140,15 @@ class _Path:
         start, mechanism = standing.placed, standing.placed.mechanism
         self._standing, self._gravity, self._size = standing, gravity, standing.center_height
         self.reserve = max(_RESERVE, 0.5 * (1 + standing.effort[0]))
-        self.moving = sorted({index for leg in standing.legs for index in leg.moving})
-        self._free = [index for index in self.moving if not mechanism.is_spring[index]]
+        moving = sorted({index for leg in standing.legs for index in leg.moving})
+        self._free = [index for index in moving if not mechanism.is_spring[index]]
+        self.driven = [index for index in moving if mechanism.is_driven[index]]
+        self.loaded = self.driven + [
+            mechanism.index[joint]
+            for joint, drive in standing.strengths.items()
+            if mechanism.index[joint] not in moving and abs(standing.torques[joint]) < _EASY * drive.torque
+        ]
+        self._tangents: dict[Placed, tuple[Array, int | None, float]] = {}
         self._units = np.where(mechanism.tree.slides, self._size, 1.0)[self._free]
         q, margin = start.q[self._free], _JOINT_MARGIN * self._units
         self._lower = np.minimum(mechanism.lower[self._free] + margin, q - 1e-6)
@@ -157,7 +169,7 @@ class _Path:
         for _ in range(_MAX_STEPS):
             tangent = self.tangent(steps[-1])[0]
             rise = direction * shrink * min(_TURN / self._rates(tangent).max(), _STEP * self._size)
-            placed = self.advanced(steps[-1], steps[-1].center[2] + rise, tangent)
+            placed = self.advanced(steps[-1], steps[-1].center[2] + rise)
             tangent, held, miss = self.tangent(placed)
             bound = self._bound(placed, held, miss)
             if bound is None and self._rates(tangent).max() > _STRAIGHTEST * usual:
@@ -173,13 +185,18 @@ class _Path:
                 shrink = 0.25
         return steps, Bound("range", self._name(int(self._rates(tangent).argmax()))), level
 
-    def advanced(self, placed: Placed, height: float, tangent: Array | None = None) -> Placed:
+    def advanced(self, placed: Placed, height: float) -> Placed:
         rise = height - placed.center[2]
-        middle = placed.moved(0.5 * rise * (self.tangent(placed)[0] if tangent is None else tangent))
+        middle = placed.moved(0.5 * rise * self.tangent(placed)[0])
         return placed.moved(rise * self.tangent(middle)[0])
 
     def tangent(self, placed: Placed) -> tuple[Array, int | None, float]:
         """The velocity for ḣ = 1, the free joint that its limit holds back if any, and the tasks' error."""
+        if placed not in self._tangents:
+            self._tangents[placed] = self._solve(placed)
+        return self._tangents[placed]
+
+    def _solve(self, placed: Placed) -> tuple[Array, int | None, float]:
         from scipy.optimize import lsq_linear
 
         size, mass, count = self._size, placed.mechanism.mass, len(placed.q)
@@ -221,7 +238,7 @@ class _Path:
         if (short := self._least_clearances - self._clearances(placed)).max(initial=0.0) > 0:
             return Bound("ground clearance", self._parts[short.argmax()].link)
         torques = holding_torques(self._standing.legs, placed, self._gravity)
-        names = [mechanism.joints[index].name for index in self.moving if mechanism.is_driven[index]]
+        names = [mechanism.joints[index].name for index in self.loaded]
         effort, joint = max(
             (abs(torques[mechanism.index[j]]) / self._standing.strengths[j].torque, j) for j in names
         )
