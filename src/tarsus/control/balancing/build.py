@@ -29,6 +29,7 @@ _FREQUENCIES = ((1.7, 1.7, 4.5), (3.5, 3.5, 2.5))  # of the centre of mass, and 
 _DAMPING_RATIOS = ((1.1, 1.1, 0.8), (0.8, 0.8, 0.8))
 _SERVO_DAMPING_RATIO = 0.8
 _FILTER_RATES = (10.0, 25.0, 25.0)  # see `Balancer.rates`
+_RANK = 0.01  # motions that are this much harder than the easiest count as impossible
 _SOLE = 0.85  # the share of a sole's length and width within which the centre of pressure stays
 _GRIP = 0.8  # the share of the ground's friction that the feet use
 _DROP_LANDING, _DROP_BRAKING = 1.0, 2.0  # `Balancer.landing` and `braking` if no jump is planned, in g
@@ -64,10 +65,13 @@ def build_balancing(scene: Scene, name: str, signals: SignalMap, tick: float) ->
         "delay": _delay(scene, setup, tick),
         "friction": _friction(scene, setup, postures),
     }
+    points = _points(postures, frames)
+    balancer |= {"reach": max(np.linalg.norm(point["home"][:2]) for point in points)}
+    balancer |= {"offsets_servos": not (postures.compliance or _has_integrators(setup, postures))}
     return Tables(
         table_of(Balancer, [balancer]),
         table_of(Body, bodies),
-        table_of(Point, _points(postures, frames)),
+        table_of(Point, points),
         table_of(Posture, _postures(postures, [inertia for _, inertia in stances])),
         table_of(Entry, entries),
         knots,
@@ -78,6 +82,8 @@ def _balancer(plan: Plan) -> Fields:
     postures, motion, controller = plan
     gravity, omega, height = postures.gravity, postures.frequency, postures.standing.center_height
     frequencies = omega * np.array(_FREQUENCIES)
+    if postures.compliance:  # feedback across a spring would excite it, so the servos alone hold the height
+        frequencies[0, 2] = 0.0
     jumps = isinstance(controller, Jump)
     return {
         "mass": postures.mass,
@@ -130,6 +136,12 @@ def _friction(scene: Scene, setup: RobotSetup, postures: Postures) -> float:
     own |= {shape.material for link in links for shape in setup.model.link[link].collisions if shape.material}
     pairs = (scene.friction_between(foot, ground) for foot in own for ground in scene.fixed_materials)
     return _GRIP * min(1.0, *(pair.span(sliding=True)[0] for pair in pairs))
+
+
+def _has_integrators(setup: RobotSetup, postures: Postures) -> bool:
+    drives = setup.joint_drives()
+    loops = (drives[name].loops for name in postures.names[: len(postures.driven)])
+    return any(each and each.velocity.integral_time for each in loops)
 
 
 def _servo_gains(setup: RobotSetup, postures: Postures) -> Array:
@@ -192,16 +204,20 @@ def _points(postures: Postures, frames: Array) -> list[Fields]:
     return points
 
 
+def _feet_jacobian(postures: Postures, placed: Placed) -> Array:
+    """The Jacobian (3 k, 6 + n) of the contact points relative to the centre of mass."""
+    bodies, points = contacts_of(postures.standing.legs, placed)
+    return np.asarray(placed.linear(bodies, points) - placed.momentum[:3] / postures.mass).reshape(3 * len(points), -1)
+
+
 def _stance(postures: Postures, placed: Placed) -> tuple[Array, Array]:
     """The drives' velocities (drives, 6) and the angular momentum (3, 6) for each velocity of the trunk.
 
     The feet stay where they are, as nearly as the legs' joints allow.
     """
-    bodies, points = contacts_of(postures.standing.legs, placed)
-    center, moves = placed.momentum[:3] / postures.mass, placed.coupling[:, postures.driven]
-    feet = (placed.linear(bodies, points) - center).reshape(3 * len(points), -1)
-    by_trunk = np.hstack([np.tile(np.eye(3), (len(points), 1)), feet[:, 3:6]])
-    motions = -np.linalg.pinv(feet[:, 6:] @ moves, 0.01) @ by_trunk
+    feet, moves = _feet_jacobian(postures, placed), placed.coupling[:, postures.driven]
+    by_trunk = np.hstack([np.tile(np.eye(3), (len(feet) // 3, 1)), feet[:, 3:6]])
+    motions = -np.linalg.pinv(feet[:, 6:] @ moves, _RANK) @ by_trunk
     return motions, placed.momentum[3:, 6:] @ moves @ motions + np.pad(
         placed.momentum[3:, 3:6], ((0, 0), (3, 0))
     )
@@ -237,7 +253,9 @@ def _entries(
     """
     placed, root = postures.placed[row], np.sqrt(kp)[:, None]
     units = np.repeat([postures.standing.center_height, 1.0], 3)
-    shares = root * np.linalg.pinv(root * motions * units, 0.01).T * units
+    shares = root * np.linalg.pinv(root * motions * units, _RANK).T * units
+    feet = _feet_jacobian(postures, placed)[:, 6:]
+    sags = -np.linalg.pinv(feet @ placed.coupling[:, postures.driven], _RANK) @ feet @ postures.deflections[row]
     entries: dict[int, Fields] = {
         index: {"ratios": _padded(placed.coupling[index, own])} for index, own in leaders.items()
     }
@@ -248,6 +266,7 @@ def _entries(
             "inertial": postures.inertial[row, drive],
             "centrifugal": postures.centrifugal[row, drive],
             "spring": postures.spring[row, drive],
+            "sag": postures.mass * postures.gravity * sags[drive],
             "motion": motions[drive].reshape(2, 3),
             "share": shares[drive].reshape(2, 3),
         }

@@ -23,10 +23,12 @@ KNOTS = 256  # the same for all plans, like the rows of the postures
 _CAPS = (0.8, 1.0, 1.3, 1.6, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0)  # on the acceleration of the push
 _SQUAT_TIME = 3.5
 _RAMP_TIME = 0.12  # of the ground force, at each end of the push
+_SPRING_RAMP = 2.0  # the least such time, in radians of the body's oscillation on its springs
 _BRAKING = (1.5, 4.0)  # the least and the usual deceleration of the legs after take-off
 _OVERRUN = 0.05  # in a high jump the legs brake harder, to stop within this share of the height h
 _LANDING_ROOM = 0.1  # the share of the stroke that a crouch leaves at the bottom
 _STRETCH = 2.0  # a push starts this many times as far below the standing height as it ends above it
+_SINKING = 0.08  # springs in series with the drives may lower the body by this share of its height
 _SPEED_RESERVE = 0.95  # the share of a speed rating that a plan may use
 _LIGHTEST = 0.5  # in a squat the feet keep at least this share of the weight
 _HEIGHTS, _SPEEDS = 120, 60  # the size of the grid in the phase plane
@@ -89,13 +91,13 @@ def plan_jump(postures: Postures, height: float, time: float | None) -> Motion:
     """
     gravity, start = postures.gravity, postures.standing.center_height
     plane = _PhasePlane(postures, height)
-    hardest = plane.pushes(_CAPS[-1] * gravity)
+    hardest = plane.pushes(plane.cap)
     speed = min(plane.wanted, 0.995 * float(hardest.usable.max()))
     bound = plane.bound(hardest) if speed < plane.wanted else None
     if speed <= 0.5 * gravity * plane.ramp:
         return Motion(no_motion(postures).knots, 0.0, bound)
     for cap in _CAPS:
-        pushes = plane.pushes(cap * gravity)
+        pushes = plane.pushes(min(cap * gravity, plane.cap))
         if len(enough := np.flatnonzero(pushes.usable.max(axis=1) >= speed)):
             break
     ends = np.argmax(pushes.usable[enough] >= speed, axis=1)
@@ -153,19 +155,20 @@ def _accelerations(postures: Postures, heights: Array, speeds: Array, reserve: f
             postures.gravity * load - postures.spring,
         )
     )
-    rates = np.abs(slope) * speeds[..., None]
+    leverage = postures.at(postures.leverages, heights)[:, None]
+    rates = np.abs(slope) * leverage * speeds[..., None]
     limits = [
         (reserve * drive.available(rate) - drive.friction - drive.damping * rate) / (1 + drive.load)
         for drive, rate in zip(postures.strengths, np.moveaxis(rates, -1, 0), strict=True)
     ]
-    spare = np.stack(limits, axis=-1) - np.sign(inertia) * (centrifugal * speeds[..., None] ** 2 + static)
+    spare = leverage * np.stack(limits, axis=-1) - np.sign(inertia) * (centrifugal * speeds[..., None] ** 2 + static)
     return np.asarray(np.minimum(spare, 1e30) / np.maximum(np.abs(inertia), 1e-30))
 
 
 def _top_speeds(postures: Postures, heights: Array) -> Array:
     """The largest ḣ that each drive's speed rating allows, shape (heights, drives)."""
     ratings = _SPEED_RESERVE * np.array([drive.speed for drive in postures.strengths])
-    return np.asarray(ratings / np.maximum(np.abs(postures.at(postures.slopes, heights)), 1e-12))
+    return np.asarray(ratings / np.maximum(np.abs(postures.at(postures.slopes * postures.leverages, heights)), 1e-12))
 
 
 class _Pushes(NamedTuple):
@@ -181,10 +184,13 @@ class _PhasePlane:
     def __init__(self, postures: Postures, height: float) -> None:
         gravity, start, top = postures.gravity, postures.standing.center_height, postures.heights[-1]
         self._postures, self.ramp = postures, _RAMP_TIME / postures.frequency
+        self.ramp = max(self.ramp, _SPRING_RAMP * math.sqrt(postures.mass * postures.compliance))
         lowest = max(postures.lowest_level, postures.heights[0] + _LANDING_ROOM * (top - postures.heights[0]))
         self.heights = np.linspace(min(lowest, start), top, _HEIGHTS)
+        force = _SINKING * start / max(postures.compliance, 1e-30)
+        self.cap = float(np.clip(force / postures.mass - gravity, _CAPS[0] * gravity, _CAPS[-1] * gravity))
         self.wanted = math.sqrt(2 * gravity * height) + 0.5 * gravity * self.ramp
-        fastest = min(1.05 * self.wanted, math.sqrt(2 * _CAPS[-1] * gravity * np.ptp(self.heights)))
+        fastest = min(1.05 * self.wanted, math.sqrt(2 * self.cap * np.ptp(self.heights)))
         self._speeds = np.linspace(0, fastest, _SPEEDS)
         self._limits = _accelerations(postures, self.heights, self._speeds[None], postures.reserve)
         self._most = self._limits.min(axis=2)
@@ -220,7 +226,7 @@ class _PhasePlane:
         for index in range(first, last):
             limits = self._limits[index, np.searchsorted(self._speeds, speeds[index]).clip(max=_SPEEDS - 1)]
             drive = int(limits.argmin())
-            if limits[drive] < _CAPS[-1] * self._postures.gravity:
+            if limits[drive] < self.cap:
                 slope = np.interp(
                     self.heights[index], self._postures.heights, self._postures.slopes[:, drive]
                 )
@@ -228,6 +234,8 @@ class _PhasePlane:
                     np.array([0.0, slope * speeds[index]])
                 )
                 met.append(Bound("torque" if moving > 0.95 * rest else "torque-speed curve", names[drive]))
+        if 2 * len(met) <= last - first and self.cap < _CAPS[-1] * self._postures.gravity:
+            return Bound("spring deflection", self._postures.softest)
         if 2 * len(met) <= last - first:
             return self._postures.bottom
         return max(met, key=met.count, default=self._postures.bottom)

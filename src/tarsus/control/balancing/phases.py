@@ -21,8 +21,10 @@ from tarsus.jit.rows import Table
 
 _RETURN_RATE = 1.5  # of the return to the standing height
 _TUCK_RATE = 5.0  # of the legs' return to their posture in flight
+_SPRING_RATE = 5.0  # at which the drives make up for the deflection of springs
 _AIRBORNE, _TOUCHING = 0.25, 0.5  # the support below which the robot is in flight, and above which it lands
 _PATIENCE = 0.04  # for how long the support must be missing
+_FIRST_TOUCH = 0.15  # for how long after touchdown the estimate of the falling speed may still grow
 _AT_REST = 0.005  # the motion starts within this share of the standing height
 _TOPPLED = 0.4  # the cosine of the tilt at which the robot has fallen
 
@@ -35,7 +37,7 @@ def advance_phase(tables: Tables, balancer: Balancer, time: float) -> None:
         balancer.phase = FALLEN
     elif balancer.phase == FLYING:
         _detect_touchdown(balancer)
-    elif balancer.phase != FALLEN:
+    elif balancer.phase == STANDING or balancer.phase == MOVING:
         _detect_flight(balancer)
     is_ready = abs(balancer.reference[0] / balancer.standing_height - 1.0) < _AT_REST
     if balancer.phase == STANDING and is_ready and time >= balancer.start and not balancer.has_moved:
@@ -47,6 +49,7 @@ def advance_phase(tables: Tables, balancer: Balancer, time: float) -> None:
     else:
         _approach(balancer)
     _find_posture(balancer, tables.postures)
+    _load_springs(balancer)
 
 
 @inline
@@ -87,7 +90,7 @@ def _follow_knots(balancer: Balancer, knots: Table[Knot]) -> None:
 def _absorb(balancer: Balancer, postures: Table[Posture]) -> None:
     """Brake the fall evenly: as gently as planned, or as hard as it takes to stop within the legs' stroke."""
     height, speed, _ = balancer.reference
-    if balancer.velocity[2] < speed:
+    if balancer.velocity[2] < speed and balancer.clock * balancer.frequency < _FIRST_TOUCH:
         height, speed = min(height, balancer.center[2] - balancer.feet[2]), balancer.velocity[2]
     needed = speed * speed / (2.0 * max(height - postures[2].height, 1e-6))
     acceleration = min(max(needed, balancer.landing), postures[balancer.row].strongest)
@@ -108,6 +111,18 @@ def _approach(balancer: Balancer) -> None:
         acceleration = -min(balancer.braking, speed / balancer.tick)
     limit = balancer.braking if flies else 0.4 * balancer.gravity
     balancer.reference = _stepped((height, speed, min(max(acceleration, -limit), limit)), balancer.tick)
+
+
+@inline
+def _load_springs(balancer: Balancer) -> None:
+    """Follow the planned force at once. Outside a plan, let the springs take up their load by themselves."""
+    if balancer.phase == MOVING:
+        load = 1.0 + balancer.reference[2] / balancer.gravity
+        balancer.spring_rate = (load - balancer.spring_load) / balancer.tick
+    else:
+        load = 0.0 if balancer.phase == FLYING else 1.0
+        balancer.spring_rate = (load - balancer.spring_load) * _SPRING_RATE * balancer.frequency
+    balancer.spring_load += balancer.spring_rate * balancer.tick
 
 
 @inline

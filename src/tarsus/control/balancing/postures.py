@@ -27,6 +27,7 @@ from tarsus.model.base.reuse import reusable
 ROWS = 32  # the same for all robots, so that scenes with other parameters have tables of the same size
 
 _RESERVE = 0.9  # the share of a drive's torque that a plan may use. The rest is left for feedback.
+_SPRINGY = 0.005  # springs count if the weight makes them lower the body by this share of its height
 _EASY = 0.5  # a drive outside the legs that needs more of its torque to stand is allowed to give way
 _TURN = 0.08  # the largest motion of a joint in one step along the path [rad]
 _STEP = 0.03  # the largest such step, in heights of the centre of mass
@@ -42,7 +43,7 @@ _MAX_MISS = 0.05  # of the feet and the centre of mass from their aims, per unit
 class Bound(NamedTuple):
     """What ends a motion. `part` is a link for the kind "ground clearance", and otherwise a joint."""
 
-    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance"]
+    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance", "spring deflection"]
     part: str
 
 
@@ -58,10 +59,14 @@ class Postures:
     placed: list[Placed]
     heights: Array  # (rows,) [m]
     tangents: Array  # (rows, 6 + n): the mechanism's velocity for ḣ = 1
+    leverages: Array  # see `Strength.leverage`
     inertial: Array
     centrifugal: Array
     load: Array
     spring: Array
+    deflections: Array  # (rows, n): of the springs in series with the drives, per newton of F [rad/N]
+    compliance: float  # how far they lower the body [m/N]; zero if that is negligible
+    softest: str  # the joint whose spring contributes most to that
     bottom: Bound  # what ends the path downwards
     lowest_level: float  # below this height [m], the trunk leans to spare a joint, and the body has momentum
 
@@ -110,9 +115,11 @@ def postures_of(standing: Standing, gravity: float) -> Postures:
     momenta = np.array([each.body_momenta @ tangent for each, tangent in zip(placed, tangents, strict=True)])
     momenta[:, :, 2] -= mechanism.masses  # as seen from the centre of mass
     jacobians = np.array([each.body_jacobians[..., 6:] @ each.coupling[:, loaded] for each in placed])
-    rotors = tangents[:, 6:][:, loaded] * [
-        standing.strengths[mechanism.joints[j].name].inertia for j in loaded
-    ]
+    drives = [standing.strengths[mechanism.joints[index].name] for index in loaded]
+    leverages = np.array([[drive.leverage(each.joint_positions) for drive in drives] for each in placed])
+    rotors = leverages * tangents[:, 6:][:, loaded] * [drive.inertia for drive in drives]
+    sinking = _deflections(standing, standing.placed)[1]
+    is_springy = sinking.sum() * mechanism.mass * gravity > _SPRINGY * standing.center_height
     spaced = heights + 1e-9 * np.arange(ROWS)  # a robot that cannot move at all has equal heights
     return Postures(
         standing,
@@ -123,14 +130,36 @@ def postures_of(standing: Standing, gravity: float) -> Postures:
         placed,
         spaced,
         tangents,
-        inertial=np.einsum("rbk,rbkj->rj", momenta, jacobians) + rotors,
+        leverages,
+        inertial=np.einsum("rbk,rbkj->rj", momenta, jacobians) + leverages * rotors,
         centrifugal=np.einsum("rbk,rbkj->rj", np.gradient(momenta, spaced, axis=0), jacobians)
-        + np.gradient(rotors, spaced, axis=0),
+        + leverages * np.gradient(rotors, spaced, axis=0),
         load=np.array([load_torques(standing.legs, each) @ each.coupling[:, loaded] for each in placed]),
         spring=np.array([each.spring_torques @ each.coupling[:, loaded] for each in placed]),
+        deflections=np.array([_deflections(standing, each)[0] for each in placed]) * is_springy,
+        compliance=float(sinking.sum() * is_springy),
+        softest=mechanism.joints[sinking.argmax()].name,
         bottom=bottom,
         lowest_level=lowest_level,
     )
+
+
+def _deflections(standing: Standing, placed: Placed) -> tuple[Array, Array]:
+    """How the joints give way under one newton of load [rad/N], if the motors are locked.
+
+    Also returns how far each spring then lowers the centre of mass [m/N].
+    """
+    mechanism, loops = placed.mechanism, placed.constraints[1]
+    compliances = 1 / np.where(mechanism.is_spring, mechanism.stiffness, np.inf)
+    for joint, drive in standing.strengths.items():
+        compliances[mechanism.index[joint]] = drive.compliance
+    is_free = ~(mechanism.is_driven | mechanism.is_spring)
+    follows = -np.linalg.pinv(loops[:, is_free]) @ loops
+    torques = load_torques(standing.legs, placed)
+    torques = torques + torques[is_free] @ follows
+    deflections = -compliances * torques
+    deflections[is_free] = follows @ deflections
+    return deflections, compliances * torques**2
 
 
 class _Path:
@@ -240,7 +269,7 @@ class _Path:
         torques = holding_torques(self._standing.legs, placed, self._gravity)
         names = [mechanism.joints[index].name for index in self.loaded]
         effort, joint = max(
-            (abs(torques[mechanism.index[j]]) / self._standing.strengths[j].torque, j) for j in names
+            (abs(torques[mechanism.index[j]]) / self._standing.limit(j, placed), j) for j in names
         )
         return Bound("torque", joint) if effort > self.reserve else None
 

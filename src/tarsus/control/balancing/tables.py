@@ -81,6 +81,7 @@ class Entry(Row):
     inertial: Constant[float]
     centrifugal: Constant[float]
     spring: Constant[float]
+    sag: Constant[float]  # how far the drive must move to make up for the springs' deflection under the weight
     motion: Constant[Pair]  # how the joint moves with the trunk's displacement, while the feet stay
     share: Constant[Pair]  # the servo's part of a wrench that all servos exert on the trunk
     ratios: Constant[tuple[float, float, float, float, float, float]]  # its speed over each leader's
@@ -99,6 +100,8 @@ class Balancer(Row):
     frequency: Constant[float]  # ω = √(g / standing_height) [rad/s]
     standing_height: Constant[float]  # [m]
     friction: Constant[float]  # the coefficient that the ground forces stay within
+    reach: Constant[float]  # from the mean of the feet to the farthest contact point [m]
+    offsets_servos: Constant[bool]  # whether the servos' wrench is taken off the feed-forward torques
     stiffness: Constant[Pair]  # the trunk's acceleration per unit of displacement [1/s²]
     damping: Constant[Pair]  # and per unit of velocity [1/s]
     rates: Constant[Vec3]  # of the filters on the velocity, the support and the servos' wrench [1/s]
@@ -126,6 +129,8 @@ class Balancer(Row):
     knot: int
     reference: Vec3  # the height [m] and its first two derivatives
     flight_height: float  # the height of the posture that the legs hold in flight [m]
+    spring_load: float  # the share of the weight for which the drives make up
+    spring_rate: float  # its rate of change [1/s]
     row: int  # the posture below the reference
     blend: float  # from 0 at that posture to 1 at the next
     tilt: Vec3  # the part of the trunk's rotation that the legs undo in flight [rad]

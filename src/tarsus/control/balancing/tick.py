@@ -46,7 +46,8 @@ def balance(time: float, readings: Array, joint_commands: Table[JointCommand], t
         for index in range(len(points)):
             points[index].force = ZERO
     else:
-        before, smoothing = balancer.servo_wrench, min(balancer.rates[2] * balancer.tick, 1.0)
+        smoothing = min(balancer.rates[2] * balancer.tick, 1.0) if balancer.offsets_servos else 0.0
+        before = balancer.servo_wrench
         balancer.servo_wrench = (lerp(before[0], wrench[0], smoothing), lerp(before[1], wrench[1], smoothing))
         force, moment = _wanted_wrench(tables, balancer, turn)
         distribute(balancer, points, force, moment)
@@ -83,7 +84,9 @@ def _wanted_wrench(tables: Tables, balancer: Balancer, turn: Vec3) -> Pair:
         speed * speed,
     )
     moment = sub(planned, add(rotate(low.inertia[0], linear), rotate(low.inertia[1], angular)))
-    return scale(sub((0.0, 0.0, balancer.gravity + acceleration), linear), balancer.mass), moment
+    force = scale(sub((0.0, 0.0, balancer.gravity + acceleration), linear), balancer.mass)
+    lift = max(force[2], 0.0)  # the robot must not push harder only to get more grip or more leverage
+    return add(limited(flat(force), balancer.friction * lift), (0.0, 0.0, lift)), limited(moment, balancer.reach * lift)
 
 
 @inline
@@ -119,7 +122,9 @@ def _command_postures(tables: Tables, balancer: Balancer, joint_commands: Table[
         slope, motion = _between(low.slope, high.slope, blend), _pair_between(low.motion, high.motion, blend)
         bow = 0.5 * blend * (1.0 - blend) * span * (low.slope - high.slope)
         command.position = _between(low.q, high.q, blend) + bow + dot(motion[1], balancer.tilt)
-        command.velocity, command.kp, command.kd = slope * speed, body.kp, body.kd
+        sag = _between(low.sag, high.sag, blend)
+        command.position += sag * balancer.spring_load
+        command.velocity, command.kp, command.kd = slope * speed + sag * balancer.spring_rate, body.kp, body.kd
         lag = command.position - balancer.delay * command.velocity - body.q
         torque = body.kp * lag + body.kd * (command.velocity - balancer.delay * slope * acceleration - body.v)
         force, moment = add_scaled(force, motion[0], torque), add_scaled(moment, motion[1], torque)

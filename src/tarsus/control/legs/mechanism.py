@@ -165,6 +165,10 @@ class Placed:
     positions: Array  # (n + 1, 3): the bodies' origins [m]
     rotations: Array  # (n + 1, 3, 3): world_from_body
 
+    @cached_property
+    def joint_positions(self) -> dict[str, float]:
+        return dict(zip(self.mechanism.index, self.q.tolist(), strict=True))
+
     def moved(self, step: Array) -> Placed:
         """The configuration after a displacement (6 + n,), which is laid out like a velocity."""
         angle = np.linalg.norm(step[3:6])
@@ -259,7 +263,7 @@ class Placed:
             rows += [(direction @ gap, direction @ jacobian) for direction in loop.held @ own.T]
             for first, second in ((own @ a, other @ b) for a, b in loop.right_angles):
                 rows.append((first @ second, np.cross(first, second) @ spin))
-        positions = dict(zip(mechanism.index, self.q.tolist(), strict=True))
+        positions = self.joint_positions
         for equality in mechanism.equalities:
             gradient = np.zeros(len(self.q))
             for name, factors in equality.terms:

@@ -78,12 +78,16 @@ class Standing:
         """The height [m] of a foot's centre above the ground. A sole's is zero."""
         return leg.foot.radius(self.placed.rotations[leg.body])
 
+    def limit(self, joint: str, placed: Placed) -> float:
+        """The largest torque [N m or N] with which a joint's drive can start to move a load in some pose."""
+        return self.strengths[joint].torque * self.strengths[joint].leverage(placed.joint_positions)
+
     @property
     def effort(self) -> tuple[float, str]:
         """The largest share of its limit that a leg's drive needs in this pose, and that drive's joint."""
         joints = (self.placed.mechanism.joints[index].name for leg in self.legs for index in leg.moving)
         driven = (joint for joint in joints if joint in self.strengths)
-        return max((abs(self.torques[j]) / (self.strengths[j].torque or 1e-30), j) for j in driven)
+        return max((abs(self.torques[j]) / (self.limit(j, self.placed) or 1e-30), j) for j in driven)
 
 
 def standing(scene: Scene, name: str, feet: Sequence[str] | None = None) -> Standing:
@@ -154,7 +158,7 @@ def _check_strength(pose: Standing) -> None:
         unit = "N" if pose.placed.mechanism.robot.joint[joint].type == "prismatic" else "N m"
         raise TarsusError(
             f'The robot is too weak to stand: "{joint}" needs {abs(pose.torques[joint]):.3g} {unit}, '
-            f"and its limit is {pose.strengths[joint].torque:.3g} {unit}. "
+            f"and its limit is {pose.limit(joint, pose.placed):.3g} {unit}. "
             "Give it a stronger drive, or check the masses."
         )
 

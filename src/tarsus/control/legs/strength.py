@@ -4,20 +4,23 @@ To give a joint the torque τ at the speed ω, a drive must produce
 
     τ + (friction + load |τ|) sign ω + damping ω,
 
-and that must stay under each of its limits. A linkage is taken at its ratio in the middle of its range.
+and that must stay under each of its limits. Behind a linkage, these figures hold in the middle of the joint's
+range, and `leverage` scales them to other positions.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from tarsus.model.base.geometry import Array
 from tarsus.model.drives.drive import Drive, Gear, GearFriction, Motor, torque_limit
+from tarsus.model.drives.linkages import Linear
 from tarsus.model.resolve.datasheets.actuators import motor_curve
 from tarsus.model.resolve.drives import resolve_drives
 from tarsus.model.resolve.joints import passive_laws
-from tarsus.model.resolve.linkage_geometry import transmissions
+from tarsus.model.resolve.linkage_geometry import Transmission, transmissions
 from tarsus.model.robot.description import Joint
 from tarsus.model.scene import Scene
 
@@ -35,6 +38,16 @@ class Strength:
     load: float = 0.0  # friction per unit of torque
     damping: float = 0.0  # [N m s/rad]
     inertia: float = 0.0  # the armature and the reflected inertia of the rotor and the gear [kg m²]
+    compliance: float = 0.0  # of an elastic gear that no control loop makes up for [rad/(N m)]
+    linkage: Transmission | None = None  # a screw or a crank
+
+    def leverage(self, positions: Mapping[str, float]) -> float:
+        """The linkage's ratio at these joint positions, as a multiple of that in the middle of its range."""
+        if (linkage := self.linkage) is None:
+            return 1.0
+        now = positions[linkage.joint.name], positions[linkage.partner.name] if linkage.partner else 0.0
+        own, middle = linkage.gradient(*np.column_stack([now, linkage.middle]))[0]
+        return float(abs(own / middle))
 
     def available(self, speed: Array) -> Array:
         """The torque [N m] that the drive can produce at these speeds [rad/s], before friction."""
@@ -57,43 +70,43 @@ def strengths(scene: Scene, name: str) -> dict[str, Strength]:
     laws, linkages = passive_laws(setup), transmissions(scene.replace(robots={name: setup}), name)
     supply = setup.battery.open_circuit_voltage(setup.battery.start) if setup.battery else math.inf
     return {
-        joint: _strength(
-            setup.model.joint[joint],
-            drive,
-            laws[joint],
-            linkages[joint].scale if joint in linkages else 1.0,
-            supply,
-        )
+        joint: _strength(setup.model.joint[joint], drive, laws[joint], linkages.get(joint), supply)
         for joint, drive in drives.items()
     }
 
 
-def _strength(joint: Joint, drive: Drive, law: dict[str, float], leverage: float, supply: float) -> Strength:
+def _strength(joint: Joint, drive: Drive, law: dict[str, float], linkage: Transmission | None, supply: float) -> Strength:
+    """If linkages pair two joints, both drives move each joint. `count` is how many equal drives that makes."""
+    leverage = count = 1.0
+    if linkage:
+        leverage = abs(float(linkage.gradient(*np.array(linkage.middle))[0])) or linkage.scale
+        count = (linkage.scale / leverage) ** 2
     motor, gear = drive.motor or Motor(), drive.gear or Gear()
     losses, ratio = gear.friction or GearFriction(), leverage * gear.ratio
     k = ratio * (motor.torque_constant or 0.0)
-    peaks = [leverage * (gear.peak_torque or math.inf) * (1 + losses.load)]
+    peaks = [count * leverage * (gear.peak_torque or math.inf) * (1 + losses.load)]
     speeds = [(motor.max_speed or math.inf) / ratio, (gear.max_input_speed or math.inf) / ratio]
     stall, slope = math.inf, 0.0
     if motor.resistance:
-        stall, slope = (
-            k * min(motor.max_voltage or math.inf, supply) / motor.resistance,
-            k * k / motor.resistance,
-        )
-        peaks.append(k * motor.effective_current(motor.max_current) if motor.max_current else math.inf)
+        stall = count * k * min(motor.max_voltage or math.inf, supply) / motor.resistance
+        slope = count * k * k / motor.resistance
+        peaks.append(count * k * motor.effective_current(motor.max_current) if motor.max_current else math.inf)
         peaks.append((drive.servo and drive.servo.max_torque) or math.inf)
     else:
         peaks.append(torque_limit(joint, drive))
         speeds.append(math.inf if drive.actuator else joint.max_velocity)
+    is_closed = drive.torque_loop is not None or (drive.servo is not None and drive.servo.feedback == "joint")
     curve = motor_curve(drive) if drive.actuator else None
     return Strength(
         peak=min(peaks),
         speed=min(speeds),
         stall=stall,
         slope=slope,
-        curve=None if curve is None else curve * (1 / leverage, leverage),
-        friction=law["friction"] + leverage * losses.coulomb + k * motor.no_load_current,
+        curve=None if curve is None else curve * (1 / leverage, count * leverage),
+        friction=law["friction"] + count * (leverage * losses.coulomb + k * motor.no_load_current),
         load=losses.load,
-        damping=law["damping"] + leverage**2 * losses.viscous + ratio**2 * motor.viscous,
-        inertia=law["armature"] + ratio**2 * (motor.inertia + gear.inertia),
+        damping=law["damping"] + count * (leverage**2 * losses.viscous + ratio**2 * motor.viscous),
+        inertia=law["armature"] + count * ratio**2 * (motor.inertia + gear.inertia),
+        compliance=1 / (count * leverage**2 * gear.stiffness.k[0]) if gear.stiffness and gear.stiffness.k and not is_closed else 0.0,
+        linkage=None if linkage is None or isinstance(linkage.linkage, Linear) else linkage,
     )

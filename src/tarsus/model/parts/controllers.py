@@ -117,7 +117,7 @@ class MotionLimit(Section):
 
     reach: Annotated[Length, NOT_NEGATIVE]
     """Depth or height that is planned [m]."""
-    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance"]
+    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance", "spring deflection"]
     """Kind of limit."""
     part: str
     """Joint that meets the limit, or the link that would touch the ground."""

@@ -64,7 +64,8 @@ class Transmission:
         return np.asarray(np.linalg.norm(self.span(own, other), axis=-1))
 
     @cached_property
-    def _middle(self) -> tuple[float, float]:
+    def middle(self) -> tuple[float, float]:
+        """The middle of the range of the own joint and of the partner."""
         return float(_range(self.joint).mean()), float(_range(self.partner).mean()) if self.partner else 0.0
 
     @cached_property
@@ -81,7 +82,7 @@ class Transmission:
         """
         assert isinstance(self.linkage, Crank)
         normal = np.array(self.linkage.axis or self._first_joint[1])
-        second = np.cross(normal, self.span(*self._middle))
+        second = np.cross(normal, self.span(*self.middle))
         axes = np.array([np.cross(second, normal), second])
         with np.errstate(invalid="ignore"):
             return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))
@@ -90,7 +91,7 @@ class Transmission:
     def crank_side(self) -> float:
         """The assembly branch, ±1: the side of the line from shaft to lever on which the crank lies."""
         assert isinstance(self.linkage, Crank)
-        lever = self.span(*self._middle) + self.linkage.base - self._first_joint[0]
+        lever = self.span(*self.middle) + self.linkage.base - self._first_joint[0]
         return math.copysign(1.0, lever @ self.crank_axes[1]) * (-1 if self.linkage.crossed else 1)
 
     @property
