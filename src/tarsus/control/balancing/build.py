@@ -67,7 +67,7 @@ def build_balancing(scene: Scene, name: str, signals: SignalMap, tick: float) ->
     }
     points = _points(postures, frames)
     balancer |= {"reach": max(np.linalg.norm(point["home"][:2]) for point in points)}
-    balancer |= {"offsets_servos": not (postures.compliance or _has_integrators(setup, postures))}
+    balancer |= {"offsets_servos": _can_offset(setup, postures)}
     return Tables(
         table_of(Balancer, [balancer]),
         table_of(Body, bodies),
@@ -138,10 +138,11 @@ def _friction(scene: Scene, setup: RobotSetup, postures: Postures) -> float:
     return _GRIP * min(1.0, *(pair.span(sliding=True)[0] for pair in pairs))
 
 
-def _has_integrators(setup: RobotSetup, postures: Postures) -> bool:
+def _can_offset(setup: RobotSetup, postures: Postures) -> bool:
+    """Springs need all of the servos' damping, and integral action in a drive would undo an offset."""
     drives = setup.joint_drives()
     loops = (drives[name].loops for name in postures.names[: len(postures.driven)])
-    return any(each and each.velocity.integral_time for each in loops)
+    return not postures.compliance and not any(each and each.velocity.integral_time for each in loops)
 
 
 def _servo_gains(setup: RobotSetup, postures: Postures) -> Array:

@@ -21,7 +21,7 @@ from tarsus.jit.rows import Table
 _FORCE_WEIGHTS = (1.0, 1.0, 3.0)
 _MOMENT_WEIGHTS = (3.0, 3.0, 1.0)  # for moments divided by the height of the centre of mass
 _EPSILON = 3e-3
-_ITERATIONS, _HALVINGS = 20, 12
+_ITERATIONS, _HALVINGS = 40, 30
 
 
 @kernel

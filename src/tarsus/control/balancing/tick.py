@@ -13,15 +13,17 @@ from tarsus.algebra.vectors import ZERO, Vec3, add, add_scaled, cross, dot, each
 from tarsus.control.balancing.estimator import axis_of, estimate, point_on
 from tarsus.control.balancing.forces import distribute, inner
 from tarsus.control.balancing.phases import advance_phase
-from tarsus.control.balancing.tables import FALLEN, FLYING, LEADERS, Balancer, Body, Entry, Pair, Tables
+from tarsus.control.balancing.tables import FALLEN, FLYING, LANDING, LEADERS, Balancer, Body, Entry, Pair, Tables
 from tarsus.control.curves import clamp, flat, lerp, limited
 from tarsus.control.signals import SLIDING_SPEED, JointCommand
 from tarsus.jit.decorators import entry, inline, kernel
 from tarsus.jit.rows import Table
 from tarsus.model.base.geometry import Array
 
-_TILT_RATE = 6.0  # how fast the legs follow the trunk's tilt in flight, in ω
-_MAX_TILT = 0.4  # that they follow [rad]
+# In flight, the legs keep the feet level and under the centre of mass, however the trunk tilts.
+_TILT_RATE = 6.0  # how fast they follow the tilt, in ω
+_MAX_TILT = 0.6  # [rad]
+_LEVELLING_RATE = 1.0  # how fast the trunk comes upright after the landing, in ω
 
 
 @entry
@@ -38,8 +40,10 @@ def balance(time: float, readings: Array, joint_commands: Table[JointCommand], t
     estimate(balancer, tables.bodies, points, readings)
     advance_phase(tables, balancer, time)
     turn = _turn_error(tables, balancer)
-    tilt = limited(flat(turn), _MAX_TILT) if balancer.phase == FLYING else ZERO
-    balancer.tilt = lerp(balancer.tilt, tilt, _TILT_RATE * balancer.frequency * balancer.tick)
+    if balancer.phase == FLYING:
+        balancer.tilt = lerp(balancer.tilt, limited(flat(turn), _MAX_TILT), _TILT_RATE * balancer.frequency * balancer.tick)
+    elif balancer.phase != LANDING:
+        balancer.tilt = scale(balancer.tilt, 1.0 - _LEVELLING_RATE * balancer.frequency * balancer.tick)
     wrench = _command_postures(tables, balancer, joint_commands)
     if balancer.phase == FLYING or balancer.phase == FALLEN:
         balancer.servo_wrench = (ZERO, ZERO)
@@ -49,7 +53,7 @@ def balance(time: float, readings: Array, joint_commands: Table[JointCommand], t
         smoothing = min(balancer.rates[2] * balancer.tick, 1.0) if balancer.offsets_servos else 0.0
         before = balancer.servo_wrench
         balancer.servo_wrench = (lerp(before[0], wrench[0], smoothing), lerp(before[1], wrench[1], smoothing))
-        force, moment = _wanted_wrench(tables, balancer, turn)
+        force, moment = _wanted_wrench(tables, balancer, sub(turn, balancer.tilt))
         distribute(balancer, points, force, moment)
     _carry_loads(tables, balancer)
     _command_torques(tables, balancer, joint_commands)
