@@ -28,6 +28,7 @@ _MODULES = {
     "strider": "strider",
     "cameras": "cameras",
     "gaits": "shoves terrains trots",
+    "jumping": "jumps landings",
     "policies": "policies",
     "margins": "latency_margin margins",
     "surfaces": "scans rig",

@@ -31,7 +31,7 @@ QUADRUPEDS = (
 )
 
 
-def _tilts(recording: tarsus.Recording, link: str) -> np.ndarray:
+def tilts(recording: tarsus.Recording, link: str) -> np.ndarray:
     orientation = recording[f"robot/links/{link}/orientation"]
     return np.degrees(2 * np.arcsin(np.hypot(orientation[:, 1], orientation[:, 2]).clip(max=1)))
 
@@ -50,7 +50,7 @@ def _largest_shove(scene: Scene, direction: tuple[int, int], start: float) -> fl
         robots = {"robot": scene.robots["robot"].replace(pushes=(push,))}
         simulator = tarsus.Simulator(scene.replace(robots=robots), "type2")
         stands = (
-            _tilts(simulator.run(start + 2), "torso").max() < 30 and _tilts(simulator.run(3), "torso")[-1] < 3
+            tilts(simulator.run(start + 2), "torso").max() < 30 and tilts(simulator.run(3), "torso")[-1] < 3
         )
         survived, felled = (impulse, felled) if stands else (survived, impulse)
     return survived
@@ -93,7 +93,7 @@ def terrains(_: Path) -> Iterator[Result]:
             except tarsus.TarsusError:
                 end = "a refusal"
                 break
-            if _tilts(recording, "torso").max() > 5:
+            if tilts(recording, "torso").max() > 5:
                 end = "a tilt over 5°"
                 break
             best = size
@@ -111,7 +111,7 @@ def trots(_: Path) -> Iterator[Result]:
                 np.abs(recording[f"robot/joints/{joint.name}/torque"][20:]).max() / joint.max_torque
                 for joint in robot.drivable_joints
             )
-            detail = f"tilt {_tilts(recording, robot.root.name).max():.1f}°, torque {effort:.2f} of its limit"
+            detail = f"tilt {tilts(recording, robot.root.name).max():.1f}°, torque {effort:.2f} of its limit"
             yield Result(
                 f"{path.parts[-3]}/{path.stem} at {speed:g}"[-45:],
                 (x[-1] - x[-801]) / 4,

@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 import pytest
 from support.data import corpus
+from support.rigs.quadrupeds import quadruped
 
 import tarsus
 from tarsus.control.legs import standing, strengths
@@ -65,6 +66,11 @@ def test_sprawled_legs_that_start_stretched_out_get_level_thighs_and_upright_sha
     pose = standing(scene_of(HEXAPOD, joints={"*_knee": 1.4}), "robot")
     assert list(pose.positions.values()) == pytest.approx([0] * 18, abs=1e-3)
     assert pose.height == pytest.approx(0.15, abs=1e-4)
+
+
+def test_a_tail_that_reaches_the_ground_is_no_leg():
+    pose = standing(scene_of(quadruped(tail="-0.3 0 -0.31")), "robot")
+    assert [leg.foot.link for leg in pose.legs] == ["fl_shank", "fr_shank", "hl_shank", "hr_shank"]
 
 
 def test_a_motors_strength_follows_from_its_voltage_and_its_gear():

@@ -11,6 +11,7 @@ import numpy as np
 from tarsus.analysis.decimation import Block, Signal
 from tarsus.analysis.impacts import IMPULSE, Impact, largest_impact
 from tarsus.analysis.robot_record import RobotRecord, rotate
+from tarsus.model.parts.controllers import Jump, Squat
 from tarsus.model.base.geometry import Array
 from tarsus.model.parts.sensors import Imu
 from tarsus.recording.recording import Recording
@@ -193,12 +194,15 @@ def distance(record: RobotRecord) -> float | None:
 def rise(record: RobotRecord) -> Signal | None:
     """The height of the centre of mass above its start [m], or zero where it is lower.
 
-    On terrain it is also zero while the robot has contact, so that climbing does not count as a jump.
+    On terrain it is also zero while the robot has contact, so that climbing does not count as a jump. In a
+    planned squat or jump, it is never set to zero.
     """
     channel = record.center_channel()
     if channel is None:
         return None
     start = record.first(channel)[2]
+    if isinstance(record.setup.controller, Squat | Jump):
+        return Signal(["rise"], [channel], lambda block: block[channel][:, 2:] - start)
     forces = force_channels(record, [*record.model.link]) if record.recording.scene.terrain else []
 
     def compute(block: Block) -> Array:

@@ -11,6 +11,7 @@ from tarsus.analysis.beams import BeamLoads, beam_loads
 from tarsus.analysis.decimation import Series, decimate, sample
 from tarsus.analysis.falls import fall_time
 from tarsus.analysis.impacts import Impact
+from tarsus.analysis.motions import Motion, motion_of
 from tarsus.analysis.objects import object_figures
 from tarsus.analysis.robot_record import RobotRecord, object_records, robot_records
 from tarsus.analysis.water import WaterLoads, water_loads
@@ -33,14 +34,17 @@ class RobotMetrics:
     water: WaterLoads | None
     beams: BeamLoads
     rise: dict[str, Series]
+    motion: Motion | None  # the squat or the jump that its controller plans
 
     @property
     def jump(self) -> Series | None:
         """The rise of the centre of mass, if it counts as a jump.
 
         That needs a floating base, and a rise of more than a tenth of the robot's size. An enormous rise
-        comes from a run that diverged, and does not count.
+        comes from a run that diverged, and does not count. Nor does a planned jump, which is measured from its take-off.
         """
+        if self.motion:
+            return None
         rise, size = self.rise.get("rise"), self.record.size
         return rise if rise and self.record.setup.floats and 0.1 * size < rise.peak < 1e6 * size else None
 
@@ -87,6 +91,7 @@ def robot_metrics(record: RobotRecord, bins: int = 1) -> RobotMetrics:
         water=water_loads(record, bins),
         beams=beam_loads(record, -(-bins // 2)),
         rise=decimate(recording, signals.rise(record), -(-bins // 2)),
+        motion=motion_of(record),
     )
 
 
@@ -101,6 +106,7 @@ def headlines(metrics: RobotMetrics) -> dict[str, Any]:
     return {
         "distance": _without_noise(_finite(signals.distance(metrics.record))),
         **({"jump_height": jump.peak} if (jump := metrics.jump) else {}),
+        **({"motion": metrics.motion.headlines()} if metrics.motion else {}),
         "peak_contact_force": _peak(metrics.contact, "total"),
         **({"feet": feet} if feet else {}),
         **(

@@ -208,7 +208,9 @@ def _points(postures: Postures, frames: Array) -> list[Fields]:
 def _feet_jacobian(postures: Postures, placed: Placed) -> Array:
     """The Jacobian (3 k, 6 + n) of the contact points relative to the centre of mass."""
     bodies, points = contacts_of(postures.standing.legs, placed)
-    return np.asarray(placed.linear(bodies, points) - placed.momentum[:3] / postures.mass).reshape(3 * len(points), -1)
+    return np.asarray(placed.linear(bodies, points) - placed.momentum[:3] / postures.mass).reshape(
+        3 * len(points), -1
+    )
 
 
 def _stance(postures: Postures, placed: Placed) -> tuple[Array, Array]:
@@ -256,7 +258,9 @@ def _entries(
     units = np.repeat([postures.standing.center_height, 1.0], 3)
     shares = root * np.linalg.pinv(root * motions * units, _RANK).T * units
     feet = _feet_jacobian(postures, placed)[:, 6:]
-    sags = -np.linalg.pinv(feet @ placed.coupling[:, postures.driven], _RANK) @ feet @ postures.deflections[row]
+    sags = (
+        -np.linalg.pinv(feet @ placed.coupling[:, postures.driven], _RANK) @ feet @ postures.deflections[row]
+    )
     entries: dict[int, Fields] = {
         index: {"ratios": _padded(placed.coupling[index, own])} for index, own in leaders.items()
     }

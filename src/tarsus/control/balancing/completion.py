@@ -10,14 +10,14 @@ from tarsus.control.requirements import check_world, controller_error, nearest_i
 from tarsus.model.base.reuse import BuildCache
 from tarsus.model.drives.drive import Drive
 from tarsus.model.drives.local_control import Servo
-from tarsus.model.parts.controllers import Balancing, Jump, MotionLimit, Squat
+from tarsus.model.parts.controllers import Balancing, Jump, MotionLimit, Squat, Stand
 from tarsus.model.parts.sensors import Imu
 from tarsus.model.robot.loops import loop_joints
 from tarsus.model.scene import RobotSetup, Scene
 
 _DEPTH, _HEIGHT = 0.2, 0.1  # the default squat and jump, in heights of the centre of mass
 _LONGEST_TICK = 0.04  # in 1 / ω
-_REST = 1.5  # the time [s] that a run goes on after the motion
+_REST = 1.0  # the least time [s] that a run goes on after the motion
 
 _RECENT = BuildCache()  # completing a scene and building its controller need the same postures
 
@@ -42,26 +42,18 @@ def complete_balancing(scene: Scene, name: str) -> RobotSetup:
         setup = with_sensors(setup, {"imu": Imu(type="imu", link=setup.model.root.name)}, "_balance")
     pose = standing(scene.replace(robots={name: setup}), name, controller.feet)
     _check_legs(scene, name, setup, pose)
-    start = setup.start_positions()
-    moved = {joint: position for joint, position in pose.positions.items() if position != start[joint]}
-    kept = {pattern: position for pattern, position in setup.joints.items() if pattern not in moved}
-    setup = setup.replace(joints=kept | moved)
+    setup = pose.starting(setup)
     return setup.replace(controller=plan_of(scene.replace(robots={name: setup}), name).controller)
 
 
 def balancing_duration(controller: Balancing) -> float:
     """The time [s] until the robot has stood for a while after its motion, or 0 if it only stands."""
+    if isinstance(controller, Stand):
+        return 0.0
+    time = controller.time or 0.0
     if isinstance(controller, Squat):
-        return (
-            math.ceil(10 * (controller.start + 2 * (controller.time or 0.0) + controller.hold + _REST)) / 10
-        )
-    if isinstance(controller, Jump):
-        height = controller.limit.reach if controller.limit else controller.height or 0.0
-        return (
-            math.ceil(10 * (controller.start + (controller.time or 0.0) + math.sqrt(height) + _REST + 0.5))
-            / 10
-        )
-    return 0.0
+        return math.ceil(10 * (controller.start + 2 * time + controller.hold + _REST)) / 10
+    return math.ceil(10 * (controller.start + time + 2 * max(time, _REST) + 1.0)) / 10
 
 
 def plan_of(scene: Scene, name: str) -> Plan:
@@ -121,7 +113,7 @@ def _check_legs(scene: Scene, name: str, setup: RobotSetup, pose: Standing) -> N
             name,
             "This robot's feet touch the ground along one line, so it cannot stand still: "
             "it has to keep stepping or rolling. "
-            "Remove the controller, and let it learn to with `tarsus train`.",
+            "Remove the controller, and teach it that with `tarsus train`.",
         )
     drives, mechanism = setup.joint_drives(), pose.placed.mechanism
     for joint in (mechanism.joints[index].name for leg in pose.legs for index in leg.moving):

@@ -26,7 +26,10 @@ _RAMP_TIME = 0.12  # of the ground force, at each end of the push
 _SPRING_RAMP = 2.0  # the least such time, in radians of the body's oscillation on its springs
 _BRAKING = (1.5, 4.0)  # the least and the usual deceleration of the legs after take-off
 _OVERRUN = 0.05  # in a high jump the legs brake harder, to stop within this share of the height h
-_LANDING_ROOM = (0.1, 0.3)  # the share of the stroke that a crouch leaves at the bottom: rigid, and on springs
+_ROOM, _ROOM_ON_SPRINGS = (
+    (0.1, 0.0),
+    (0.25, 0.1),
+)  # the shares of the stroke that a jump leaves below and above
 _STRETCH = 2.0  # a push starts this many times as far below the standing height as it ends above it
 _SINKING = 0.07  # springs in series with the drives may lower the body by this share of its height
 _SPEED_RESERVE = 0.95  # the share of a speed rating that a plan may use
@@ -161,14 +164,18 @@ def _accelerations(postures: Postures, heights: Array, speeds: Array, reserve: f
         (reserve * drive.available(rate) - drive.friction - drive.damping * rate) / (1 + drive.load)
         for drive, rate in zip(postures.strengths, np.moveaxis(rates, -1, 0), strict=True)
     ]
-    spare = leverage * np.stack(limits, axis=-1) - np.sign(inertia) * (centrifugal * speeds[..., None] ** 2 + static)
+    spare = leverage * np.stack(limits, axis=-1) - np.sign(inertia) * (
+        centrifugal * speeds[..., None] ** 2 + static
+    )
     return np.asarray(np.minimum(spare, 1e30) / np.maximum(np.abs(inertia), 1e-30))
 
 
 def _top_speeds(postures: Postures, heights: Array) -> Array:
     """The largest ḣ that each drive's speed rating allows, shape (heights, drives)."""
     ratings = _SPEED_RESERVE * np.array([drive.speed for drive in postures.strengths])
-    return np.asarray(ratings / np.maximum(np.abs(postures.at(postures.slopes * postures.leverages, heights)), 1e-12))
+    return np.asarray(
+        ratings / np.maximum(np.abs(postures.at(postures.slopes * postures.leverages, heights)), 1e-12)
+    )
 
 
 class _Pushes(NamedTuple):
@@ -185,9 +192,9 @@ class _PhasePlane:
         gravity, start, top = postures.gravity, postures.standing.center_height, postures.heights[-1]
         self._postures, self.ramp = postures, _RAMP_TIME / postures.frequency
         self.ramp = max(self.ramp, _SPRING_RAMP * math.sqrt(postures.mass * postures.compliance))
-        room = _LANDING_ROOM[postures.compliance > 0]
-        lowest = max(postures.lowest_level, postures.heights[0] + room * (top - postures.heights[0]))
-        self.heights = np.linspace(min(lowest, start), top, _HEIGHTS)
+        below, above = np.ptp(postures.heights) * np.array(_ROOM_ON_SPRINGS if postures.compliance else _ROOM)
+        lowest = max(postures.lowest_level, postures.heights[0] + below)
+        self.heights = np.linspace(min(lowest, start), top - above, _HEIGHTS)
         force = _SINKING * start / max(postures.compliance, 1e-30)
         self.cap = float(np.clip(force / postures.mass - gravity, _CAPS[0] * gravity, _CAPS[-1] * gravity))
         self.wanted = math.sqrt(2 * gravity * height) + 0.5 * gravity * self.ramp
@@ -203,25 +210,29 @@ class _PhasePlane:
         usual = max(_BRAKING[1] * gravity, fastest**2 / (2 * _OVERRUN * start))
         self.braking = float(max(min(usual, able), _BRAKING[0] * gravity))
 
-    def pushes(self, cap: float) -> _Pushes:
+    def pushes(self, cap: float, stronger: float = 1.0, faster: float = 1.0) -> _Pushes:
+        """The pushes under a cap [m/s²], if the ground force and the speed ratings had these factors."""
+        gravity = self._postures.gravity
+        most = stronger * (np.minimum(self._most, cap) + gravity) - gravity
         heights, speeds = self.heights, np.zeros((_HEIGHTS, _HEIGHTS))
         for index in range(1, _HEIGHTS):
             before = speeds[:index, index - 1]
-            gain = np.minimum(np.interp(before, self._speeds, self._most[index - 1]), cap)
+            gain = np.interp(before, self._speeds, most[index - 1])
             after = np.sqrt(np.maximum(before**2 + 2 * gain * (heights[index] - heights[index - 1]), 0.0))
             is_moving = (before > 0) | (np.arange(index) == index - 1)
-            speeds[:index, index] = np.minimum(after, self._top[index]) * is_moving
-        leaving = np.maximum(speeds - 0.5 * self._postures.gravity * self.ramp, 0.0)
+            speeds[:index, index] = np.minimum(after, faster * self._top[index]) * is_moving
+        leaving = np.maximum(speeds - 0.5 * gravity * self.ramp, 0.0)
         stops = heights + 0.5 * speeds * self.ramp + leaving**2 / (2 * self.braking) <= heights[-1]
         is_crouch = heights[:, None] <= self._postures.standing.center_height
         return _Pushes(speeds, speeds * stops * is_crouch)
 
     def bound(self, pushes: _Pushes) -> Bound:
-        """The limit that holds the fastest push back: a speed rating at its end, or else the commonest."""
+        """The limit that holds the fastest push back most: a speed rating, or what limits the force most often."""
         names = self._postures.names
         first, last = np.unravel_index(pushes.usable.argmax(), pushes.usable.shape)
         speeds = pushes.speeds[first]
-        if speeds[last] >= 0.98 * self._top[last]:
+        stronger, faster = (self.pushes(self.cap, *factors).usable.max() for factors in ((1.1, 1), (1, 1.1)))
+        if faster > stronger:
             return Bound("speed", names[self._ratings[last].argmin()])
         met = []
         for index in range(first, last):

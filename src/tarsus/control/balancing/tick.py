@@ -13,7 +13,17 @@ from tarsus.algebra.vectors import ZERO, Vec3, add, add_scaled, cross, dot, each
 from tarsus.control.balancing.estimator import axis_of, estimate, point_on
 from tarsus.control.balancing.forces import distribute, inner
 from tarsus.control.balancing.phases import advance_phase
-from tarsus.control.balancing.tables import FALLEN, FLYING, LANDING, LEADERS, Balancer, Body, Entry, Pair, Tables
+from tarsus.control.balancing.tables import (
+    FALLEN,
+    FLYING,
+    LANDING,
+    LEADERS,
+    Balancer,
+    Body,
+    Entry,
+    Pair,
+    Tables,
+)
 from tarsus.control.curves import clamp, flat, lerp, limited
 from tarsus.control.signals import SLIDING_SPEED, JointCommand
 from tarsus.jit.decorators import entry, inline, kernel
@@ -41,7 +51,9 @@ def balance(time: float, readings: Array, joint_commands: Table[JointCommand], t
     advance_phase(tables, balancer, time)
     turn = _turn_error(tables, balancer)
     if balancer.phase == FLYING:
-        balancer.tilt = lerp(balancer.tilt, limited(flat(turn), _MAX_TILT), _TILT_RATE * balancer.frequency * balancer.tick)
+        balancer.tilt = lerp(
+            balancer.tilt, limited(flat(turn), _MAX_TILT), _TILT_RATE * balancer.frequency * balancer.tick
+        )
     elif balancer.phase != LANDING:
         balancer.tilt = scale(balancer.tilt, 1.0 - _LEVELLING_RATE * balancer.frequency * balancer.tick)
     wrench = _command_postures(tables, balancer, joint_commands)
@@ -90,7 +102,9 @@ def _wanted_wrench(tables: Tables, balancer: Balancer, turn: Vec3) -> Pair:
     moment = sub(planned, add(rotate(low.inertia[0], linear), rotate(low.inertia[1], angular)))
     force = scale(sub((0.0, 0.0, balancer.gravity + acceleration), linear), balancer.mass)
     lift = max(force[2], 0.0)  # the robot must not push harder only to get more grip or more leverage
-    return add(limited(flat(force), balancer.friction * lift), (0.0, 0.0, lift)), limited(moment, balancer.reach * lift)
+    return add(limited(flat(force), balancer.friction * lift), (0.0, 0.0, lift)), limited(
+        moment, balancer.reach * lift
+    )
 
 
 @inline
@@ -128,7 +142,11 @@ def _command_postures(tables: Tables, balancer: Balancer, joint_commands: Table[
         command.position = _between(low.q, high.q, blend) + bow + dot(motion[1], balancer.tilt)
         sag = _between(low.sag, high.sag, blend)
         command.position += sag * balancer.spring_load
-        command.velocity, command.kp, command.kd = slope * speed + sag * balancer.spring_rate, body.kp, body.kd
+        command.velocity, command.kp, command.kd = (
+            slope * speed + sag * balancer.spring_rate,
+            body.kp,
+            body.kd,
+        )
         lag = command.position - balancer.delay * command.velocity - body.q
         torque = body.kp * lag + body.kd * (command.velocity - balancer.delay * slope * acceleration - body.v)
         force, moment = add_scaled(force, motion[0], torque), add_scaled(moment, motion[1], torque)

@@ -40,6 +40,8 @@ class Loop(NamedTuple):
     length: float | None = None  # of a rod [m]
     held: Array = np.zeros((0, 3))  # the directions along which the points coincide, in the first body
     right_angles: tuple[tuple[Array, Array], ...] = ()  # perpendicular unit vectors, one in each body
+    # For a rod that is a link on a ball joint: that joint, its index in the anchors, and the rod's tip [m].
+    ball: tuple[str, int, Array] | None = None
 
 
 class Mechanism:
@@ -134,8 +136,9 @@ class Mechanism:
             if joint and joint.type == "ball" and pair.type == "point":  # the link is a rod
                 points = anchors.points.copy()
                 points[end] = self.mounts[joint.child][1].position
+                length = float(np.linalg.norm(points[end] - anchors.points[end]))
                 return Loop(
-                    Anchors(anchors.bodies, points), float(np.linalg.norm(points[end] - anchors.points[end]))
+                    Anchors(anchors.bodies, points), length, ball=(joint.name, end, anchors.points[end])
                 )
         axes, body_from_link = closure_axes(self.robot, True, pair), self.mounts[pair.link][1]
         own, other = start.rotations[anchors.bodies]

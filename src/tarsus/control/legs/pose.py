@@ -7,7 +7,7 @@ A leg that hangs under the body has its foot under its hip. A sprawled leg has a
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from tarsus.control.legs.mechanism import Mechanism, Placed
 from tarsus.control.legs.statics import contacts_of, holding_torques, support_center, support_width
 from tarsus.control.legs.strength import Strength, strengths
 from tarsus.errors import TarsusError
-from tarsus.model.base.geometry import Array, Pose
+from tarsus.model.base.geometry import Array, Pose, as_vector
+from tarsus.model.robot.description import Joint
 from tarsus.model.scene import RobotSetup, Scene
 
 _BEND = {"sole": 0.8, "point": 1.5, "wheel": 1.5}  # of a knee, by the kind of foot [rad]
@@ -48,6 +49,18 @@ class Standing:
         mechanism = self.placed.mechanism
         joints = (joint.name for joint in mechanism.robot.drivable_joints if not joint.tendon)
         return {joint: float(self.placed.q[mechanism.index[joint]]) for joint in joints}
+
+    def starting(self, setup: RobotSetup) -> RobotSetup:
+        """The robot's setup, changed so that it starts in this pose."""
+        start = setup.start_positions()
+        moved = {joint: position for joint, position in self.positions.items() if position != start[joint]}
+        if not moved:
+            return setup
+        kept = {pattern: position for pattern, position in setup.joints.items() if pattern not in moved}
+        if aimed := _aimed_rods(self.placed):
+            joints = tuple(aimed.get(joint.name, joint) for joint in setup.model.joints)
+            setup = setup.replace(model=replace(setup.model, joints=joints))
+        return setup.replace(joints=kept | moved)
 
     @property
     def leg_length(self) -> float:
@@ -150,6 +163,21 @@ def _standing(
     best = min(found, key=lambda each: each.effort)
     _check_strength(best)
     return best
+
+
+def _aimed_rods(placed: Placed) -> dict[str, Joint]:
+    """The ball joints of the rods that close loops, each with a start pose that points the rod at its pin."""
+    mechanism, aimed = placed.mechanism, {}
+    for loop in mechanism.loops:
+        if loop.ball:
+            name, end, tip = loop.ball
+            joint, (ball, pin) = mechanism.robot.joint[name], placed.points(*loop.anchors)[[end, 1 - end]]
+            body, body_from_rod = mechanism.mounts[joint.child]
+            now, wanted = body_from_rod.inverse().apply([tip, (pin - ball) @ placed.rotations[body] + body_from_rod.position])
+            axis = np.cross(now, wanted) / (np.linalg.norm(np.cross(now, wanted)) or 1.0)
+            turn = Pose.from_axis_angle(as_vector(axis), angle_about(axis, now, wanted))
+            aimed[name] = replace(joint, start_pose=(joint.start_pose or Pose()) @ turn)
+    return aimed
 
 
 def _check_strength(pose: Standing) -> None:
@@ -315,7 +343,7 @@ def _tasks(
         placed.linear([leg.body for leg in legs], centers).mean(axis=0) - placed.momentum[:3] / mechanism.mass
     )
     offset = placed.center - centers.mean(axis=0)
-    is_lopsided = abs(neutral.center[1] - np.mean([aim.place[1] for aim in aims])) > _LEVEL * length
+    is_lopsided = abs((neutral.center - support_center(legs, neutral))[1]) > _LEVEL * length
     axes = 2 if is_lopsided else 1  # a robot that is nearly symmetric gets a symmetric pose
     tasks.append((10 / length, offset[:axes], moves[:axes]))
     if not is_lopsided:

@@ -75,7 +75,9 @@ def strengths(scene: Scene, name: str) -> dict[str, Strength]:
     }
 
 
-def _strength(joint: Joint, drive: Drive, law: dict[str, float], linkage: Transmission | None, supply: float) -> Strength:
+def _strength(
+    joint: Joint, drive: Drive, law: dict[str, float], linkage: Transmission | None, supply: float
+) -> Strength:
     """If linkages pair two joints, both drives move each joint. `count` is how many equal drives that makes."""
     leverage = count = 1.0
     if linkage:
@@ -90,7 +92,9 @@ def _strength(joint: Joint, drive: Drive, law: dict[str, float], linkage: Transm
     if motor.resistance:
         stall = count * k * min(motor.max_voltage or math.inf, supply) / motor.resistance
         slope = count * k * k / motor.resistance
-        peaks.append(count * k * motor.effective_current(motor.max_current) if motor.max_current else math.inf)
+        peaks.append(
+            count * k * motor.effective_current(motor.max_current) if motor.max_current else math.inf
+        )
         peaks.append((drive.servo and drive.servo.max_torque) or math.inf)
     else:
         peaks.append(torque_limit(joint, drive))
@@ -107,6 +111,8 @@ def _strength(joint: Joint, drive: Drive, law: dict[str, float], linkage: Transm
         load=losses.load,
         damping=law["damping"] + count * (leverage**2 * losses.viscous + ratio**2 * motor.viscous),
         inertia=law["armature"] + count * ratio**2 * (motor.inertia + gear.inertia),
-        compliance=1 / (count * leverage**2 * gear.stiffness.k[0]) if gear.stiffness and gear.stiffness.k and not is_closed else 0.0,
+        compliance=1 / (count * leverage**2 * gear.stiffness.k[0])
+        if gear.stiffness and gear.stiffness.k and not is_closed
+        else 0.0,
         linkage=None if linkage is None or isinstance(linkage.linkage, Linear) else linkage,
     )

@@ -92,9 +92,10 @@ def time_card(title: str, caption: str, panels: Sequence[Panel], legend: bool = 
 
 
 def jump_cards(metrics: RobotMetrics) -> Iterator[Card]:
-    if jump := metrics.jump:
+    if jump := metrics.rise.get("rise") if metrics.motion else metrics.jump:
         panel = fitted_panel("height", "m", [Curve("height", jump, INK)])
-        yield from time_card("Jump", "The centre of mass's height above its start.", [panel], legend=False)
+        title = metrics.motion.type.capitalize() if metrics.motion else "Jump"
+        yield from time_card(title, "The centre of mass's height above its start.", [panel], legend=False)
 
 
 def _foot_curves(loads: dict[Foot, dict[str, Series]], feet: Sequence[Foot], axis: str) -> list[Curve]:

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from tarsus.analysis import signals
 from tarsus.analysis.beams import NOTABLE_BUCKLING
+from tarsus.analysis.motions import Motion
 from tarsus.analysis.objects import extremes
 from tarsus.analysis.summary import RobotMetrics, headlines
 from tarsus.view.html.markup import Child, amount, element, number, scaled, table
@@ -19,6 +20,10 @@ _FIGURES = {
     "max_inclination": ("Largest inclination", "°"),
     "max_tracking_error": ("Largest tracking error", "°"),
     "energy_residual": ("Energy residual", "J"),
+}
+_MOTIONS = {
+    "squat": ("Squat depth", "at the centre of mass"),
+    "jump": ("Jump height", "from take-off to apex"),
 }
 
 
@@ -35,6 +40,8 @@ def tiles(metrics: RobotMetrics, duration: float, solver: Mapping[str, Any]) -> 
         made.append(tile("Largest rigid impact", *scaled(impact.impulse, "N·s"), note))
     if jump := metrics.jump:
         made.insert(0, tile("Jump height", *scaled(jump.peak, "m"), seek_button(jump.peak_time)))
+    if motion := metrics.motion:
+        made[:0] = _motion_tiles(motion)
     if (water := metrics.water) and (load := water.peak("force_per_length")):
         made.append(
             tile(
@@ -58,6 +65,17 @@ def tiles(metrics: RobotMetrics, duration: float, solver: Mapping[str, Any]) -> 
     return element("div", *made, _solver_tile(solver), css="tiles")
 
 
+def _motion_tiles(motion: Motion) -> Iterator[Element]:
+    label, note = _MOTIONS[motion.type]
+    if motion.measured is not None and motion.time is not None:
+        yield tile(
+            label, *scaled(motion.measured, "m"), element("span", f"{note} ", seek_button(motion.time))
+        )
+    if limit := motion.limit:
+        cause = f"of {amount(motion.asked, 'm')}, by the {limit.kind} of {limit.part}"
+        yield tile("Limited to", *scaled(motion.planned, "m"), cause, is_bad=True)
+
+
 def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]:
     """A label and a text for each of a robot's headline figures."""
     figures = _as_displayed(figures, floats)
@@ -65,6 +83,12 @@ def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]
         yield "fell at", amount(figures["fell_at"], "s")
     if "jump_height" in figures:
         yield "jump height", amount(figures["jump_height"], "m")
+    if motion := figures.get("motion"):
+        label, note = _MOTIONS[motion["type"]]
+        found = "not measured" if motion["measured"] is None else f"{amount(motion['measured'], 'm')} {note}"
+        yield label.lower(), f"{found}; {amount(motion['asked'], 'm')} were asked"
+        if limit := motion["limit"]:
+            yield "limited by", f"the {limit['kind']} of {limit['part']}, to {amount(motion['planned'], 'm')}"
     places = {"max_tracking_error": figures["worst_tracking_joint"]}
     places["peak_contact_force"] = next(iter(figures.get("feet", ())), None)
     for key, (label, unit) in _FIGURES.items():
