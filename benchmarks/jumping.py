@@ -1,4 +1,4 @@
-"""Squats, jumps, drops and pushes, in the scenes that `tarsus new` writes with only the controller changed."""
+"""Squats, jumps, drops and pushes, in the scenes from `tarsus new` with only the controller changed."""
 
 import json
 import math
@@ -29,7 +29,10 @@ ROBOTS: dict[str, tuple[Path, dict[str, Any]]] = {
     "ANYmal B": (_CORPUS / "anymal_b_simple_description/robots/anymal.urdf", {}),
     "Hexapod": (EXAMPLES / "hexapod.urdf", {}),
     "Cassie": (DATA / "cassie_landing/cassie.xml", {}),
-    "Go2 on its hardware": (_CORPUS / "go2_description/urdf/go2.urdf", {"hardware": "unitree_go2"} | _LATENCY),
+    "Go2 on its hardware": (
+        _CORPUS / "go2_description/urdf/go2.urdf",
+        {"hardware": "unitree_go2"} | _LATENCY,
+    ),
     "G1 on its hardware": (g1.URDF, {"hardware": "unitree_g1"} | _LATENCY),
 }
 HEIGHT, DEPTH, GRAVITY = 0.05, 0.2, 9.81
@@ -72,11 +75,15 @@ def _motion(scene: Scene) -> tuple[tarsus.Recording, dict[str, Any], str]:
     return recording, motion, "{kind} of {part}".format(**motion["limit"]) if motion["limit"] else ""
 
 
+def _around(value: float, share: float) -> tuple[float, float]:
+    return round((1 - share) * value, 1), round((1 + share) * value, 1)
+
+
 def jumps(folder: Path) -> Iterator[Result]:
     for name, load in _scenes(folder):
         _, motion, limit = _motion(load(type="squat", depth=DEPTH))
-        planned = 1000 * motion["planned"]
-        yield Result(f"{name}, squat", 1000 * motion["measured"], "mm", 0.95 * planned, 1.05 * planned, limit)
+        planned = round(100 * motion["planned"], 1)
+        yield Result(f"{name}, squat", 100 * motion["measured"], "cm", *_around(planned, 0.05), limit)
 
         recording, motion, _ = _motion(load(type="jump", height=HEIGHT))
         rows = recording.time <= motion["time"] - 0.25 * motion["flight_time"]
@@ -85,15 +92,15 @@ def jumps(folder: Path) -> Iterator[Result]:
         takeoff = np.flatnonzero(force)[-1] + 2
         speed = np.trapezoid(force[:takeoff] / mass - GRAVITY, recording.time[:takeoff])
         detail = (
-            f"by the flight time {1000 * GRAVITY * motion['flight_time'] ** 2 / 8:.1f}, "
-            f"by the ground's impulse {1000 * speed**2 / (2 * GRAVITY):.1f}"
+            f"by the flight time {100 * GRAVITY * motion['flight_time'] ** 2 / 8:.2f}, "
+            f"by the ground's impulse {100 * speed**2 / (2 * GRAVITY):.2f}"
         )
-        yield Result(f"{name}, jump of 5 cm", 1000 * motion["measured"], "mm", 45, 55, detail)
+        yield Result(f"{name}, jump of 5 cm", 100 * motion["measured"], "cm", 4.5, 5.5, detail)
 
         _, motion, limit = _motion(load(type="jump", height=3))
-        planned = 1000 * motion["planned"]
-        detail = f"{planned:.0f} planned, {limit}"
-        yield Result(f"{name}, highest jump", 1000 * motion["measured"], "mm", 0.9 * planned, 1.1 * planned, detail)
+        planned = round(100 * motion["planned"], 1)
+        detail = f"{planned} planned, {limit}"
+        yield Result(f"{name}, highest jump", 100 * motion["measured"], "cm", *_around(planned, 0.1), detail)
 
 
 def _largest(scene: Scene, change: Callable[[float], dict[str, Any]], most: float) -> float:
@@ -121,7 +128,9 @@ def landings(folder: Path) -> Iterator[Result]:
 
             def pushed(speed: float, angle: float = angle, model: Any = model) -> dict[str, Any]:
                 force = 10 * speed * model.mass * np.array([math.cos(angle), math.sin(angle), 0.0])
-                push = Push(link=model.root.name, position=(0, 0, 0), force=tuple(force), start=0.3, duration=0.1)
+                push = Push(
+                    link=model.root.name, position=(0, 0, 0), force=tuple(force), start=0.3, duration=0.1
+                )
                 return {"pushes": (push,)}
 
             yield Result(f"{name}, push {label}", _largest(scene, pushed, 1.6), "m/s", at_least=0.1)

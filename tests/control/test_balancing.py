@@ -117,7 +117,9 @@ def test_a_tilted_drop_is_landed_before_the_jump_starts():
     recording = run(
         HEXAPOD, JUMP | {"start": 0}, position=[0, 0, 0.22], rpy=[0.1, -0.05, 1], velocity=[0, 0, -0.3]
     )
-    assert tarsus.summarize(recording)["robots"]["robot"]["motion"]["measured"] == pytest.approx(0.05, rel=0.05)
+    assert tarsus.summarize(recording)["robots"]["robot"]["motion"]["measured"] == pytest.approx(
+        0.05, rel=0.05
+    )
     assert_stands(recording, 6)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from tarsus.analysis.decimation import Block, Signal
 from tarsus.analysis.impacts import IMPULSE, Impact, largest_impact
 from tarsus.analysis.robot_record import RobotRecord, rotate
-from tarsus.model.parts.controllers import Jump, Squat
 from tarsus.model.base.geometry import Array
+from tarsus.model.parts.controllers import Jump, Squat
 from tarsus.model.parts.sensors import Imu
 from tarsus.recording.recording import Recording
 

@@ -41,7 +41,7 @@ class RobotMetrics:
         """The rise of the centre of mass, if it counts as a jump.
 
         That needs a floating base, and a rise of more than a tenth of the robot's size. An enormous rise
-        comes from a run that diverged, and does not count. Nor does a planned jump, which is measured from its take-off.
+        comes from a run that diverged, and does not count. A planned jump is in `motion` instead.
         """
         if self.motion:
             return None

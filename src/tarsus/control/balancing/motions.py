@@ -24,7 +24,7 @@ _CAPS = (0.8, 1.0, 1.3, 1.6, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0)  # on the accel
 _SQUAT_TIME = 3.5
 _RAMP_TIME = 0.12  # of the ground force, at each end of the push
 _SPRING_RAMP = 2.0  # the least such time, in radians of the body's oscillation on its springs
-_BRAKING = (1.5, 4.0)  # the least and the usual deceleration of the legs after take-off
+_BRAKING = (3.0, 4.0)  # the least and the usual deceleration of the legs after take-off
 _OVERRUN = 0.05  # in a high jump the legs brake harder, to stop within this share of the height h
 _ROOM, _ROOM_ON_SPRINGS = (
     (0.1, 0.0),
@@ -93,10 +93,16 @@ def plan_jump(postures: Postures, height: float, time: float | None) -> Motion:
     `time` is the least time [s] of the crouch, or None for the usual one.
     """
     gravity, start = postures.gravity, postures.standing.center_height
-    plane = _PhasePlane(postures, height)
+    wanted = math.sqrt(2 * gravity * height) + 0.5 * gravity * _ramp_time(postures)
+    plane = _PhasePlane(postures, wanted)
     hardest = plane.pushes(plane.cap)
-    speed = min(plane.wanted, 0.995 * float(hardest.usable.max()))
-    bound = plane.bound(hardest) if speed < plane.wanted else None
+    if (
+        0 < 1.1 * hardest.usable.max() < wanted
+    ):  # a grid that suits the speed within reach finds a little more
+        plane = _PhasePlane(postures, 1.1 * float(hardest.usable.max()))
+        hardest = plane.pushes(plane.cap)
+    speed = min(wanted, 0.995 * float(hardest.usable.max()))
+    bound = plane.bound(hardest) if speed < wanted else None
     if speed <= 0.5 * gravity * plane.ramp:
         return Motion(no_motion(postures).knots, 0.0, bound)
     for cap in _CAPS:
@@ -124,6 +130,10 @@ def strongest(postures: Postures) -> Array:
     """The largest acceleration [m/s²] that the drives can give from rest, in each of the postures."""
     found = _accelerations(postures, postures.heights, np.zeros((1, 1)), 1.0).min(axis=(1, 2))
     return np.asarray(found.clip(0.05 * postures.gravity, _CAPS[-1] * postures.gravity))
+
+
+def _ramp_time(postures: Postures) -> float:
+    return max(_RAMP_TIME / postures.frequency, _SPRING_RAMP * math.sqrt(postures.mass * postures.compliance))
 
 
 def _eased(start: float, end: float, time: float, count: int) -> Array:
@@ -186,24 +196,22 @@ class _Pushes(NamedTuple):
 
 
 class _PhasePlane:
-    """The drives' limits on a grid of heights and speeds. Speeds are those before the moving average."""
+    """The drives' limits on a grid of heights, and of speeds up to `speed`, before the moving average."""
 
-    def __init__(self, postures: Postures, height: float) -> None:
+    def __init__(self, postures: Postures, speed: float) -> None:
         gravity, start, top = postures.gravity, postures.standing.center_height, postures.heights[-1]
-        self._postures, self.ramp = postures, _RAMP_TIME / postures.frequency
-        self.ramp = max(self.ramp, _SPRING_RAMP * math.sqrt(postures.mass * postures.compliance))
+        self._postures, self.ramp = postures, _ramp_time(postures)
         below, above = np.ptp(postures.heights) * np.array(_ROOM_ON_SPRINGS if postures.compliance else _ROOM)
         lowest = max(postures.lowest_level, postures.heights[0] + below)
         self.heights = np.linspace(min(lowest, start), top - above, _HEIGHTS)
         force = _SINKING * start / max(postures.compliance, 1e-30)
         self.cap = float(np.clip(force / postures.mass - gravity, _CAPS[0] * gravity, _CAPS[-1] * gravity))
-        self.wanted = math.sqrt(2 * gravity * height) + 0.5 * gravity * self.ramp
-        fastest = min(1.05 * self.wanted, math.sqrt(2 * self.cap * np.ptp(self.heights)))
+        fastest = min(1.05 * speed, math.sqrt(2 * self.cap * np.ptp(self.heights)))
         self._speeds = np.linspace(0, fastest, _SPEEDS)
         self._limits = _accelerations(postures, self.heights, self._speeds[None], postures.reserve)
         self._most = self._limits.min(axis=2)
         # The moving average lowers the peak speed, and delays it.
-        self._ratings = _top_speeds(postures, self.heights + 0.25 * self.ramp * min(fastest, self.wanted))
+        self._ratings = _top_speeds(postures, self.heights + 0.25 * self.ramp * min(fastest, speed))
         self._top = self._ratings.min(axis=1) + 0.25 * gravity * self.ramp
         torques = np.array([drive.torque for drive in postures.strengths])
         able = 0.7 * np.min(torques / np.maximum(np.abs(postures.inertial[-4]), 1e-12))
@@ -227,7 +235,7 @@ class _PhasePlane:
         return _Pushes(speeds, speeds * stops * is_crouch)
 
     def bound(self, pushes: _Pushes) -> Bound:
-        """The limit that holds the fastest push back most: a speed rating, or what limits the force most often."""
+        """What holds the fastest push back most: a speed rating, or the commonest limit on its force."""
         names = self._postures.names
         first, last = np.unravel_index(pushes.usable.argmax(), pushes.usable.shape)
         speeds = pushes.speeds[first]

@@ -173,7 +173,9 @@ def _aimed_rods(placed: Placed) -> dict[str, Joint]:
             name, end, tip = loop.ball
             joint, (ball, pin) = mechanism.robot.joint[name], placed.points(*loop.anchors)[[end, 1 - end]]
             body, body_from_rod = mechanism.mounts[joint.child]
-            now, wanted = body_from_rod.inverse().apply([tip, (pin - ball) @ placed.rotations[body] + body_from_rod.position])
+            now, wanted = body_from_rod.inverse().apply(
+                [tip, (pin - ball) @ placed.rotations[body] + body_from_rod.position]
+            )
             axis = np.cross(now, wanted) / (np.linalg.norm(np.cross(now, wanted)) or 1.0)
             turn = Pose.from_axis_angle(as_vector(axis), angle_about(axis, now, wanted))
             aimed[name] = replace(joint, start_pose=(joint.start_pose or Pose()) @ turn)

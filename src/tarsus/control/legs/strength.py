@@ -78,7 +78,7 @@ def strengths(scene: Scene, name: str) -> dict[str, Strength]:
 def _strength(
     joint: Joint, drive: Drive, law: dict[str, float], linkage: Transmission | None, supply: float
 ) -> Strength:
-    """If linkages pair two joints, both drives move each joint. `count` is how many equal drives that makes."""
+    """Where linkages pair two joints, both drives move each joint. They act as `count` equal drives."""
     leverage = count = 1.0
     if linkage:
         leverage = abs(float(linkage.gradient(*np.array(linkage.middle))[0])) or linkage.scale
