@@ -147,6 +147,15 @@ def test_a_force_follows_its_table_and_its_work_is_counted():
     assert energy(run, "drive_work")[-1] == pytest.approx(run["robot/energy/kinetic"][-1], rel=1e-4)
 
 
+def test_a_progressive_joint_spring_turns_back_where_its_energy_is_the_same():
+    spring = {"stiffness": 2000, "quadratic": -4000, "cubic": 3e4}
+    robot = scenes.robot(SLIDER, joints={"slide": 0.2}, joint_springs={"slide": spring})
+    run = scenes.simulate(robot, 0.3, gravity=[0, 0, 0])
+    stored = np.polynomial.Polynomial([0, 0, 2000 / 2, -4000 / 3, 3e4 / 4])
+    assert run["robot/energy/elastic"][0] == pytest.approx(stored(0.2))
+    assert stored(run["robot/joints/slide/position"].min()) == pytest.approx(stored(0.2), rel=2e-3)
+
+
 def test_a_joint_spring_keeps_its_frequency_and_energy():
     robot = scenes.robot(SLIDER, joint_springs={"slide": {"stiffness": 2000, "rest": 0.1}})
     run = scenes.simulate(robot, 20.0, gravity=[0, 0, 0])

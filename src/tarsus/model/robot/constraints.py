@@ -21,10 +21,18 @@ from tarsus.model.base.units import (
 
 
 class JointSpring(Section):
-    """A spring in a joint: torque = −stiffness × (position − rest)."""
+    """A spring in a joint: torque = −(stiffness x + quadratic x² + cubic x³), with x = position − rest."""
 
     stiffness: Annotated[JointStiffness, NOT_NEGATIVE] | None = None
     """Spring constant [N m/rad or N/m]. Default: the value in the robot's file."""
+    quadratic: Number | None = None
+    """Coefficient of x² [N m/rad² or N/m²], which stiffens the spring to one side only.
+    Default: the value in the robot's file.
+    """
+    cubic: Number | None = None
+    """Coefficient of x³ [N m/rad³ or N/m³], which stiffens the spring to both sides.
+    Default: the value in the robot's file.
+    """
     rest: JointPosition | None = None
     """Joint position at which the spring is relaxed [rad or m]. Default: the value in the robot's file."""
 

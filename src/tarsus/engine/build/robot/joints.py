@@ -15,6 +15,7 @@ from tarsus.engine.tables.state import FOLLOWING, MOVING, STUCK
 from tarsus.model.base.geometry import Pose
 from tarsus.model.drives.drive import Drive
 from tarsus.model.resolve.joints import passive_laws, start_commands
+from tarsus.model.robot.constraints import JointSpring
 from tarsus.model.robot.description import Joint
 from tarsus.model.scene import RobotSetup
 
@@ -49,7 +50,7 @@ def add_joints(
         body, state, drive = builder.bodies[bodies[0]], builder.body_states[bodies[0]], drives.get(joint_name)
         body |= {key: getattr(joint, key) for key in _LAWS}
         body |= laws.get(joint_name, {})
-        body |= springs[joint_name].model_dump(exclude_none=True) if joint_name in springs else {}
+        body |= _spring_fields(joint, springs[joint_name]) if joint_name in springs else {}
         if body["damping"] != joint.damping:  # replacing the damping also drops its nonlinear terms
             body["damping_terms"] = (0.0, 0.0)
         if joint.mimic is None:
@@ -71,6 +72,12 @@ def add_joints(
     add_joint_constraints(builder, setup.model, body_map)
     for index in range(*body_map.bodies):
         _choose_first_mode(builder.bodies[index], builder.body_states[index])
+
+
+def _spring_fields(joint: Joint, spring: JointSpring) -> Entry:
+    given = zip((spring.quadratic, spring.cubic), joint.stiffness_terms, strict=True)
+    terms = tuple(own if term is None else term for term, own in given)
+    return spring.model_dump(include={"stiffness", "rest"}, exclude_none=True) | {"stiffness_terms": terms}
 
 
 def servo_fields(joint: Joint, drive: Drive) -> Entry:
