@@ -60,6 +60,24 @@ def test_pushes_from_floors_of_unknown_heights_are_cut_from_one_log(tmp_path, wi
     assert max(row["after"] for row in result["runs"]) < 1e-4
 
 
+def test_each_group_of_logs_gets_its_own_value(tmp_path):
+    """A body is dropped twice on the Moon, then on Mars. A fourth drop has no group, and is on Earth."""
+    heights = np.concatenate([9 - g * TIME**2 / 2 for g in (1.6, 1.6, 3.7, 9.81)])
+    columns = {"time": np.concatenate([TIME + start for start in range(4)]), "body/position/z": heights}
+    places = ({"group": "moon"}, {"group": "moon", "held_out": True}, {"group": "mars"}, {})
+    entries = [{"spans": [[start, start + 0.5]]} | keys for start, keys in enumerate(places)]
+    parameters = {
+        name: {"path": "gravity.2", "min": -12, "max": -1, "group": name} for name in ("moon", "mars")
+    }
+    scene = scenes.scene_file(scenes.robot(scenes.box()), gravity=[0, 0, -9.81], ground=None)
+    values, result = fit(study(tmp_path, scene, columns, parameters, entries))
+    assert values == pytest.approx({"moon": -1.6, "mars": -3.7}, rel=2e-3)
+    assert max(row["after"] for row in result["runs"]) < 1e-4
+    assert "gravity.2" not in result["overrides"]
+    with pytest.raises(tarsus.TarsusError, match='No fitted log has the group "mars"'):
+        study(tmp_path, scene, columns, parameters, entries[:2])
+
+
 def test_a_rotor_gives_the_start_of_its_joint(tmp_path):
     leg = 0.3 + 0.5 * TIME + (30 / 2 - 9.81) * TIME**2 / 2
     columns = {"time": TIME, "leg/torque_command": 30, "leg/motor_position": 40 * leg, "rail/position": leg}

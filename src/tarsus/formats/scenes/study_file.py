@@ -15,7 +15,7 @@ from tarsus.formats.scenes.overrides import apply_overrides
 from tarsus.formats.scenes.scene_file import EXAMPLES, MAX_SIZE, example_names
 from tarsus.model.base.section import KeyPath, Source
 from tarsus.model.studies.goals import Goal
-from tarsus.model.studies.identification import IdentificationStudy
+from tarsus.model.studies.identification import FittedParameter, IdentificationStudy
 from tarsus.model.studies.study import Parameter, Study
 from tarsus.user_paths import user_path
 
@@ -86,10 +86,12 @@ def _check_parameters(study: Study) -> None:
     if len(study.parameters) > MAX_PARAMETERS:
         message = f"There are {len(study.parameters)} parameters. Give at most {MAX_PARAMETERS}."
         raise study.source.error(("parameters",), message)
-    owners: dict[str, KeyPath] = {}
+    owners: dict[tuple[str, str | None], KeyPath] = {}  # by the path, and the group of logs that it is for
     for path, key in scene_paths(study):
-        if owners.setdefault(path, key) != key:
-            raise study.source.error(key, f'"{owners[path][1]}" sets {path} already. Keep one of the two.')
+        parameter = study.parameters[str(key[1])]
+        group = parameter.group if isinstance(parameter, FittedParameter) else None
+        if (owner := owners.setdefault((path, group), key)) != key:
+            raise study.source.error(key, f'"{owner[1]}" sets {path} already. Keep one of the two.')
 
 
 def _check_measure_names(study: Study) -> None:

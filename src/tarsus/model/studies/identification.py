@@ -24,6 +24,8 @@ class LogEntry(Section):
     """Path or glob, relative to the study's folder."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Changes to the scene for these logs only, such as a gain or a load, by dotted path."""
+    group: str | None = None
+    """Name of a group of logs, such as one day's, that has parameters of its own."""
     split: str | None = None
     """Column that distinguishes the runs within one file. Default: each file is one run."""
     spans: tuple[Annotated[tuple[Time, Time], AfterValidator(_in_order)], ...] = ()
@@ -107,6 +109,8 @@ class FittedParameter(Parameter):
 
     each: bool = False
     """True to fit a separate value for each joint or link that the glob in the path selects."""
+    group: str | None = None
+    """The `group` of the logs for which alone this value holds. It is not written to the fitted scene."""
 
 
 class IdentificationStudy(Study):

@@ -302,7 +302,7 @@ class Identification:
             shared = self.job.template.load(self.variables.overrides(self.start))
         for index, entry in enumerate(self.settings.logs):
             try:
-                check_references(scene := vary(shared, entry.set))
+                check_references(scene := vary(shared, self.variables.changes(self.start, entry)))
                 scenes.append(complete(scene))
             except TarsusError as error:
                 message = f"{error.where.rpartition(': ')[2]}: {error.message}"

@@ -19,7 +19,7 @@ from tarsus.model.resolve.placing import object_names
 from tarsus.model.robot.description import Inertia
 from tarsus.model.robot.repair import integrable_inertias
 from tarsus.model.scene import Scene
-from tarsus.model.studies.identification import IdentificationStudy
+from tarsus.model.studies.identification import IdentificationStudy, LogEntry
 from tarsus.model.studies.study import Parameter
 from tarsus.studies.identification.joint_paths import Limbs
 from tarsus.studies.identification.runs import Run, channels_like
@@ -111,7 +111,19 @@ class FitParameters:
     def overrides(self, point: Array) -> dict[str, Any]:
         """Return the changes to the scene, by dotted path."""
         links = {f"robots.{free.robot}.inertias.{free.link}": keys for free, keys in self._links(point)}
-        return self.study.overrides(self._parameters(point)) | links
+        return self._of_group(None).overrides(self._parameters(point)) | links
+
+    def changes(self, point: Array | None, entry: LogEntry) -> dict[str, Any]:
+        """Return the further changes for one entry of `logs`: its `set`, and the parameters of its group."""
+        if point is None or entry.group is None:
+            return entry.set
+        return self._of_group(entry.group).replace(set=entry.set).overrides(self._parameters(point))
+
+    def _of_group(self, group: str | None) -> IdentificationStudy:
+        own = {
+            name: parameter for name, parameter in self.study.parameters.items() if parameter.group == group
+        }
+        return self.study.replace(parameters=own)
 
     def offsets(self, point: Array) -> dict[str, float]:
         """Return by how much each column reads too high, in SI units, by its title or its `zero_key`.
@@ -150,8 +162,14 @@ class FitParameters:
             if parameter.integer:
                 message = 'Least squares cannot move a whole number. Fix it under "set".'
                 raise error(("parameters", name, "integer"), message)
-        paths = {t.path: name for name, p in self.study.parameters.items() for t in p.targets(name)}
+            groups = {entry.group for entry in self.study.identify.logs if not entry.held_out}
+            if parameter.group and parameter.group not in groups:
+                advice = suggest(parameter.group, filter(None, groups)) or "Give some logs this group."
+                message = f'No fitted log has the group "{parameter.group}". {advice}'
+                raise error(("parameters", name, "group"), message)
         for index, entry in enumerate(self.study.identify.logs):
+            own = self._of_group(None).parameters | self._of_group(entry.group).parameters
+            paths = {target.path: name for name, p in own.items() for target in p.targets(name)}
             for path in entry.set.keys() & paths.keys():
                 message = f'The parameter "{paths[path]}" sets this already. Keep one of the two.'
                 raise error(("identify", "logs", index, "set", path), message)

@@ -137,7 +137,7 @@ class Replays:
         longest = max(window.end - window.start for window in windows) + self.variables.longest_delay
         by_changes, found = {}, {}  # entries with the same changes share one scene
         for entry in sorted({self.runs[window.run].entry for window in windows}):
-            changes = study.identify.logs[entry].set
+            changes = self.variables.changes(point, study.identify.logs[entry])
             if repr(changes) not in by_changes:
                 scene = complete(vary(shared, changes)).replace(record=record)
                 assert scene.step is not None

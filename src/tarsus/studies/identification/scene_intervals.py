@@ -69,9 +69,8 @@ def _entries(
     for name, parameter in variables.study.parameters.items():
         size, paths = 1.0, list[Any]()
         for target in parameter.targets(name):
-            if not _OF_THE_START.match(target.path) and (
-                own := _unit_size(scene, parameter, target, values[name])
-            ):
+            is_in_scene = not (parameter.group or _OF_THE_START.match(target.path))
+            if is_in_scene and (own := _unit_size(scene, parameter, target, values[name])):
                 size, offset = own, _rounded(own * target.offset.to(parameter.unit))
                 keys = {"path": target.path, "factor": target.factor} | ({"offset": offset} if offset else {})
                 paths.append(keys if target.is_scaled else target.path)
