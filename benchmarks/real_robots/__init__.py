@@ -22,6 +22,8 @@ from benchmarks.real_robots.fits import Fits
 
 DATA_SETS = (
     "unitree",
+    "cassie",
+    "hopper",
     "servo",
     "tosses",
 )

@@ -7,6 +7,7 @@ builds its MuJoCo model from that scene and from the parameters that only MuJoCo
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Any
 
 import mujoco
@@ -37,6 +38,7 @@ _SENSORS = {
     ("sensors", "orientation"): (_SENSOR.mjSENS_FRAMEQUAT, _OBJECT.mjOBJ_SITE),
     ("sensors", "angular_velocity"): (_SENSOR.mjSENS_GYRO, _OBJECT.mjOBJ_SITE),
 }
+POSITION_VELOCITY_TORQUE = 7  # the `ctrlspec` of a `dcmotor` that takes these three commands
 
 mujoco.set_mju_user_warning(lambda _: None)  # a replay that diverges raises an error instead
 
@@ -104,15 +106,13 @@ def _quaternion(rotation: Any) -> Array:
 
 
 class Rollouts:
-    """Stands in for Tarsus's `Replayer`. A data set may override `start` and `controls`."""
+    """Stands in for Tarsus's `Replayer`. A data set may override all its methods but `run`."""
 
     def __init__(self, spec: mujoco.MjSpec, channels: Sequence[str]) -> None:
-        self._channels = []
         for channel in channels:
             _, kind, name, quantity = channel.split("/")
             if sensor := _SENSORS.get((kind, quantity)):
                 spec.add_sensor(name=channel, type=sensor[0], objtype=sensor[1], objname=name)
-                self._channels.append(channel)
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
 
@@ -134,6 +134,13 @@ class Rollouts:
                 controls[:, index] = script[key].take(rows, mode="clip")
         return controls
 
+    def settings(self, script: Script, rows: Array) -> Array:
+        """Return those commands at some rows of the script that are constants of the model, like gains."""
+        return np.zeros((len(rows), 0))
+
+    def adopt(self, setting: Array) -> None:
+        """Write one row of `settings` into the model."""
+
     def run(self, scene: Scene, scripts: Mapping[str, Script], steps: int) -> tuple[dict[str, Array], int]:
         ((name, setup),), model, data = scene.robots.items(), self.model, self.data
         model.opt.timestep = scene.step
@@ -141,14 +148,19 @@ class Rollouts:
         self.start(setup)
         mujoco.mj_getState(model, data, first := np.zeros(mujoco.mj_stateSize(model, _STATE)), _STATE)
         # Row k of a script is the mean command in the step that ends at k. Sensors are read before a step.
-        controls = self.controls(scripts.get(name, {}), np.arange(1, steps + 2))
-        states, readings = rollout.rollout(
-            model, data, first, controls if model.nu else None, nstep=steps + 1
-        )
-        if not np.isclose(states[0, -1, 0] - first[0], (steps + 1) * scene.step):  # it resets its clock
+        script, rows = scripts.get(name, {}), np.arange(1, steps + 2)
+        controls, settings = self.controls(script, rows), self.settings(script, rows)
+        changes = 1 + np.flatnonzero((abs(np.diff(settings, axis=0)) > 1e-6).any(axis=1))
+        state, parts = first, []
+        for start, end in pairwise([0, *changes.tolist(), len(rows)]):
+            self.adopt(settings[start])
+            own = controls[start:end] if model.nu else None
+            states, readings = rollout.rollout(model, data, state, own, nstep=end - start)
+            state, parts = states[0, -1], [*parts, readings[0]]
+        if not np.isclose(state[0] - first[0], (steps + 1) * scene.step):  # it resets its clock
             raise SimulationError("MuJoCo diverged.")
-        sensors = map(model.sensor, self._channels)
-        return {s.name: readings[0, :, s.adr[0] : s.adr[0] + s.dim[0]] for s in sensors}, 0
+        sensors, readings = map(model.sensor, range(model.nsensor)), np.vstack(parts)
+        return {s.name: readings[:, s.adr[0] : s.adr[0] + s.dim[0]] for s in sensors}, 0
 
 
 Model = Callable[[Scene, Mapping[str, float]], mujoco.MjSpec]
