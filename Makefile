@@ -1,6 +1,7 @@
 # Each target works alone on a fresh clone: it creates .venv and installs what it needs.
 PYTHON ?= python3
 PIP_FLAGS ?= -q
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
 .PHONY: demo test test-all test-bounds lint bench step-kernels search-kernels
@@ -47,6 +48,13 @@ $(BIN)/python:
 .venv/.installed-models: .venv/.installed-test
 	$(BIN)/pip install $(PIP_FLAGS) --no-deps dm_control==1.0.54 mjlab==1.6.1
 	touch $@
+
+# Only training needs PyTorch, and its CPU build is enough. CONTRIBUTING.md says how to select that.
+.venv/.installed-torch: | $(BIN)/python
+	$(BIN)/pip install $(PIP_FLAGS) --no-deps $(TORCH)
+	touch $@
+
+.venv/.installed-train: .venv/.installed-torch
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install $(PIP_FLAGS) -e ".[$*]"

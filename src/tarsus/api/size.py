@@ -42,7 +42,7 @@ def size(recording: RecordingOrFile | Runs, start: Times = None, end: Times = No
         TarsusError: If a run has no drives, recorded none of their channels, or has fewer than two rows
             between `start` and `end`, or if the runs' drives are not at the same joints.
     """
-    if isinstance(recording, Recording | str) or not isinstance(recording, Sequence | Mapping):
+    if isinstance(recording, (Recording, str)) or not isinstance(recording, Sequence | Mapping):
         sizing = size_one_run(recording, start, end)
         result, cases = sizing.result, [sizing]
     else:

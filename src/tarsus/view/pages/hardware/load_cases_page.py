@@ -9,7 +9,7 @@ from tarsus.analysis.summary import time_span
 from tarsus.studies.hardware.load_cases import LoadCases
 from tarsus.view.html import sizing_tables
 from tarsus.view.html.figures import PALETTE, SLATE
-from tarsus.view.html.markup import element, first_few, table
+from tarsus.view.html.markup import Child, element, first_few, table
 from tarsus.view.html.study_page import StudyPage, alert, card, notes_card, tile, unconverged_alert
 from tarsus.view.pages.hardware import sizing_cards
 from tarsus.view.pages.hardware.torque_speed import LIMIT_KEYS, PlottedRun
@@ -68,8 +68,8 @@ def _deciding_tile(robot: sizing_tables.Result) -> Element | None:
 
 
 def _cases_card(result: sizing_tables.Result, robot: str) -> Element:
-    rows = [
-        (name, *(element("span", text, css="words") for text in words), power)
+    rows: list[list[Child]] = [
+        [name, *(element("span", text, css="words") for text in words), power]
         for name, (*words, power) in sizing_tables.case_rows(result, robot).items()
     ]
     made = table(sizing_tables.CASE_COLUMNS, rows)
