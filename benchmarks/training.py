@@ -24,7 +24,7 @@ from tarsus.studies.robustness.task import travel_of
 _ROBOTS = Path(sysconfig.get_path("purelib")) / "cmeel.prefix/share/example-robot-data/robots"
 _GO1, _GO2 = _ROBOTS / "go1_description/urdf/go1.urdf", _ROBOTS / "go2_description/urdf/go2.urdf"
 _SPEED, _SECONDS, _SETTLED = 0.5, 20.0, 2.0
-_GO2_SAMPLES = 2_000_000
+_GO2_SAMPLES = 1_500_000
 
 
 class Walk(NamedTuple):
@@ -141,7 +141,7 @@ def _in_mujoco(urdf: Path, scene: Any) -> float:
     policy, drives = setup.controller, setup.joint_drives()
     gains = {joint: (drives[joint].servo.kp, drives[joint].servo.kd) for joint in policy.joints}
     spec = robot_spec(without_visuals(urdf), gains)
-    spec.compiler.balanceinertia = True
+    spec.body("base").fullinertia[3:] = 0  # MuJoCo refuses the file's placeholder for this massless link
     for joint in policy.joints:
         spec.joint(joint).frictionloss = setup.model.joint[joint].friction
     model, network, pose = spec.compile(), load_network(policy.file), np.array(policy.action.pose)

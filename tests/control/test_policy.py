@@ -248,3 +248,11 @@ def test_a_nan_action_stops_only_its_own_copy():
     batch = tarsus.Batch(square_root_of_the_command([0, 0]), 2, parameters=commands)
     batch.step(50)
     assert batch.time.tolist() == [0.05, 0] and '"joint1" was NaN' in batch.failures[1]
+
+
+def test_a_clock_is_zero_while_the_command_is_small():
+    command = [{"time": 0, "value": [0.3, 0, -0.39]}, {"time": 0.04, "value": [0.3, 0, -0.41]}]
+    terms = [CLOCK | {"min_command": 0.5}]
+    run = scenes.simulate(swimmer(terms, linear(random_weights(1, 2)), policy={"command": command}), 0.08)
+    expected = np.sin(2 * np.pi * (np.array([0.04, 0.06]) + 0.1))
+    np.testing.assert_allclose(np.ravel(at_ticks(run, OBSERVATION)), [0, 0, *expected])

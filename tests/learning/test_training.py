@@ -84,6 +84,7 @@ def task_of(plan, count=1):
         (lambda: hexapod(scene={"training": {"commands": {"forward": [1, 0]}}}), r"Give \[low, high\]"),
         (lambda: hexapod(scene={"training": {"rewards": {"heet": 1}}}), 'Did you mean "heat"'),
         (lambda: tarsus.load(hexapod(), {"seed": 3}), "as `overrides`"),
+        (lambda: hexapod(scene={"fidelity": "type1"}), "Use type2"),
         (hexapod, r"needs the package torch.*\[train\]"),
     ],
 )
@@ -183,11 +184,17 @@ def test_wheels_are_commanded_in_speed_and_roll_without_slip():
     task, motion = task_of(plan)
     turns = np.array([joint.endswith("wheel") for joint in plan.body.joints], dtype=float)
     for _ in range(150):
-        task.step(2 * turns[None])
+        task.step(turns[None])
     motion.read(np.arange(1))
-    assert motion.velocity[0] == pytest.approx(2 * plan.policy.action.scale[2] * 0.06, rel=0.05)
+    assert motion.velocity[0] == pytest.approx(plan.policy.action.scale[2] * 0.06, rel=0.05)
     assert motion.touches.all() and motion.sole_speed.max() < 1e-4
-    assert "phase" not in task.observations.slices and not plan.commands[1].any()
+    for command, steps in (
+        ([1, 0, 0], False),
+        ([1, 0, 0.5], True),
+    ):  # the reward and the policy's clock agree
+        task.actions.steer(np.array([command]))
+        assert task.observations.current()[0, task.observations.slices["phase"]].any() == steps
+        assert plan.body.swing_at(np.array([0.1]), np.transpose([command])).any() == steps
 
 
 def test_the_frozen_checkpoint_opens_and_gives_its_policy():

@@ -105,7 +105,8 @@ class InputLayout:
             case PolicyTerm():
                 return [{"kind": tables.ACTION, "column": index} for index in range(len(self._joints))]
             case PhaseTerm():
-                return [{"kind": tables.PHASE, "point": (term.period, shift, 0.0)} for shift in term.shifts]
+                points = ((term.period, shift, term.min_command) for shift in term.shifts)
+                return [{"kind": tables.PHASE, "column": int(term.rolls), "point": point} for point in points]
             case HeightsTerm():
                 return self._heights(term)
             case ConstantTerm():

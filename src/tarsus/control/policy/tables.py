@@ -12,7 +12,7 @@ VELOCITY = 2  # the first of a link's channels
 HEIGHT = 3  # likewise
 COMMAND = 4  # the index within the command
 ACTION = 5  # the index within the action
-PHASE = 6
+PHASE = 6  # the first index within the command that counts towards its norm
 CONSTANT = 7
 
 INVALID_ACTION = -1  # the engine's `Clock.status` after an action that is not finite
@@ -38,7 +38,7 @@ class Observation(Row):
     column: Constant[int]
     direction: Constant[Vec3]  # the axis along which a vector is measured, in its IMU's or its link's frame
     # For a velocity, the point in its link's frame [m]. For a height, the grid's point and then the greatest
-    # height [m]. For a phase, the period [s] and the shift.
+    # height [m]. For a phase, the period [s], the shift and the least command.
     point: Constant[Vec3]
     offset: Constant[float]
     low: Constant[float]

@@ -119,7 +119,7 @@ def _quantity(own: Connections, one: Observation) -> float:
         return dot(velocity, rotate(world_from_link, one.direction))
     if one.kind == COMMAND:
         return _command(own.policy, own.clock[0].index, column)
-    if one.kind == PHASE:
+    if one.kind == PHASE and _command_norm(own.policy, own.clock[0].index, column) >= one.point[2]:
         time = own.clock[0].index * own.policy.state[0].dt
         return math.sin(math.tau * (time / one.point[0] + one.point[1]))
     return 0.0
@@ -143,6 +143,14 @@ def _command(policy: PolicyTables, step: int, component: int) -> float:
             break
         command = policy.commands[index].command
     return command
+
+
+@inline
+def _command_norm(policy: PolicyTables, step: int, first: int) -> float:
+    total = 0.0
+    for component in range(first, len(policy.steering)):
+        total += _command(policy, step, component) ** 2
+    return math.sqrt(total)
 
 
 @inline

@@ -77,9 +77,14 @@ def _with_comments(scene: Path, data: dict[str, Any]) -> str | None:
         original = read_text(scene, MAX_SIZE)
         old = parse_yaml(original, "")[0]
         text = _dumped(_edited(_yaml().load(original), old, data))
-        if json.dumps(parse_yaml(text, "")[0]) == json.dumps(data):
+        if _in_order(parse_yaml(text, "")[0]) == _in_order(data):
             return text
     return None
+
+
+def _in_order(data: Any) -> Any:
+    """Return keys in a form that is equal only for the same order. The numbers 0 and 0.0 are equal in it."""
+    return json.loads(json.dumps(data), object_pairs_hook=tuple)
 
 
 def _edited(node: Any, old: Any, new: Any) -> Any:

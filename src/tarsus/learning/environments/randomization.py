@@ -227,6 +227,10 @@ class ParameterSampler:
         lowest, highest = self._ranges.all_at(_NEAR_END), self._ranges.all_at(1 - _NEAR_END)
         return [baseline.changed(values) for values in (lowest, highest, self._numbered_values(0))]
 
+    def is_in_place(self, copy: int) -> bool:
+        """Whether the values of a copy's present episode were written in place, without building it anew."""
+        return not self._order or self._parameters.has_changes(copy)
+
     def current(self, copy: int) -> Parameters:
         """The values of a copy's present episode, by their paths."""
         return self._current[copy]()

@@ -20,6 +20,7 @@ from tarsus.model.scene import Scene
 _PERIOD = 2.5  # of the gait, in units of √(L / g)
 _SWING = 0.45  # the share of a cycle that a foot spends in the air
 _CLEARANCE, _BIPED_CLEARANCE = 0.2, 0.12  # the height of a step, in units of L
+_MIN_COMMAND = 0.03  # in units of √(g L)
 _START_LIFT = 0.03  # in units of L; it keeps the feet of a randomised start out of the ground
 _CONTINUOUS = 1 / 3  # the assumed ratio of a drive's continuous torque to its peak torque
 _SAG = 0.3  # the deflection of the most loaded joint's servo [rad]
@@ -43,7 +44,9 @@ class Body:
         axes: Forward, left and up, as rows in the root link's axes.
         trunk: The heaviest link.
         wheels: The radius of each wheel [m], by its joint.
-        steps: False if all feet are wheels.
+        rolls: Whether it moves forward without stepping. It then steps only to turn or to go sideways.
+        steps: False for a biped on wheels, which never steps.
+        min_command: The norm of a command below which the robot should stand. It is 0 if it cannot.
         joints: The joints that the policy commands.
         motors: The simulated motors, by joint.
 
@@ -72,19 +75,19 @@ class Body:
         self.start_lift = _START_LIFT * self.size
 
         self.wheels = {leg.wheel.name: stance.radius(leg) for leg in self.legs if leg.wheel}
-        self.steps, self.is_biped = len(self.wheels) < len(self.feet), len(self.feet) <= 2
+        self.rolls, self.is_biped = len(self.wheels) == len(self.feet), len(self.feet) <= 2
+        self.steps = not (self.rolls and self.is_biped)
         self.period = scene.training.period or rounded(_PERIOD * self.size / self.speed)
+        self.min_command = rounded(_MIN_COMMAND * self.speed) if stance.can_stand_still else 0.0
         self.clearance = (_BIPED_CLEARANCE if self.is_biped else _CLEARANCE) * self.size
 
         in_legs = {stance.placed.mechanism.joints[at].name for leg in self.legs for at in leg.moving}
         self.joints = tuple(joint for joint in drives if joint in in_legs or joint in self.wheels)
         if isinstance(policy, Policy):
             self.joints = policy.joints or self.joints
-            clocks = (term.period for term in policy.observations if term.type == "phase")
-            self.period = next(clocks, self.period)
-        self.motors = {
-            joint: drive.motor for joint, drive in drives.items() if drive.motor and scene.fidelity != "type1"
-        }
+            if clock := next((term for term in policy.observations if term.type == "phase"), None):
+                self.period, self.min_command, self.rolls = clock.period, clock.min_command, clock.rolls
+        self.motors = {joint: drive.motor for joint, drive in drives.items() if drive.motor}
 
     def center_of(self, links: Iterable[str]) -> Array:
         """The centre of mass of some links [m]."""
@@ -112,11 +115,12 @@ class Body:
     def swing_at(self, time: Array, commands: Array) -> Array:
         """How far each foot should be through its swing, from 0 to 1, shape (feet, n). It is 0 in stance.
 
-        A biped always steps. Other robots stand while the command (3, n) is zero.
+        All feet stay down while the command (3, n) is below `min_command`.
         """
         share = min(_SWING, 1 / len(self.feet)) if len(self.feet) % 2 else _SWING
         progress = (time / self.period - self.phases[:, None]) % 1 / share
-        return np.asarray(progress * (progress < 1) * self.steps * (self.is_biped | commands.any(axis=0)))
+        moves = np.linalg.norm(commands[self.rolls :], axis=0) >= self.min_command
+        return np.asarray(progress * (progress < 1) * (self.steps & moves))
 
     @cached_property
     def _foot_load(self) -> float:
@@ -138,9 +142,9 @@ class Body:
 
     def gains(self, joint: str) -> tuple[float, float]:
         """Gains kp and kd, soft enough for random actions not to throw the robot."""
-        if joint in self.wheels:  # the wheels alone bring the robot to their speed in √(L / g) / 2
-            mass = self.setup.model.mass / len(self.wheels)
-            return 0.0, rounded(2 * mass * self.wheels[joint] ** 2 * self.speed / self.size)
+        if joint in self.wheels:  # a wheel slips once it is off its speed by 0.1 √(g L)
+            load = self.weight / len(self.feet)
+            return 0.0, rounded(load * self.wheels[joint] ** 2 / (0.1 * self.speed))
         turning = [one for leg in self.legs for one in leg.joints if one.type != "prismatic"]
         lever = max((abs(self._lever(one)[2]) for one in turning), default=0.0)
         travel = self.travel(joint)
@@ -150,15 +154,14 @@ class Body:
 
     @cached_property
     def ratings(self) -> Array:
-        """Each drive's continuous current [A], or without a motor its continuous torque [N m or N].
+        """The continuous current [A] of each of `joints`, or without a motor its torque [N m or N].
 
         Where the scene has no rating, it is estimated from the peak, and from the robot's weight and size.
         """
-        ratings = []
-        for joint, drive in self.setup.joint_drives().items():
-            torque = min(
-                _CONTINUOUS * self._limits[joint], self._foot_load * self.size / 2 / self.travel(joint)
-            )
+        ratings, drives = [], self.setup.joint_drives()
+        for joint in self.joints:
+            drive, usual = drives[joint], self._foot_load * self.size / 2 / self.travel(joint)
+            torque = min(_CONTINUOUS * self._limits[joint], usual) or usual
             if motor := self.motors.get(joint):
                 per_ampere = (motor.torque_constant or 1.0) * (drive.gear.ratio if drive.gear else 1.0)
                 ratings.append(motor.continuous_current or torque / per_ampere)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarsus.learning.environments.agent import AgentPolicy
+from tarsus.learning.environments.randomization import ParameterSampler
 from tarsus.learning.environments.task import Outcome, Task
 from tarsus.learning.training.mirror import find_mirror
 from tarsus.learning.training.motion import Motion, channels_of
@@ -21,7 +22,9 @@ ROLLOUT = 24  # ticks between two updates of the networks
 _EPISODE = 20  # the longest episode, in rollouts
 _COMMAND_LASTS, _BETWEEN_PUSHES = 8, 8  # the mean times, in rollouts
 _PUSH_LASTS = 5  # ticks
-_STANDING, _STRAIGHT = 0.1, 0.3  # the shares of commands that are all zero, and that have a zero in one place
+# Which of the three speeds a command has, and how often. The others are zero.
+_KINDS = {(0, 0, 0): 0.1, (1, 0, 0): 0.2, (0, 1, 0): 0.05, (0, 0, 1): 0.1, (1, 0, 1): 0.15, (1, 1, 1): 0.4}
+_DRAWS = 128  # sets of random values, if each set needs its own build
 _FALLEN_TILT = math.radians(50)
 _FALLEN_DROP = 0.45  # as a share of the height of the hips
 
@@ -49,6 +52,7 @@ class Episodes:
             count,
             robot=plan.body.name,
             step=plan.step,
+            fidelity=plan.fidelity,
             reward=self._rewarded,
             terminated=self._has_fallen,
             randomize=plan.randomize,
@@ -64,6 +68,9 @@ class Episodes:
         self._generators = self._random.spawn(count)
         self._commands, self._last_actions = np.zeros((3, count)), np.zeros((count, self.actions))
         self._ticks, self._sums = 0, defaultdict[str, float](float)
+        task.reset(np.arange(1), self._generators)
+        if not task.sampler.is_in_place(0):  # building a copy can take longer than its episode
+            task.sampler = ParameterSampler(task.batch, plan.randomize, _DRAWS)
         self._start(np.arange(count))
         self._ages = self._random.integers(_EPISODE, size=count)  # so that they do not all end together
 
@@ -124,9 +131,8 @@ class Episodes:
 
     def _draw_commands(self, copies: NDArray[np.int64]) -> None:
         low, high = self._plan.commands.T[..., None]
-        commands = self._random.uniform(low, high, (3, len(copies)))
-        commands[1:] *= self._random.random((2, len(copies))) > _STRAIGHT
-        self._commands[:, copies] = commands * (self._random.random(len(copies)) > _STANDING)
+        kinds = self._random.choice(np.array(list(_KINDS)), len(copies), p=list(_KINDS.values()))
+        self._commands[:, copies] = kinds.T * self._random.uniform(low, high, (3, len(copies)))
 
     def _push(self, copies: NDArray[np.int64]) -> None:
         if len(copies) == 0 or not self._plan.push:

@@ -37,13 +37,13 @@ class Motion:
         touches: Which feet are on the ground, shape (feet, n).
         collisions: The number of other links that touch something, shape (n,).
         positions: Of the policy's joints [rad or m], shape (joints, n).
-        effort: The current of each drive [A], or the torque of one without a motor [N m], shape (drives, n).
-        power: What each drive draws [W], shape (drives, n).
+        effort: Their drives' currents [A], or without a motor their torques [N m], shape (joints, n).
+        power: What those drives draw [W], shape (joints, n).
     """
 
     def __init__(self, batch: Batch, body: Body) -> None:
         self._batch, self._body, outputs = batch, body, template_of(batch).outputs
-        model, drives = body.setup.model, body.setup.joint_drives()
+        model = body.setup.model
 
         def of_link(link: str) -> int:
             return outputs[f"{body.name}/links/{link}/position"].column
@@ -60,12 +60,10 @@ class Motion:
             [np.isin(body.touching_links, model.links_beyond(foot.link)) for foot in body.feet], dtype=float
         )
         self._positions = [of_joint(joint, "position") for joint in body.joints]
-        pairs = (
-            ("current", "voltage") if joint in body.motors else ("torque", "velocity") for joint in drives
+        factors = {True: ("current", "voltage"), False: ("torque", "velocity")}
+        self._drives = np.transpose(
+            [[of_joint(joint, one) for one in factors[joint in body.motors]] for joint in body.joints]
         )
-        self._drives = np.array(
-            [[of_joint(j, one) for one in pair] for j, pair in zip(drives, pairs, strict=True)]
-        ).T
         self._points = np.array([foot.center for foot in body.feet]).T[..., None]
         self._radii = np.array(body.radii)[:, None]
         self._ground = np.zeros((len(body.feet), len(batch)))

@@ -21,7 +21,7 @@ from tarsus.model.base.geometry import Array, Pose
 from tarsus.model.parts.policies import Policy
 from tarsus.model.parts.training import Variation
 from tarsus.model.resolve.placing import real_robots
-from tarsus.model.scene import Scene
+from tarsus.model.scene import Fidelity, Scene
 from tarsus.simulation.arguments import robot_name
 from tarsus.simulation.parameters.baseline import Baseline
 from tarsus.simulation.parameters.intervals import FittedValues
@@ -89,9 +89,11 @@ class Plan:
         """The ranges (3, 2) of the forward speed, the leftward speed and the turn rate."""
         body = self.body
         ranges = np.array(_BIPED_COMMANDS if body.is_biped else _COMMANDS) * body.speed
-        ranges /= [[1.0], [1.0 if body.steps else math.inf], [body.size]]  # wheels do not roll sideways
+        ranges /= [[1.0], [1.0 if body.steps else math.inf], [body.size]]  # it takes steps to go sideways
         given = (own for _, own in self.settings.commands)
-        return np.array([own or list(map(rounded, ends)) for own, ends in zip(given, ranges, strict=True)])
+        return np.array(
+            [own or [rounded(end) + 0.0 for end in ends] for own, ends in zip(given, ranges, strict=True)]
+        )
 
     @property
     def usual_command(self) -> Array:
@@ -109,8 +111,17 @@ class Plan:
     def step(self) -> float:
         """The time step of the training [s]. A tick has a whole number of them."""
         tick = 1 / self.policy.rate
-        longest = self.settings.step or min(tick / _STEPS_IN_A_TICK, step_for_beams(self.scene))
+        longest = min(tick / _STEPS_IN_A_TICK, step_for_beams(self.scene))
+        if any(drive.loops for drive in self.body.setup.joint_drives().values()):
+            longest = self._complete.step or longest  # the engine would divide a longer one, at a cost
+        longest = self.settings.step or longest
         return tick / math.ceil(tick / longest - 1e-9)
+
+    @property
+    def fidelity(self) -> Fidelity | None:
+        """The fidelity of the training. Finite-element soles are so slow that the scene must ask for them."""
+        has_fem = any(pad.is_fem for pad in self.body.setup.pads.values())
+        return self.scene.fidelity or ("type3" if has_fem else None)
 
     def copies(self, threads: int) -> int:
         return self.settings.copies or max(256, 64 * threads)
@@ -159,6 +170,7 @@ class Plan:
             "rate": self.policy.rate,
             "period": body.period if body.steps else None,
             "step": self.step,
+            "fidelity": self.fidelity,
             "commands": dict(zip(dict(self.settings.commands), self.commands.tolist(), strict=True)),
             "rewards": dict(self.settings.rewards),
             "gains": self._gains,
@@ -217,7 +229,7 @@ class Plan:
         body = self.body
         scales = [
             rounded(
-                0.1 * body.speed / body.wheels[joint]
+                0.15 * body.speed / body.wheels[joint]
                 if joint in body.wheels
                 else _ACTION_SCALE * body.travel(joint)
             )
@@ -227,7 +239,8 @@ class Plan:
         terms: list[dict[str, Any]] = [{"type": kind} for kind in ("angular_velocity", "gravity", "command")]
         terms += [{"type": "joint_position"} | ({"joints": placed} if body.wheels else {})] * bool(placed)
         terms += [{"type": "joint_velocity"}, {"type": "last_action"}]
-        terms += [{"type": "phase", "period": body.period}] * body.steps
+        clock = {"period": body.period, "min_command": body.min_command, "rolls": body.rolls}
+        terms += [{"type": "phase"} | {key: value for key, value in clock.items() if value}] * body.steps
         return {
             "type": "policy",
             "rate": _RATE * math.ceil(_TICKS_IN_A_CYCLE / (_RATE * body.period)),
@@ -238,6 +251,9 @@ class Plan:
 
 
 def _check_world(scene: Scene) -> None:
+    if scene.fidelity == "type1":
+        message = "In type1 the joints would jump to each action, with unlimited torque. Use type2 or higher."
+        raise scene.source.error(("fidelity",), message)
     if scene.gravity[2] >= 0 or (scene.ground is None and not scene.terrain):
         message = "Walking needs the ground or terrain, and gravity with a negative z. Restore them."
         raise scene.source.error(("gravity",) if scene.gravity[2] >= 0 else ("ground",), message)

@@ -82,6 +82,6 @@ class Reward:
             "slip": 2 * (motion.sole_speed * motion.touches).mean(axis=0) / body.speed**2,
             "collision": motion.collisions,
             "limits": self._per_travel @ beyond,
-            "heat": np.square(motion.effort / body.ratings[:, None]).sum(axis=0) / len(body.joints),
+            "heat": np.square(motion.effort / body.ratings[:, None]).mean(axis=0),
             "energy": np.maximum(motion.power, 0.0).sum(axis=0) / (body.weight * body.speed),
         }

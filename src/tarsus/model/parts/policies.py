@@ -112,6 +112,10 @@ class PhaseTerm(_Term):
     """Duration of one cycle [s]."""
     shifts: Annotated[tuple[Number, ...], Field(min_length=1)] = (0.0, 0.25)
     """Phase shifts, in cycles. The default gives the sine and the cosine."""
+    min_command: Annotated[Number, NOT_NEGATIVE] = 0.0
+    """The values are zero while the norm of the command is below this, which tells the robot to stand."""
+    rolls: bool = False
+    """Whether that norm leaves out the forward command, which a robot on wheels follows without stepping."""
 
 
 class HeightsTerm(_Term):

@@ -122,7 +122,9 @@ class Training(Section):
     The gains of a robot whose controller is a policy are always kept.
     """
     step: Annotated[Time, POSITIVE] | None = None
-    """Time step during training [s]. Default: a quarter of the policy's tick, or what the beams need."""
+    """Time step during training [s]. Default: a quarter of the policy's tick, or what the beams need.
+    If the drives have sampled loops, it is the scene's step.
+    """
     copies: Annotated[int, Field(ge=4, le=65_536)] | None = None
     """Number of robots that are simulated side by side. Default: 256, or 64 for each core if that is more."""
     layers: Annotated[tuple[Annotated[int, Field(ge=2, le=2048)], ...], Field(min_length=1, max_length=8)] = (

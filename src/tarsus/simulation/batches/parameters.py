@@ -166,6 +166,10 @@ class BatchParameters:
             values = _gathered([change for _, change in members])
             put(plan.writes(values, self._storage.seeds[own]), self._storage.writable_tables(own), own)
 
+    def has_changes(self, copy: int) -> bool:
+        """Whether any values have been written into a copy's tables since they were built."""
+        return self._storage.changes[copy] is not None
+
     def _given(self, parameters: PerCopy | Values | None, copies: Indices) -> _Given:
         return _Given(parameters, len(copies), self._builder.first.baseline)
 

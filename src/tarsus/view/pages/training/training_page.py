@@ -25,7 +25,7 @@ def write_training_page(result: Result, trial: Trial, path: str | PathLike[str])
     """Write what `train` returned as one HTML file that needs no network."""
     page, name, text = Page(), PurePath(result["scene"]), tables.verdict_text(result)
     lead = element("p", text, css="lead") if result["trial"]["follows"] else alert("Not there yet.", text)
-    facts = f"{name.name} · {result['copies']} copies · {1000 * result['step']:.3g} ms step in training"
+    facts = f"{name.name} · {result['threads']} thread{'s' * (result['threads'] > 1)} · {result['device']}"
     with np.errstate(all="ignore"):  # the trial may have diverged
         top = [lead, unconverged_alert(result["trial"]["unconverged_steps"])]
         top.append(element("div", *_tiles(result), css="tiles"))
@@ -123,5 +123,7 @@ def _over_samples(panels: list[Panel]) -> Figure:
     """Panels over the number of samples, which do not follow the animation's clock."""
     stacked = over_time(panels)
     stacked["layout"]["xaxis"] |= {"title": axis_title("samples [million]")}
+    for name in (name for name in stacked["layout"] if name.startswith("yaxis")):
+        stacked["layout"][name] |= {"rangemode": "nonnegative"}
     hover = {"hovertemplate": "%{fullData.name}<br>%{y:.3g}<extra></extra>", "opacity": 1}
     return {"data": [trace | hover for trace in stacked["data"]], "layout": stacked["layout"]}

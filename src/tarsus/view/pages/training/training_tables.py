@@ -9,6 +9,8 @@ Result = Mapping[str, Any]
 
 TRIAL_HEADINGS = ("command", "forward [m/s]", "left [m/s]", "turning [rad/s]", "power [W]", "copper loss [W]")
 
+_FIRST_GAIT = 1e6  # samples
+
 
 def progress_text(row: Mapping[str, float]) -> str:
     return (
@@ -24,6 +26,8 @@ def setup_lines(result: Result) -> Iterator[str]:
     yield f"The robot {gait}. The policy commands {joints} joints at {result['rate']:g} Hz."
     ranges = (f"{low:g} to {high:g}" for low, high in result["commands"].values())
     yield "The commands ranged from {} m/s forward, {} m/s to the left, and {} rad/s turning.".format(*ranges)
+    fidelity = f", in {result['fidelity']}" * bool(result["fidelity"])
+    yield f"The training ran {result['copies']} copies at a step of {1000 * result['step']:.3g} ms{fidelity}."
     if gains := [servo["kp"] for servo in result["gains"].values() if servo["kp"]]:
         span = f"{min(gains):g}" + f" to {max(gains):g}" * (max(gains) > min(gains))
         yield f"The legs' servos were given softer gains (kp = {span}), and the policy needs those."
@@ -52,6 +56,8 @@ def trial_rows(result: Result) -> list[list[str]]:
 
 def verdict_text(result: Result) -> str:
     trial, more = result["trial"], "Train for more minutes."
+    if result["samples"] < _FIRST_GAIT:
+        more += " A first gait takes about a million samples."
     if trial["fell_at"] is not None:
         return f"In the exported scene, the robot fell after {trial['fell_at']:.1f} s. {more}"
     if trial["stopped"]:
