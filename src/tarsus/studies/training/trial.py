@@ -109,6 +109,6 @@ class Trial:
             "command": command.tolist(),
             "reached": reached.tolist(),
             "follows": bool((np.abs(reached - command) <= _FOLLOWS * scales).all()),
-            "power": power("electrical_input") + power("drive_work"),
+            "power": power("electrical_input") + power("drive_work") if body.motors else None,
             "copper_loss": power("copper_loss") if body.motors else None,
         }

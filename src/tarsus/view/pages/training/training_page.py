@@ -43,7 +43,8 @@ def _tiles(result: Result) -> Iterator[Element]:
     if forward := result["trial"]["commands"].get("forward"):
         note = f"commanded {forward['command'][0]:g} m/s"
         yield tile("forward speed", f"{forward['reached'][0]:.2f}", "m/s", note, not forward["follows"])
-        yield tile("power", number(forward["power"]), "W", "at that speed")
+        if forward["power"] is not None:
+            yield tile("electrical power", number(forward["power"]), "W", "at that speed")
     yield tile("reward", f"{result['curves']['reward'][-1]:.2f}", "", "of at most 1")
     yield tile("samples", number(result["samples"] / 1e6), "million")
     yield tile(

@@ -7,7 +7,14 @@ from tarsus.view.html.markup import number
 
 Result = Mapping[str, Any]
 
-TRIAL_HEADINGS = ("command", "forward [m/s]", "left [m/s]", "turning [rad/s]", "power [W]", "copper loss [W]")
+TRIAL_HEADINGS = (
+    "command",
+    "forward [m/s]",
+    "left [m/s]",
+    "turning [rad/s]",
+    "electrical power [W]",
+    "copper loss [W]",
+)
 
 _FIRST_GAIT = 1e6  # samples
 
@@ -47,7 +54,7 @@ def trial_rows(result: Result) -> list[list[str]]:
                 f"{round(reached, 2) + 0.0:.2f}" + f" of {asked:g}" * bool(asked)
                 for reached, asked in zip(part["reached"], part["command"], strict=True)
             ),
-            number(round(part["power"], 3)),
+            number(part["power"]),
             number(part["copper_loss"]),
         ]
         for name, part in result["trial"]["commands"].items()
