@@ -1,6 +1,7 @@
 """Standing, squatting and jumping, judged on the true state."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from ruamel.yaml import YAML
 from scipy.optimize import nnls
 from support import scenes
 from support.data import corpus
+from support.data.measured import measured
 from support.rigs.quadrupeds import quadruped
 
 import tarsus
@@ -113,6 +115,17 @@ def test_a_squat_goes_as_deep_as_asked_or_says_why_not(command, tmp_path):
     assert words in (tmp_path / "squat.html").read_text(encoding="utf-8")
 
 
+def test_legs_without_knees_stand_and_say_that_they_cannot_jump():
+    model = scenes.write(
+        re.sub(r'<joint name="\w+_knee".*?/>|<motor joint="\w+_knee".*?/>', "", quadruped().read_text()),
+        ".xml",
+    )
+    recording = run(model, JUMP, 1, position=[0, 0])
+    motion = tarsus.summarize(recording)["robots"]["robot"]["motion"]
+    assert (motion["planned"], motion["measured"], motion["limit"]["kind"]) == (0, None, "range")
+    assert_stands(recording, 4)
+
+
 def test_a_tilted_drop_is_landed_before_the_jump_starts():
     recording = run(
         HEXAPOD, JUMP | {"start": 0}, position=[0, 0, 0.22], rpy=[0.1, -0.05, 1], velocity=[0, 0, -0.3]
@@ -149,18 +162,23 @@ def test_a_batch_a_snapshot_and_a_reset_repeat_the_jump(hop):
     assert abs(second[2] - first[2]) > 1e-4
 
 
-def test_legs_that_are_driven_through_rods_on_ball_joints_jump():
-    recording = run(quadruped(rods=True), JUMP, position=[0, 0])
-    assert rise(recording) == pytest.approx(0.05, rel=0.05)
-    assert_stands(recording, 4)
-
-
 def test_legs_with_elastic_gears_and_parallel_springs_jump():
     gear = {"inertia": 2e-3, "stiffness": {"k": [20], "damping": 0.03}}
     keys = {"drives": {"*_knee": {"gear": gear}}, "joint_springs": {"*_knee": {"stiffness": 0.5, "rest": 0}}}
     recording = run(quadruped(), JUMP, position=[0, 0], **keys)
     assert rise(recording) == pytest.approx(0.05, rel=0.2)
     assert_stands(recording, 4)
+
+
+def test_knees_that_rods_on_ball_joints_drive_jump_and_a_spring_in_them_helps():
+    springs = {"*_knee": {"stiffness": 0.5, "rest": 0}}
+    plain, sprung = (run(quadruped(rods=True), JUMP, position=[0, 0], joint_springs=s) for s in ({}, springs))
+    assert [rise(plain), rise(sprung)] == pytest.approx([0.05, 0.05], rel=0.05)
+    assert_stands(plain, 4)
+    torques = [abs(recording["robot/joints/fl_drive/torque"][400]) for recording in (plain, sprung)]
+    assert torques[0] - torques[1] == pytest.approx(
+        0.5 * sprung["robot/joints/fl_knee/position"][400], rel=0.05
+    )
 
 
 @entry
@@ -189,6 +207,7 @@ def test_the_ground_forces_solve_their_quadratic_program_also_while_the_feet_tip
         ({"drives": {"*": None}}, "has no drives"),
         ({"drives": {"*_knee": {"mode": "torque"}}}, '"left_front_knee" has no position servo'),
         ({"drives": {"*": {"servo": {"max_torque": 0.1}}}}, "too weak to stand"),
+        ({"drives": {"*_hip": None}}, '"left_front_hip" would give way'),
         ({"base": "fixed"}, "fixed base"),
         ({"controller": {"type": "stand", "rate": 20}}, "needs a tick at least every 0.0049 s"),
         ({"controller": {"type": "stand", "feet": ["left_front_shin"]}}, 'Did you mean "left_front_shank"'),
@@ -230,6 +249,13 @@ def test_a_new_scene_jumps_with_only_its_controller_changed(path, feet, keys):
     recording = tarsus.Simulator(scenes.write(json.dumps(content), ".yaml")).run(3.5)
     assert rise(recording) == pytest.approx(0.05, rel=0.08)
     assert_stands(recording, feet)
+
+
+@pytest.mark.long
+def test_cassie_jumps_on_its_springs_and_loops():
+    recording = run(measured("cassie_landing") / "cassie.xml", JUMP, 3.5, position=[0, 0])
+    assert rise(recording) == pytest.approx(0.05, rel=0.1)
+    assert_stands(recording, 2)
 
 
 @pytest.mark.long

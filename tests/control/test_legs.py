@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 import pytest
+from support import scenes
 from support.data import corpus
 from support.rigs.quadrupeds import quadruped
 
@@ -69,7 +70,7 @@ def test_sprawled_legs_that_start_stretched_out_get_level_thighs_and_upright_sha
 
 
 def test_a_tail_that_reaches_the_ground_is_no_leg():
-    pose = standing(scene_of(quadruped(tail="-0.3 0 -0.31")), "robot")
+    pose = standing(scenes.load(scenes.robot(quadruped(tail="-0.3 0 -0.31")), ground={}), "robot")
     assert [leg.foot.link for leg in pose.legs] == ["fl_shank", "fr_shank", "hl_shank", "hr_shank"]
 
 

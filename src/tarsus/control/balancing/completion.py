@@ -1,6 +1,7 @@
 """Fills in what a balancing robot needs and a scene may leave out: servos, an IMU, a start pose, a motion."""
 
 import math
+import threading
 from typing import NamedTuple
 
 from tarsus.control.balancing.motions import Motion, no_motion, plan_jump, plan_squat, squat_depth, squat_time
@@ -20,6 +21,7 @@ _LONGEST_TICK = 0.04  # in 1 / ω
 _REST = 1.0  # the least time [s] that a run goes on after the motion
 
 _RECENT = BuildCache()  # completing a scene and building its controller need the same postures
+_RECENT_LOCK = threading.Lock()
 
 
 class Plan(NamedTuple):
@@ -61,7 +63,7 @@ def plan_of(scene: Scene, name: str) -> Plan:
     controller = scene.robots[name].controller
     assert isinstance(controller, Balancing)
     pose = standing(scene, name, controller.feet)
-    with _RECENT.build():
+    with _RECENT_LOCK, _RECENT.build():
         postures = postures_of(pose, -scene.gravity[2])
     size, longest = postures.standing.center_height, _LONGEST_TICK / postures.frequency
     if max(1 / controller.rate, scene.step or 0.0) > longest:

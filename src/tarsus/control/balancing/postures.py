@@ -37,7 +37,7 @@ _JOINT_MARGIN = 0.04  # from a joint's limit [rad], or in heights of the centre 
 _APPROACH = 0.04  # a biped's joint slows down for its limit over this distance, in such heights
 _CLEARANCE = 0.05  # of a link above the ground, in such heights
 _MAX_LEAN = 0.7  # of the trunk [rad]
-_MAX_MISS = 0.05  # of the feet and the centre of mass from their aims, per unit of height, beside a limit
+_MAX_MISS = 0.05  # of the feet and the centre of mass from their aims, per unit of height
 
 
 class Bound(NamedTuple):
@@ -150,7 +150,7 @@ def _deflections(standing: Standing, placed: Placed) -> tuple[Array, Array]:
     Also returns how far each spring then lowers the centre of mass [m/N].
     """
     mechanism, loops = placed.mechanism, placed.constraints[1]
-    compliances = 1 / np.where(mechanism.is_spring, mechanism.stiffness, np.inf)
+    compliances = 1 / np.where(mechanism.is_spring, mechanism.spring_rates, np.inf)
     for joint, drive in standing.strengths.items():
         compliances[mechanism.index[joint]] = drive.compliance
     is_free = ~(mechanism.is_driven | mechanism.is_spring)
@@ -170,7 +170,7 @@ class _Path:
         self._standing, self._gravity, self._size = standing, gravity, standing.center_height
         self.reserve = max(_RESERVE, 0.5 * (1 + standing.effort[0]))
         moving = sorted({index for leg in standing.legs for index in leg.moving})
-        self._free = [index for index in moving if not mechanism.is_spring[index]]
+        self._free = [index for index in moving if not (mechanism.is_spring | mechanism.is_loose)[index]]
         self.driven = [index for index in moving if mechanism.is_driven[index]]
         self.loaded = self.driven + [
             mechanism.index[joint]
@@ -200,7 +200,7 @@ class _Path:
             rise = direction * shrink * min(_TURN / self._rates(tangent).max(), _STEP * self._size)
             placed = self.advanced(steps[-1], steps[-1].center[2] + rise)
             tangent, held, miss = self.tangent(placed)
-            bound = self._bound(placed, held, miss)
+            bound = self._bound(placed, miss)
             if bound is None and self._rates(tangent).max() > _STRAIGHTEST * usual:
                 bound = Bound(
                     "range", self._name(int(self._rates(tangent).argmax()) if held is None else held)
@@ -252,17 +252,20 @@ class _Path:
             excess = np.maximum(bounds[0] - tangent[columns], tangent[columns] - bounds[1])[6:]
             if excess.max() > 0:
                 tangent[columns], held = lsq_linear(matrix, aim, bounds, "bvls").x, int(excess.argmax())
-        miss = float(np.abs(exact @ tangent - np.eye(1, len(exact))[0]).max())
+        errors = np.abs(exact @ tangent - np.eye(1, len(exact))[0])
+        miss = float(
+            (errors[3 : 3 + len(points)] if held is None else errors).max()
+        )  # some legs have to slip
         return tangent / max(center[2] @ tangent, 1e-6), held, miss
 
-    def _bound(self, placed: Placed, held: int | None, miss: float) -> Bound | None:
+    def _bound(self, placed: Placed, miss: float) -> Bound | None:
         """What rules a posture out, if anything."""
         q, mechanism = placed.q[self._free], placed.mechanism
         beyond = np.maximum(self._lower - q, q - self._upper) / self._units
         if beyond.max() > 1e-3:
             return Bound("range", self._name(int(beyond.argmax())))
         lean = np.arccos(min(placed.rotations[0, 2] @ self._standing.placed.rotations[0, 2], 1.0))
-        if lean > _MAX_LEAN or (held is not None and miss > _MAX_MISS):
+        if lean > _MAX_LEAN or miss > _MAX_MISS:
             return Bound("range", self._name(int(beyond.argmax())))
         if (short := self._least_clearances - self._clearances(placed)).max(initial=0.0) > 0:
             return Bound("ground clearance", self._parts[short.argmax()].link)

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tarsus.model.base.geometry import Array, Pose
 from tarsus.model.robot.constraints import Closure, Spring
@@ -23,6 +23,7 @@ from tarsus.model.robot.loops import closure_axes
 from tarsus.model.scene import RobotSetup
 
 _RANK = 1e-6  # singular values below this share of the largest count as zero
+_MOBILITY = 1e-3  # a joint that takes a smaller part in the free motions counts as held
 _SPRING_GIVE = 1e-3  # how readily a sprung joint closes a loop, compared with a free joint
 
 
@@ -82,7 +83,6 @@ class Mechanism:
         ]
         self.stiffness, self.rest = (np.array([law[key] for law in laws]) for key in ("stiffness", "rest"))
         self.is_driven = np.array([joint.name in drives for joint in self.joints], dtype=bool)
-        self.is_spring = ~self.is_driven & (self.stiffness > 0)
         self.start = self.vector(setup.start_positions())
         self.equalities = (*robot.equalities, *_linear_couplings(robot))
         start = self.placed(self.start)
@@ -99,6 +99,8 @@ class Mechanism:
             if isinstance(pair, Closure) or pair.type == "rod"
         ]
 
+        self._sort_passive_joints(start)
+
     def vector(self, positions: Mapping[str, float]) -> Array:
         """Joint positions by name as an array (n,)."""
         return np.array([positions[joint.name] for joint in self.joints], dtype=float)
@@ -108,6 +110,27 @@ class Mechanism:
         turn = np.eye(3) if rotation is None else np.asarray(rotation, dtype=float)
         positions, rotations = self.tree.poses(q)
         return Placed(self, q, positions @ turn.T + np.asarray(position, dtype=float), turn @ rotations)
+
+    def _sort_passive_joints(self, start: Placed) -> None:
+        """Find the passive joints that can move while the drives are locked.
+
+        Such a joint is a series spring if it has a spring, and otherwise loose. A spring in a joint that the
+        drives do determine acts in parallel with them.
+        """
+        across = (spring.stiffness * start.distance(anchors)[1] ** 2 for spring, anchors, _ in self.springs)
+        self.spring_rates = self.stiffness + sum(across)  # of each joint, with the springs between links
+        self.relaxed = np.where(self.stiffness > 0, self.rest, self.start)  # positions without a load
+        self.is_spring, joints = np.zeros(len(self.joints), dtype=bool), np.eye(len(self.joints))
+
+        def can_move() -> NDArray[np.bool_]:
+            rows = np.vstack([start.constraints[1], joints[self.is_driven | self.is_spring]])
+            return np.asarray(np.diag(np.linalg.pinv(rows, _MOBILITY) @ rows) < 1 - _MOBILITY)
+
+        self.is_loose = can_move()
+        for index in np.flatnonzero(self.spring_rates):
+            if self.is_loose[index]:
+                self.is_spring[index] = True
+                self.is_loose = can_move()
 
     def _weigh(self, robot: Robot) -> None:
         parts: list[list[Inertia]] = [[] for _ in self.carries]

@@ -14,7 +14,13 @@ import numpy as np
 
 from tarsus.control.legs.anatomy import Leg, angle_about, find_legs
 from tarsus.control.legs.mechanism import Mechanism, Placed
-from tarsus.control.legs.statics import contacts_of, holding_torques, support_center, support_width
+from tarsus.control.legs.statics import (
+    contacts_of,
+    holding_torques,
+    load_torques,
+    support_center,
+    support_width,
+)
 from tarsus.control.legs.strength import Strength, strengths
 from tarsus.errors import TarsusError
 from tarsus.model.base.geometry import Array, Pose, as_vector
@@ -183,6 +189,14 @@ def _aimed_rods(placed: Placed) -> dict[str, Joint]:
 
 
 def _check_strength(pose: Standing) -> None:
+    mechanism = pose.placed.mechanism
+    loads = load_torques(pose.legs, pose.placed) / np.where(mechanism.tree.slides, 1.0, pose.leg_length)
+    for index in (index for leg in pose.legs for index in leg.chain if index in leg.moving):
+        if mechanism.is_loose[index] and abs(loads[index]) * len(pose.legs) > _NARROW:
+            raise TarsusError(
+                f'The leg joint "{mechanism.joints[index].name}" would give way, since nothing holds it. '
+                "Give it a drive or a spring."
+            )
     effort, joint = pose.effort
     if effort > 1:
         unit = "N" if pose.placed.mechanism.robot.joint[joint].type == "prismatic" else "N m"
@@ -244,7 +258,7 @@ def _solved(legs: Sequence[Leg], start: Placed, share: float) -> Placed:
         q[leg.moving] = (start.q if _has_loop(leg, mechanism) else q)[leg.moving]
     is_short = mechanism.tree.slides & np.isfinite(upper - lower)
     q[is_short & free] = 0.5 * (lower[is_short & free] + upper[is_short & free])
-    q = np.where(free, np.clip(q, lower, upper), np.where(in_legs, mechanism.rest, q))
+    q = np.where(free, np.clip(q, lower, upper), np.where(in_legs, mechanism.relaxed, q))
     neutral = mechanism.placed(q.copy(), start.rotations[0])
     aims = [_seed(leg, legs, neutral, start, share, q) for leg in legs]
     seed = np.where(free, np.clip(q, lower, upper), q)
