@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 from tarsus.api.arguments import RecordingOrFile, as_recording
 from tarsus.errors import TarsusError
@@ -42,12 +42,12 @@ def size(recording: RecordingOrFile | Runs, start: Times = None, end: Times = No
         TarsusError: If a run has no drives, recorded none of their channels, or has fewer than two rows
             between `start` and `end`, or if the runs' drives are not at the same joints.
     """
-    if isinstance(recording, (Recording, str)) or not isinstance(recording, Sequence | Mapping):
-        sizing = size_one_run(recording, start, end)
-        result, cases = sizing.result, [sizing]
-    else:
+    if isinstance(recording, Sequence | Mapping) and not isinstance(recording, Recording | str):
         load_cases = study_load_cases(named_runs(recording), start, end)
         result, cases = load_cases.result, list(load_cases.cases.values())
+    else:
+        sizing = size_one_run(cast(RecordingOrFile, recording), start, end)
+        result, cases = sizing.result, [sizing]
     for case in cases:
         if count := case.result["unconverged_steps"]:
             warn_of_unconverged(case.recording.scene, unconverged_text(count))
