@@ -17,6 +17,13 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
 class LogEntry(Section):
     """One measured log, or several that share their settings."""
 
@@ -34,6 +41,8 @@ class LogEntry(Section):
     """True if each run starts with the robot touching the ground, whose height is not known.
     The ground is then put under the robot's lowest point in the run's first row.
     """
+    ignore: Names = ()
+    """Globs of the channels that these logs measure, but that are neither fitted nor used for the start."""
     commanded: bool = True
     """False if the log has no commands, so that the drives just hold the scene's pose."""
     held_out: bool = False
@@ -42,13 +51,6 @@ class LogEntry(Section):
 
 def _as_entry(value: Any) -> Any:
     return {"file": value} if isinstance(value, str) else value
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
 class Identify(Section):
@@ -80,6 +82,8 @@ class Identify(Section):
     """Globs of the measured channels that lag or lead the log's clock, each with the largest delay allowed.
     One delay is fitted for each glob.
     """
+    encoders: Literal["joint", "motor"] = "joint"
+    """Where the logged joint positions were measured. On the motor, they include an elastic gear's twist."""
     inertias: Names = ()
     """Globs of the links whose ten inertial parameters are fitted. They are kept physically consistent."""
     interpolation: Literal["hold", "linear"] = "hold"
@@ -100,6 +104,12 @@ class Identify(Section):
     """
     iterations: Annotated[int, Field(ge=0, le=10_000)] = 40
     """Largest number of trial steps in one round of least squares."""
+    difference_steps: Annotated[
+        tuple[Annotated[Number, Field(ge=1e-6, le=0.1)], ...], Field(min_length=1, max_length=20)
+    ] = (1e-3,)
+    """Steps of the finite differences, as shares of each parameter's range.
+    The least squares runs once with each. They must be wide enough to smooth over friction and contact.
+    """
     seed: Seed = 0
     """Seed of the search, and of the choice of validation data."""
 

@@ -27,7 +27,6 @@ from tarsus.studies.identification.joint_paths import Limbs, column_groups
 from tarsus.studies.identification.replays import SUBSTEPS, Replays, Request, pseudo_huber
 from tarsus.studies.jobs.runner import Failure, Journal, Runner
 
-_DIFFERENCE_STEP = 1e-3  # wide enough to smooth over the kinks of friction and contact
 _ROUNDS = 4  # the most rounds of least squares, each with the noise estimated after the last
 _SETTLED = 1.25  # the rounds end once no noise estimate changes by more than this factor
 _POOR = 0.2  # residuals above this fraction of the motion's standard deviation suggest a local minimum
@@ -100,14 +99,13 @@ class Fit:
         motions = np.array([self._motions[kinds == kind].max() for kind in kinds])
         return self._estimate_noise() > _POOR * np.where(motions > 1e-12, motions, 1.0)
 
-    def linearised(
-        self, point: Array, central: bool = False, step: float = _DIFFERENCE_STEP
-    ) -> tuple[Array, Array]:
+    def linearised(self, point: Array, central: bool = False, step: float = 0.0) -> tuple[Array, Array]:
         """Return the residuals and their Jacobian at `point`, both divided by the noise.
 
         Differences are one-sided unless `central` is set. If the simulation fails on one side, the other is
-        used.
+        used. The `step` is by default the first of the study's `difference_steps`.
         """
+        step = step or self._job.variables.study.identify.difference_steps[0]
         steps = step * np.where(point > 1 - step, -1, 1)
         is_inside = (point >= step) & (point <= 1 - step)
 
@@ -177,9 +175,10 @@ class Fit:
             is_settled = round_ > 0 and abs(np.log(self.noise / before)).max() < math.log(_SETTLED)
             if is_settled or round_ == _ROUNDS or not iterations:
                 return
-            self._least_squares(iterations)
+            for step in self._job.variables.study.identify.difference_steps:
+                self._least_squares(iterations, step)
 
-    def _least_squares(self, iterations: int) -> None:
+    def _least_squares(self, iterations: int, step: float) -> None:
         """Minimise at fixed noise. In the reduced problem, the residual vector is (√cost, 0, …, 0)."""
         from scipy.optimize import least_squares
 
@@ -188,22 +187,22 @@ class Fit:
 
         def factor(point: Array) -> Array:
             self.point = point.copy()
-            return self._journaled("factor", self._factor)
+            return self._journaled(f"factor {step}", lambda: self._factor(step))
 
         inside = self.point.clip(1e-9, 1 - 1e-9)
         limits = {"ftol": 1e-3, "xtol": 1e-5, "gtol": None, "max_nfev": iterations}
         found = least_squares(length, inside, factor, bounds=(0, 1), **limits)
         self.point, self.has_converged = found.x, found.status > 0
 
-    def robustly_linearised(self) -> Array:
+    def robustly_linearised(self, step: float = 0.0) -> Array:
         """Return [r, J] at the present point, transformed so that the squares of r are the robust loss."""
-        residuals, jacobian = self.linearised(self.point)
+        residuals, jacobian = self.linearised(self.point, step=step)
         jacobian *= ((pseudo_huber(residuals + 1e-6) - pseudo_huber(residuals - 1e-6)) / 2e-6)[:, None]
         return np.column_stack([pseudo_huber(residuals), jacobian])
 
-    def _factor(self) -> Array:
+    def _factor(self, step: float) -> Array:
         """Return the reduced Jacobian Qᵀ J, shape (n + 1, n), where Q's first column is along r."""
-        data = self.robustly_linearised()
+        data = self.robustly_linearised(step)
         prior = np.column_stack([self.point - self._start, np.eye(len(self.point))])
         factor = np.asarray(np.linalg.qr(np.vstack([data, prior]), mode="r"))
         return np.asarray(factor[:, 1:] * math.copysign(1, factor[0, 0]))

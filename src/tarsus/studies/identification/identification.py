@@ -33,7 +33,7 @@ from tarsus.studies.identification.fitting import Fit
 from tarsus.studies.identification.joint_paths import Limbs, value_in, with_each_expanded
 from tarsus.studies.identification.parameters import FitParameters
 from tarsus.studies.identification.replays import Replays, Request
-from tarsus.studies.identification.runs import Run, channels_like, fitted_channels, read_runs
+from tarsus.studies.identification.runs import Run, channels_like, fitted_channels, read_runs, unit_of
 from tarsus.studies.identification.scene_intervals import scene_intervals
 from tarsus.studies.identification.starts import moving_shapes
 from tarsus.studies.identification.uncertainty import Uncertainty, assess, blocks_of
@@ -111,9 +111,7 @@ class Identification:
         self.scene = simulator.scene
         runs = runs or read_runs(study, self.scene, sample)
         channels = fitted_channels(study, runs)
-        self.units = {
-            name: "rad" if name.endswith("/orientation") else sample.units[name] for name in channels
-        }
+        self.units = {name: unit_of(name, sample.units) for name in channels}
         self.variables = FitParameters(study, self.scene, runs, sample.units)
         self.start = self.variables.start(values)
         self.job = Replays(

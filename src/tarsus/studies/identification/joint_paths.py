@@ -13,6 +13,7 @@ from typing import Any
 from tarsus.control.completion import complete
 from tarsus.errors import suggest
 from tarsus.formats.scenes.deferred_overrides import part_of
+from tarsus.formats.scenes.friction_paths import is_by_name, value_of_pair
 from tarsus.formats.scenes.scene_file import load
 from tarsus.model.base.section import matching
 from tarsus.model.base.units import unit_registry
@@ -63,6 +64,8 @@ def _in_si(unit: str) -> float:
 
 def _values_at(scene: Scene, path: str) -> list[Any]:
     keys = path.split(".")
+    if is_by_name(path):
+        return [value_of_pair(scene, path)]
     found: list[Any] = [scene]
     if names := named_in(scene, path)[0]:
         setup, section, keys = scene.robots[keys[1]], keys[2], keys[4:]

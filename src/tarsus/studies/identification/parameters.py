@@ -22,7 +22,7 @@ from tarsus.model.scene import Scene
 from tarsus.model.studies.identification import IdentificationStudy, LogEntry
 from tarsus.model.studies.study import Parameter
 from tarsus.studies.identification.joint_paths import Limbs
-from tarsus.studies.identification.runs import Run, channels_like
+from tarsus.studies.identification.runs import Run, channels_like, unit_of
 from tarsus.studies.identification.windows import delay_key, zero_key
 
 MAX_PARAMETERS = 400
@@ -189,7 +189,7 @@ def _offsets(study: IdentificationStudy, runs: list[Run], units: Mapping[str, st
         try:
             if title not in channels:
                 raise ValueError(f'No measured column is titled "{title}". {suggest(title, channels)}')
-            unit = units[channels[title]]
+            unit = unit_of(channels[title], units)
             if (most := to_si(str(amount), unit)) <= 0:
                 raise ValueError("Give the largest offset that the column may have, above 0.")
         except ValueError as error:

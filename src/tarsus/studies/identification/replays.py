@@ -21,7 +21,7 @@ from tarsus.model.base.reuse import BuildCache
 from tarsus.model.scene import Record, RobotSetup, Scene
 from tarsus.simulation.replay import Replayer
 from tarsus.studies.identification.parameters import FitParameters
-from tarsus.studies.identification.runs import Run, Signal, joint_of
+from tarsus.studies.identification.runs import Run, Signal, joint_of, recorded_for
 from tarsus.studies.identification.starts import Starts
 from tarsus.studies.identification.windows import Window, delay_key, without_offsets, zero_key
 
@@ -103,6 +103,10 @@ class Replays:
         runs = [np.full(len(signal.time) * _width(signal), window.run) for window, signal in self._signals()]
         return np.concatenate(runs), np.concatenate([s.time.repeat(_width(s)) for _, s in self._signals()])
 
+    @property
+    def _recorded(self) -> list[str]:
+        return list(dict.fromkeys(map(recorded_for, self.channels)))
+
     def _signals(self) -> Iterator[tuple[Window, Signal]]:
         return ((window, signal) for window in self.fitted for signal in window.signals)
 
@@ -111,7 +115,7 @@ class Replays:
         loads = [
             f"{robot}/joints/{joint}/torque" for robot, joint in filter(None, map(joint_of, self.channels))
         ]
-        benches = self._benches(point, self.windows, [*self.channels, *loads], 1)
+        benches = self._benches(point, self.windows, [*self._recorded, *loads], 1)
         offsets = {} if point is None else self.variables.offsets(point)
         found: list[Difference | str] = []
         for window in self.windows:
@@ -122,7 +126,7 @@ class Replays:
         return found
 
     def _residuals(self, point: Array | None, parts: int) -> Iterator[Array]:
-        benches = self._benches(point, self.fitted, self.channels, parts)
+        benches = self._benches(point, self.fitted, self._recorded, parts)
         offsets = {} if point is None else self.variables.offsets(point)
         for window in self.fitted:
             bench = benches[self.runs[window.run].entry]
@@ -132,14 +136,16 @@ class Replays:
         self, point: Array | None, windows: list[Window], channels: list[str], parts: int
     ) -> dict[int, tuple[Scene, Replayer]]:
         """Return the complete scene at `point` and its replayer, for each entry of `logs` that is needed."""
-        study, record = self.variables.study, Record(channels=tuple(map(glob.escape, channels)))
+        study = self.variables.study
         shared = self.template.load(study.set if point is None else self.variables.overrides(point))
         longest = max(window.end - window.start for window in windows) + self.variables.longest_delay
         by_changes, found = {}, {}  # entries with the same changes share one scene
         for entry in sorted({self.runs[window.run].entry for window in windows}):
             changes = self.variables.changes(point, study.identify.logs[entry])
             if repr(changes) not in by_changes:
-                scene = complete(vary(shared, changes)).replace(record=record)
+                scene = complete(vary(shared, changes))
+                twists = _twists(scene) if study.identify.encoders == "motor" else []
+                scene = scene.replace(record=Record(channels=tuple(map(glob.escape, [*channels, *twists]))))
                 assert scene.step is not None
                 by_changes[repr(changes)] = scene, Replayer(parts * (math.ceil(longest / scene.step) + 2))
             found[entry] = by_changes[repr(changes)]
@@ -170,13 +176,25 @@ class Replays:
         signals, loads = [], {}
         for signal in window.signals:
             rows = (signal.time - offsets.get(delay_key(signal.channel), 0.0) - window.start) / dt * parts
-            simulated = channels[signal.channel]
+            simulated = channels[recorded_for(signal.channel)]
+            if self.variables.study.identify.encoders == "motor" and joint_of(signal.channel):
+                simulated = simulated + channels.get(f"{signal.channel.removesuffix('position')}twist", 0.0)
             if lift and _IN_WORLD.fullmatch(signal.channel):
                 simulated = simulated - (0.0, 0.0, lift)
             signals.append(signal_error(simulated, rows, signal, offsets))
             if (torque := f"{signal.channel.removesuffix('position')}torque") in channels:
                 loads[signal.channel] = channels[torque][rows.astype(int).clip(0), 0]
         return Difference(signals, unconverged, loads)
+
+
+def _twists(scene: Scene) -> list[str]:
+    """Return the channels of the twists that lie between a motor's encoder and its joint."""
+    return [
+        f"{robot}/joints/{joint}/twist"
+        for robot, setup in scene.robots.items()
+        for joint, drive in setup.joint_drives().items()
+        if scene.twists_gears and drive.gear and drive.gear.stiffness and not drive.linkage
+    ]
 
 
 def _width(signal: Signal) -> int:
@@ -231,14 +249,26 @@ def signal_error(rows: Array, steps: Array, signal: Signal, offsets: Mapping[str
     """Interpolate simulated `rows` at fractional `steps`, and subtract the measured signal.
 
     For orientations, the difference is the rotation vector [rad] from the measured to the simulated one.
+    For roll, pitch and yaw, the `rows` are quaternions too, and the difference is at most half a turn.
     """
+    if signal.is_angles:
+        rows = np.unwrap(angles_of(rows), axis=0)
     before = steps.astype(int).clip(0, len(rows) - 2)
     first, second = rows[before][:, signal.components], rows[before + 1][:, signal.components]
     share = (steps - before)[:, None]
     if not signal.is_rotation:
-        return np.asarray(first + share * (second - first) - without_offsets(signal, offsets))
+        error = first + share * (second - first) - without_offsets(signal, offsets)
+        return np.asarray((error + math.pi) % math.tau - math.pi if signal.is_angles else error)
     second = second * np.sign((first * second).sum(axis=1, keepdims=True))
     return _rotation_vectors(signal.values, first + share * (second - first))
+
+
+def angles_of(quaternions: Array) -> Array:
+    """Return roll, pitch and yaw [rad] about the fixed x, y and z axes, as a scene's `rpy` has them."""
+    w, x, y, z = quaternions.T
+    roll = np.arctan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
+    yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+    return np.column_stack([roll, np.arcsin((2 * (w * y - x * z)).clip(-1, 1)), yaw])
 
 
 def _rotation_vectors(start: Array, end: Array) -> Array:

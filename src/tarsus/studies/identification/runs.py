@@ -51,6 +51,11 @@ class Signal:
     def is_rotation(self) -> bool:
         return self.channel.endswith("/orientation")
 
+    @property
+    def is_angles(self) -> bool:
+        """Whether it has some of roll, pitch and yaw."""
+        return self.channel.endswith("/rpy")
+
     def between(self, start: float, end: float) -> Self:
         """Return the samples with start < time ≤ end."""
         rows = slice(*np.searchsorted(self.time, (start, end), side="right"))
@@ -104,6 +109,16 @@ def joint_of(channel: str) -> tuple[str, str] | None:
     return None
 
 
+def recorded_for(channel: str) -> str:
+    """Return the recorded channel that gives a measured one. Roll, pitch and yaw come from an orientation."""
+    return f"{channel.removesuffix('rpy')}orientation" if channel.endswith("/rpy") else channel
+
+
+def unit_of(channel: str, units: Mapping[str, str]) -> str:
+    """Return the unit of a measured channel's error, given the units of a recording."""
+    return "rad" if recorded_for(channel).endswith("/orientation") else units[channel]
+
+
 class ColumnNames:
     """The names that a log's column may have: components of channels, and commands to drives."""
 
@@ -116,6 +131,10 @@ class ColumnNames:
             if sample[channel].ndim <= 2 and not channel.startswith("solver/"):
                 for component, (name, unit) in enumerate(columns_of(sample, channel)):
                     self.units[name], self.components[name] = unit, (channel, component)
+            if channel.endswith("/orientation"):
+                angles = f"{channel.removesuffix('orientation')}rpy"
+                self.units |= {f"{angles}/{axis}": "rad" for axis in "xyz"}
+                self.components |= {f"{angles}/{axis}": (angles, at) for at, axis in enumerate("xyz")}
         for robot, setup in scene.robots.items():
             for joint, drive in setup.joint_drives().items():
                 self._add_commands(robot, joint, _ACCEPTED_COMMANDS[drive.commanded_in])
@@ -142,7 +161,7 @@ class ColumnNames:
 
 def read_runs(study: IdentificationStudy, scene: Scene, sample: Recording) -> list[Run]:
     """Read and check all logs, and mark the held-out data. `sample` records all the scene's channels."""
-    names, runs = ColumnNames(scene, sample), []
+    names, runs = ColumnNames(scene, sample), list[Run]()
     firsts: dict[int, Log] = {}  # each entry's first log, whose columns its other logs must have too
     for index, path, name in _files(study):
         entry = study.identify.logs[index]
@@ -158,8 +177,20 @@ def read_runs(study: IdentificationStudy, scene: Scene, sample: Recording) -> li
         firsts.setdefault(index, logs[0])
         for log in logs:
             label = f"{name}, {entry.split} {log.name}" if log.name else name
-            runs += _cut(_run(label, index, log.traces, names, str(path)), study)
+            runs += _cut(_without_ignored(_run(label, index, log.traces, names, str(path)), study), study)
     return _with_held_out(runs, study)
+
+
+def _without_ignored(run: Run, study: IdentificationStudy) -> Run:
+    measured, signals = [signal.channel for signal in run.signals], run.signals
+    for place, pattern in enumerate(study.identify.logs[run.entry].ignore):
+        key = ("identify", "logs", run.entry, "ignore", place)
+        if not (names := channels_like(pattern, measured)):
+            message = f'{run.name} does not measure "{pattern}". {suggest(pattern, measured)}'
+            raise study.source.error(key, message)
+        if not (signals := [signal for signal in signals if signal.channel not in names]):
+            raise study.source.error(key, f"This leaves nothing of {run.name}. Ignore less, or drop the log.")
+    return replace(run, signals=signals)
 
 
 def _cut(run: Run, study: IdentificationStudy) -> Iterator[Run]:
@@ -278,12 +309,12 @@ def _run(name: str, entry: int, traces: Mapping[str, Trace], names: ColumnNames,
 
 
 def _signal(channel: str, parts: Mapping[int, Trace], where: str) -> Signal:
-    """Join columns into a signal. Quaternions are normalised, and their signs made continuous."""
+    """Join columns into a signal. Quaternions are normalised. They and angles are made continuous."""
     traces = list(parts.values())
     values = np.column_stack([trace.values for trace in traces])
     signal = Signal(channel, tuple(parts), tuple(trace.title for trace in traces), traces[0].time, values)
     if not signal.is_rotation:
-        return signal
+        return replace(signal, values=np.unwrap(values, axis=0)) if signal.is_angles else signal
     lengths = np.linalg.norm(values, axis=1, keepdims=True)
     if len(parts) != 4 or abs(lengths - 1).max() > 0.1:
         message = f"The columns of {channel} are not a unit quaternion. Give w, x, y and z in each row."

@@ -127,21 +127,34 @@ def _base(setup: RobotSetup, state: Mapping[str, dict[int, float]]) -> dict[str,
     The link's own orientation takes precedence over the IMU's. For angular velocity, the gyroscope does.
     """
     root, changes = setup.model.root.name, dict[str, Any]()
-    for name, imu in setup.sensors.items():
-        if isinstance(imu, Imu) and imu.link == root and (turn := state.get(f"sensors/{name}/orientation")):
-            changes["rpy"] = (_rotation(turn) @ imu.link_from_part.inverse()).rpy
-    if turn := state.get(f"links/{root}/orientation"):
-        changes["rpy"] = _rotation(turn).rpy
+    imus = {f"sensors/{name}": pose for name, pose in trunk_imus(setup).items()}
+    for part, link_from_part in (imus | {f"links/{root}": Pose()}).items():
+        if turn := state.get(f"{part}/orientation"):
+            changes["rpy"] = (_rotation(turn) @ link_from_part.inverse()).rpy
+        elif angles := state.get(f"{part}/rpy"):
+            given = (Pose.from_rpy(rpy=changes.get("rpy", setup.rpy)) @ link_from_part).rpy
+            rpy = as_vector([angles.get(axis, given[axis]) for axis in range(3)])
+            changes["rpy"] = (Pose.from_rpy(rpy=rpy) @ link_from_part.inverse()).rpy
     for key in ("position", "velocity", "angular_velocity"):
         if found := state.get(f"links/{root}/{key}"):
             vector = dict(enumerate(getattr(setup, key) or (0.0, 0.0))) | found
             changes[key] = tuple(vector[axis] for axis in sorted(vector))
-    for name, imu in setup.sensors.items():
-        spin = state.get(f"sensors/{name}/angular_velocity", {})
-        if isinstance(imu, Imu) and imu.link == root and len(spin) == 3:
-            world_from_imu = Pose.from_rpy(rpy=changes.get("rpy", setup.rpy)) @ imu.link_from_part
-            changes["angular_velocity"] = as_vector(world_from_imu.rotate([spin[axis] for axis in range(3)]))
+    for part, link_from_part in imus.items():
+        if spin := state.get(f"{part}/angular_velocity"):
+            world_from_imu = Pose.from_rpy(rpy=changes.get("rpy", setup.rpy)) @ link_from_part
+            known = world_from_imu.inverse().rotate(changes.get("angular_velocity", setup.angular_velocity))
+            rates = [spin.get(axis, known[axis]) for axis in range(3)]
+            changes["angular_velocity"] = as_vector(world_from_imu.rotate(rates))
     return changes
+
+
+def trunk_imus(setup: RobotSetup) -> dict[str, Pose]:
+    """Return `root_from_imu` of each IMU that is fixed to the root link, by name."""
+    model, found = setup.model, {}
+    for name, imu in setup.sensors.items():
+        if isinstance(imu, Imu) and model.rigid_root(imu.link) == model.root.name:
+            found[name] = model.link_poses({})[imu.link] @ imu.link_from_part
+    return found
 
 
 def _rotation(quaternion: Mapping[int, float]) -> Pose:
