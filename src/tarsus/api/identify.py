@@ -31,6 +31,7 @@ class Logs:
     held_out: Globs = ()
     mapping: LogMapping | None = None
     overrides: Mapping[str, Any] | None = None
+    in_air: Globs = ()
 
 
 def identify(
@@ -39,6 +40,7 @@ def identify(
     *,
     logs: Globs = (),
     held_out: Globs = (),
+    in_air: Globs = (),
     mapping: LogMapping | None = None,
     overrides: Mapping[str, Any] | None = None,
     search: int | None = None,
@@ -56,6 +58,7 @@ def identify(
             interrupted study from the journal. By default nothing is written.
         logs: The path or the glob of the logs to fit a whole robot to, or a list of those.
         held_out: Likewise, the logs that only judge the fit. By default a quarter of `logs` does.
+        in_air: Those of all these logs in which a floating robot was held off the ground.
         mapping: The channel of each column whose title does not say so, or a mapping file. It needs `logs`.
         overrides: Values that replace the scene's, by dotted path. It needs `logs`.
         search: The number of evaluations in a global search before the fit. It overrides the study's.
@@ -72,7 +75,7 @@ def identify(
         TarsusError: The study, its scene or a log is invalid, the logs disagree with the model in their
             signs, units or order of joints, or `out` cannot be written.
     """
-    given, settings = Logs(logs, held_out, mapping, overrides), {"search": search, "seed": seed}
+    given, settings = Logs(logs, held_out, mapping, overrides, in_air), {"search": search, "seed": seed}
     return run_identification(study, given, out, settings, workers, cluster, progress).deliver()
 
 
@@ -89,7 +92,8 @@ def run_identification(
     began, report = time.perf_counter(), progress or (lambda _: None)
     chosen = {key: value for key, value in settings.items() if value is not None}
     if given.logs:
-        draft = draft_study(study, given.logs, given.held_out, given.mapping, given.overrides or {}, chosen)
+        changes = given.overrides or {}
+        draft = draft_study(study, given.logs, given.held_out, given.mapping, changes, chosen, given.in_air)
         if folder := _folder(out, draft.study()):
             folder.check_study()
         plan = plan_study(draft, workers, cluster, lambda share: report(_PLANNING * share))
@@ -133,6 +137,7 @@ def _folder(out: str | os.PathLike[str] | None, study: Study) -> ResultFolder | 
 def _refuse_without_logs(given: Logs) -> None:
     for option, value in (
         ("--held-out", given.held_out),
+        ("--in-air", given.in_air),
         ("--map", given.mapping),
         ("--set", given.overrides),
     ):

@@ -324,7 +324,7 @@ def test_windows_that_reuse_the_tables_are_those_that_build_them(drive, monkeypa
     write("a.csv", log(0))
     fit = study(true_scene(drive={"servo": {"kp": KP, "kd": KD}} | drive), LATENCY, window=0.3)
     reused = errors_at_start(fit)
-    monkeypatch.setattr("tarsus.simulation.replay._starts_from_joints_alone", lambda _: False)
+    monkeypatch.setattr("tarsus.simulation.replay._can_reuse", lambda *_: False)
     assert reused == pytest.approx(errors_at_start(fit), abs=1e-9)
 
 

@@ -23,6 +23,10 @@ def identify(
         list[str] | None,
         options.option("GLOB", "Logs that only judge the fit; repeatable. Default: a quarter of --logs."),
     ] = None,
+    in_air: Annotated[
+        list[str] | None,
+        options.option("GLOB", "Those of the logs in which the robot was held off the ground; repeatable."),
+    ] = None,
     mapping: options.ColumnMap = None,
     settings: options.Settings = None,
     search: Annotated[
@@ -50,7 +54,7 @@ def identify(
             'This is one file too many. Put a glob in quotes, as in --logs "*.csv".', unquoted[0]
         )
     overrides = dict(map(parse_override, settings or ()))
-    given = Logs(logs or (), held_out or (), parse_mapping(mapping or ()), overrides)
+    given = Logs(logs or (), held_out or (), parse_mapping(mapping or ()), overrides, in_air or ())
     folder = options.result_folder(out, study)
     with progress("identifying") as report:
         outcome = run_identification(

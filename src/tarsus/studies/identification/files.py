@@ -37,7 +37,7 @@ class ResultFolder:
         folder = self.study.parent
         logs = [
             {"file": path_from(Path(log["file"]), folder)}
-            | {key: log[key] for key in ("set", "held_out") if log[key]}
+            | {key: log[key] for key in ("set", "ignore", "held_out") if log.get(key)}
             for log in keys["identify"]["logs"]
         ]
         own = {"scene": path_from(Path(keys["scene"]), folder), "identify": keys["identify"] | {"logs": logs}}

@@ -4,7 +4,9 @@
 
 - `columns` guesses which joint and quantity each column of a log holds.
 - `drafting` sets up the replays: the files, the drives that take the logged commands, and the start.
-- `kinds` groups the joints that are built alike, and `terms` lists the values that could be fitted for each.
+- `standing` finds the tilt of a robot on the ground from its feet, and with that the mounting of its IMU.
+- `kinds` groups the joints that are built alike.
+- `candidates` and `joint_terms` list the values that could be fitted, as `terms`.
 - `selection` chooses among them by cross-validation on the fitted logs.
 - `mirrors` finds joints whose sign disagrees with the model in a way that only a replay shows.
 

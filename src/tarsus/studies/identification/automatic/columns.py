@@ -1,4 +1,4 @@
-"""Guesses a log's mapping from titles such as `FL_hip.pos`, `q_des_knee` and `tau[3]`."""
+"""Guesses a log's mapping from titles such as `FL_hip.pos`, `q_des_knee`, `tau[3]` and `pitch_rate`."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +11,7 @@ from tarsus.formats.logs.matching import clock_names, match_columns
 from tarsus.formats.logs.opening import opened
 from tarsus.model.scene import Scene
 from tarsus.studies.identification.runs import ColumnNames
+from tarsus.studies.identification.starts import trunk_imus
 
 _QUANTITIES = {
     "position": "q qpos p pos position positions angle angles theta",
@@ -25,6 +26,17 @@ _TARGETS = {"target", "targets", "des", "desired", "goal", "ref", "reference", "
 _COMMANDS = {"cmd", "command", "commanded", "ctrl", "ff", "feedforward"}
 _FILLERS = {"joint", "joints", "motor", "state", "states", "meas", "measured", "actual", "est", "feedback"}
 _COMMAND_COLUMNS = {"position": "target", "kp": "kp", "kd": "kd"}
+_TRUNK = {"base", "trunk", "body", "torso", "pelvis", "chassis", "root"}
+_ANGLES = {"roll": "x", "pitch": "y", "yaw": "z"}
+# The words of a title that name a quantity of the trunk, joined and without the component.
+_TRUNK_QUANTITIES = {
+    "rpy": "rpy euler angle",
+    "orientation": "q quat quaternion orientation",
+    "angular_velocity": "w omega rate gyro gyroscope angvel angularvel angularvelocity",
+    "position": "p pos position",
+    "velocity": "v vel velocity linvel linearvelocity",
+}
+_TRUNK_QUANTITY_OF = {word: key for key, words in _TRUNK_QUANTITIES.items() for word in words.split()}
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,10 @@ def guess_columns(
     indexed = {heading.title for heading in left if heading.unit.isdecimal()}  # "q[3]" has no unit
     titles = {heading.title: heading.title if heading.title in indexed else heading.name for heading in left}
     guesses, notes = _guesses(titles, scene, robot)
+    if scene.robots[robot].floats:
+        guesses = {t: own for t, name in titles.items() if (own := _of_trunk(name, scene, robot))} | guesses
+        if rates := [title for title, name in guesses.items() if re.search("/links/.*velocity/", name)]:
+            notes.append(f"These columns are taken to be in world axes: {', '.join(rates)}.")
     found = {match.heading.title: match.name for match in matches.found}
     is_taken = [*found.values(), *guesses.values()]
     guesses = {
@@ -89,10 +105,10 @@ def _guesses(titles: Mapping[str, str], scene: Scene, robot: str) -> tuple[dict[
     guesses, notes, numbered = {}, [], dict[str, dict[int, str]]()
     for title, name in titles.items():
         words = words_of(name)
-        options = sorted(_joints_named(words, joints), key=lambda option: len(option[1]))
-        if len(options) > 1 and len(options[0][1]) == len(options[1][1]):
+        options = sorted(_joints_named(words, joints))
+        if len(options) > 1 and options[0][0] == options[1][0]:
             continue
-        joint, rest = options[0] if options else (joints[0], words) if len(joints) == 1 else ("", words)
+        joint, rest = options[0][1:] if options else (joints[0], words) if len(joints) == 1 else ("", words)
         numbers = [] if options else [int(word) for word in rest if word.isdecimal() and len(word) < 6]
         rest = [word for word in rest if word != robot and (options or not word.isdecimal())]
         column = _column(rest, drives[joint].commanded_in if joint in drives else "position")
@@ -109,15 +125,43 @@ def _guesses(titles: Mapping[str, str], scene: Scene, robot: str) -> tuple[dict[
     return guesses, notes
 
 
-def _joints_named(words: list[str], joints: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yield each joint whose name is in the words, with or without "joint", and the words that are left."""
+def _joints_named(
+    words: list[str], joints: Sequence[str]
+) -> Iterator[tuple[tuple[int, bool], str, list[str]]]:
+    """Yield a rank, each joint whose name is in the words with or without "joint", and the words left over.
+
+    The name that leaves the fewest words ranks first, and a whole name before a shortened one.
+    """
     for joint in joints:
         whole = words_of(joint)
         short = [word for word in whole if word not in _FILLERS]
         for own in (whole, short) if any(map(str.isalpha, short)) else (whole,):
             if starts := [at for at in range(len(words)) if own and words[at : at + len(own)] == own]:
-                yield joint, words[: starts[0]] + words[starts[0] + len(own) :]
+                rest = words[: starts[0]] + words[starts[0] + len(own) :]
+                yield (len(rest), own != whole), joint, rest
                 break
+
+
+def _of_trunk(name: str, scene: Scene, robot: str) -> str | None:
+    """Return the channel of the trunk or its IMU that a title such as "roll", "gyro_x" or "base_qw" names."""
+    setup, words = scene.robots[robot], [word for word in words_of(name) if word not in _FILLERS | {robot}]
+    imu = next(iter(trunk_imus(setup)), None)
+    trunk = _TRUNK | set(words_of(setup.model.root.name))
+    rest = [word for word in words if word != "imu" and word not in trunk]
+    if len(angles := [word for word in rest if word in _ANGLES]) == 1:
+        others = "".join(word for word in rest if word not in _ANGLES)
+        quantity, component = _TRUNK_QUANTITY_OF.get(others or "rpy"), _ANGLES[angles[0]]
+        quantity, is_link = "angular_velocity" if quantity == "velocity" else quantity, False
+    else:
+        joined = "".join(rest)
+        quantity, component = _TRUNK_QUANTITY_OF.get(joined[:-1] or "p"), joined[-1:]
+        is_link = bool(trunk & set(words)) and "imu" not in words and not joined.startswith("gyro")
+    if not quantity or component not in tuple("wxyz" if quantity == "orientation" else "xyz"):
+        return None
+    if is_link:
+        return f"{robot}/links/{setup.model.root.name}/{quantity}/{component}"
+    is_sensed = imu and quantity not in ("position", "velocity")
+    return f"{robot}/sensors/{imu}/{quantity}/{component}" if is_sensed else None
 
 
 def _column(words: list[str], commanded_in: str) -> str | None:

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from tarsus.model.resolve.joints import passive_laws
+from tarsus.studies.identification.automatic.candidates import list_terms
 from tarsus.studies.identification.automatic.drafting import Draft, Keys
-from tarsus.studies.identification.automatic.terms import list_terms, with_terms
+from tarsus.studies.identification.automatic.terms import with_terms
 from tarsus.studies.identification.identification import Identification
 from tarsus.studies.identification.uncertainty import expect
 

@@ -1,10 +1,11 @@
 """Groups a robot's joints into kinds, such as the four knees of a quadruped, and tells which a log moves."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from tarsus.model.drives.drive import Drive, torque_limit
 from tarsus.model.robot.description import Joint, Robot
-from tarsus.model.scene import Scene
+from tarsus.model.scene import RobotSetup, Scene
 from tarsus.studies.identification.automatic.columns import words_of
 from tarsus.studies.identification.runs import Run
 
@@ -44,6 +45,21 @@ def joint_kinds(model: Robot, names: Sequence[str]) -> dict[str, list[str]]:
         else f"like {group[0]}": group
         for label, group in zip(labels, groups, strict=True)
     }
+
+
+def drive_families(setup: RobotSetup, kinds: Mapping[str, list[str]]) -> dict[str, dict[str, list[str]]]:
+    """Return groups of the kinds that seem to have the same drive, by a name for each.
+
+    Those are driven joints of the same type, with the same torque limit, motor and gear ratio.
+    """
+    drives, families = setup.joint_drives(), dict[str, dict[str, list[str]]]()
+    for label, joints in kinds.items():
+        joint, drive = setup.model.joint[joints[0]], drives.get(joints[0], Drive())
+        build = joint.type, torque_limit(joint, drive), drive.motor, drive.gear and drive.gear.ratio
+        key = repr(build) if joint.name in drives and not drive.linkage else label
+        families.setdefault(key, {})[label] = joints
+    is_all = len(families) == 1 < len(kinds)
+    return {"drive" if is_all else " and ".join(family): family for family in families.values()}
 
 
 def _are_alike(model: Robot, first: Joint, second: Joint) -> bool:

@@ -18,17 +18,16 @@ import numpy as np
 from tarsus.model.base.geometry import Array
 from tarsus.studies.identification.automatic.terms import Term
 
-_LEAST_GAIN = 0.005  # the share by which a step must lower the RMS of the cross-validated residuals
-_LAST_RESORT_GAIN = 0.2  # likewise, for all the terms of last resort together
+_LAST_RESORT_GAIN = 0.2  # the share of the RMS error that all the terms of last resort together must remove
 
 _FOLDS = 5
 _FEWEST_RUNS = 4  # with fewer runs, each is cut into the folds
 
 
-def folds_of(runs: Any, times: Array) -> Any:
-    """Return each residual's fold. A fold has whole runs if there are enough, or else a segment of each."""
+def folds_of(runs: Any, times: Array, by_run: bool = False) -> Any:
+    """Return each residual's fold: whole runs if `by_run` or if there are enough, or a segment of each."""
     labels, runs = np.unique(runs, return_inverse=True)
-    if len(labels) >= _FEWEST_RUNS:
+    if by_run or len(labels) >= _FEWEST_RUNS:
         return runs % _FOLDS
     folds = np.zeros(len(runs), int)
     for run in range(len(labels)):
@@ -47,46 +46,48 @@ class Selection:
             data: The residuals r and then their Jacobian J, as the columns of one matrix.
             folds: Each residual's fold.
             point: The normalised coordinates at which J was taken.
-            columns: The index of each slot's coordinate, by its name.
+            columns: The index of each slot's coordinate, by its name. Slots may share one.
         """
         self._grams = np.array([(rows := data[folds == fold]).T @ rows for fold in np.unique(folds)])
         self._point, self._columns = point, columns
 
-    def choose(self, terms: Sequence[Term]) -> tuple[list[Term], list[dict[str, Any]]]:
-        """Return the terms at their chosen levels, and each step with the share of the error it removed."""
+    def choose(self, terms: Sequence[Term], least: float) -> tuple[list[Term], list[dict[str, Any]]]:
+        """Return the terms at their chosen levels, and each step with the share of the error it removed.
+
+        A step must remove the share `least`.
+        """
         others = [term for term in terms if term.is_last_resort]
-        plain, plain_steps = self._forward([term for term in terms if not term.is_last_resort])
-        every, steps = self._forward(terms)
-        if self._errors(every).sum() < (1 - _LAST_RESORT_GAIN) ** 2 * self._errors(plain).sum():
+        plain, plain_steps = self._forward([term for term in terms if not term.is_last_resort], least)
+        every, steps = self._forward(terms, least)
+        if self.errors(every).sum() < (1 - _LAST_RESORT_GAIN) ** 2 * self.errors(plain).sum():
             return every, steps
         return plain + others, plain_steps
 
-    def _forward(self, terms: Sequence[Term]) -> tuple[list[Term], list[dict[str, Any]]]:
+    def _forward(self, terms: Sequence[Term], least: float) -> tuple[list[Term], list[dict[str, Any]]]:
         chosen, steps = list(terms), list[dict[str, Any]]()
-        errors = self._errors(chosen)
+        errors = self.errors(chosen)
         while True:
             trials = [
-                (at, level, self._errors([*chosen[:at], term.at(level), *chosen[at + 1 :]]))
+                (at, level, self.errors([*chosen[:at], term.at(level), *chosen[at + 1 :]]))
                 for at, term in enumerate(chosen)
                 for level in term.levels[1:]
             ]
-            trials = [trial for trial in trials if _gains(errors, trial[2])]
+            trials = [trial for trial in trials if gains(errors, trial[2], least)]
             if not trials:
                 return chosen, steps
             # Each number that a step adds must earn a little, so a shared value wins if it does as well.
             at, level, lower = min(
-                trials, key=lambda t: t[2].sum() * (1 + _LEAST_GAIN * len(chosen[t[0]].at(t[1]).fitted) / 2)
+                trials, key=lambda t: t[2].sum() * (1 + least * len(chosen[t[0]].at(t[1]).fitted) / 2)
             )
-            chosen[at], gain = chosen[at].at(level), 1 - math.sqrt(lower.sum() / errors.sum())
-            steps.append({"term": chosen[at].name, "values": len(chosen[at].fitted), "gain": round(gain, 4)})
+            chosen[at] = chosen[at].at(level)
+            steps.append(step_of(chosen[at].name, len(chosen[at].fitted), errors, lower))
             errors = lower
 
-    def _errors(self, terms: Sequence[Term]) -> Array:
+    def errors(self, terms: Sequence[Term]) -> Array:
         """Return each fold's sum of squares, with the model fitted to the other folds."""
         groups = []  # the coordinates that move together
         for term in terms:
-            own = [self._columns[slot.name] for slot in term.slots]
-            groups += {"fixed": [], "shared": [own], "each": [[at] for at in own]}[term.levels[0]]
+            groups += [sorted({self._columns[slot.name] for slot in own}) for own in term.groups.values()]
         basis = np.zeros((len(self._point) + 1, len(groups) + 1))
         basis[0, 0] = 1.0
         for index, group in enumerate(groups, 1):
@@ -110,8 +111,13 @@ def _solved(gram: Array, low: Array, high: Array) -> Array:
     return np.asarray(lsq_linear(factor, factor @ shift, (low, high), method="bvls").x)
 
 
-def _gains(before: Array, after: Array) -> bool:
-    """Whether the errors of the folds fall by enough, and by more than the standard error of that fall."""
+def gains(before: Array, after: Array, least: float) -> bool:
+    """Whether the errors of the folds fall by the share `least`, and by more than its standard error."""
     falls = before - after
-    is_enough = after.sum() < (1 - _LEAST_GAIN) ** 2 * before.sum()
+    is_enough = after.sum() < (1 - least) ** 2 * before.sum()
     return bool(is_enough and falls.mean() > falls.std() / math.sqrt(max(len(falls) - 1, 1)))
+
+
+def step_of(name: str, count: int, before: Array, after: Array) -> dict[str, Any]:
+    """Describe a step of the selection: its term, its number of values, and the share of error it removed."""
+    return {"term": name, "values": count, "gain": round(1 - math.sqrt(after.sum() / before.sum()), 4)}
