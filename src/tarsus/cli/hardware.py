@@ -15,7 +15,8 @@ _UNITS = {
     "V": ("voltage",),
     "ohm": ("resistance",),
     "N m": ("coulomb_friction", "peak_torque"),
-    "N m s/rad": ("viscous_friction",),
+    "N m s/rad": ("viscous_friction", "damping"),
+    "N m/rad": ("stiffness",),
     "°C": ("winding.max_temperature",),
     "K/W": ("winding.winding_to_housing", "winding.housing_to_air"),
     "s": ("winding.winding_time_constant", "winding.motor_time_constant"),
@@ -25,7 +26,7 @@ _UNITS = {
     "A s": ("capacity",),
     "W": ("idle_power",),
     "Hz": ("rate",),
-    "rad": ("resolution",),
+    "rad": ("resolution", "backlash"),
     "m": ("position",),
     "m/s²/√Hz": ("accelerometer.noise_density",),
     "m/s²": ("accelerometer.bias_spread",),
@@ -85,7 +86,7 @@ def _print_robot(robot: Mapping[str, Any]) -> None:
     parts |= {"battery": robot["battery"]} if robot["battery"] else {}
     parts |= {f"sensor {name}": figures for name, figures in robot["sensors"].items()}
     for title, figures in parts.items():
-        print(title)
+        print(title + ": exact" * (not figures))
         rows = [
             (
                 key,

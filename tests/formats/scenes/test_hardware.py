@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from support import scenes
 from support.data.corpus import G1, ROOT, needs_corpus
+from support.data.measured import measured
 from support.rigs.drives import bench, flywheel, hinge
 
 import tarsus
@@ -274,6 +275,17 @@ def test_the_identified_figures_are_simulated_and_vary_in_place(name, hip, thigh
     knees = [setup.drives["dog.RR_calf"].gear.friction.coulomb for setup in setups]
     low, high = intervals["knee friction"]["range"]
     assert low <= min(knees) < max(knees) <= high
+
+
+def test_the_puppers_elastic_drives_vary_in_place():
+    scene = tarsus.load(
+        measured("pupper_ground") / "pupper.urdf", {"robots.robot.hardware": "stanford_pupper"}
+    )
+    envs = tarsus.make_vector_env(scene, 16, randomize={"intervals": 4})
+    envs.reset(seed=0)
+    assert all(envs.batch._storage.changes)
+    assert len(envs.parameters[0]) == 12 * 6 + 1
+    assert envs.batch.scene(0).robots["robot"].drives["leftRearLegMotor"].gear.stiffness.backlash > 0.02
 
 
 def test_only_loading_can_change_the_hardware():

@@ -73,6 +73,8 @@ class DatasheetActuator(Section):
     """Torsional stiffness at the output [N m/rad].
     Default: rigid, or with backlash a stiffness that deflects by 0.25° at the peak torque.
     """
+    damping: Annotated[JointDamping, NOT_NEGATIVE] | None = None
+    """Damping of that deflection [N m s/rad]. Default: a damping ratio of 0.1 for the rotor."""
     mass: Annotated[Mass, NOT_NEGATIVE] = 0.0
     """Mass of the actuator [kg]. It is added to the link that carries it."""
     link: str | None = None

@@ -208,7 +208,8 @@ def _gear(actuator: DatasheetActuator, efficiency: float, has_motor: bool) -> Ge
         gear = gear.replace(friction=friction)
     if actuator.stiffness or actuator.backlash:
         k = actuator.stiffness or peak_torque(actuator) / ASSUMED_TWIST
-        damping = 2 * _DAMPING_RATIO * actuator.ratio * math.sqrt(k * actuator.rotor_inertia)
+        usual = 2 * _DAMPING_RATIO * actuator.ratio * math.sqrt(k * actuator.rotor_inertia)
+        damping = given_or(actuator.damping, usual)
         gear = gear.replace(stiffness=GearStiffness(k=(k,), damping=damping, backlash=actuator.backlash))
     return gear
 
