@@ -87,6 +87,14 @@ def test_the_expected_intervals_are_those_that_fits_report_on_average():
     assert expected.is_identified.tolist() == expected.needs_finer_step.tolist() == [True, False, False]
 
 
+def test_the_losses_of_a_gear_behind_a_linkage_are_its_own_as_seen_at_the_joint():
+    gear = {"ratio": 3, "inertia": 1e-3, "friction": {"coulomb": 0.1, "viscous": 0.05}}
+    drives = {"*": SERVOS["*"] | {"gear": gear, "linkage": {"type": "linear", "own": 2}}}
+    found = tarsus.excite(two_balls(1, drives=drives), duration=6, workers=1)["parameters"]
+    assumed = [found[f"hip {loss}"]["value"] for loss in ("friction", "damping", "armature")]
+    assert assumed == pytest.approx([0.2, 0.2, 0.036])
+
+
 def test_a_weak_joint_moves_less():
     joint = tarsus.excite(
         two_balls(1, drives={"*": {"servo": {"kp": 40, "kd": 1, "max_torque": 1}}}), duration=6, workers=1

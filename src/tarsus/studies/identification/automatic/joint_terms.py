@@ -9,6 +9,7 @@ import numpy as np
 from tarsus.model.drives.drive import Drive, Gear, GearFriction, torque_limit
 from tarsus.model.resolve.drives import resolve_drives
 from tarsus.model.resolve.joints import passive_laws
+from tarsus.model.resolve.linkage_geometry import transmissions
 from tarsus.model.robot.description import Link, Robot
 from tarsus.studies.identification.automatic.drafting import Draft
 from tarsus.studies.identification.automatic.kinds import is_excited
@@ -185,21 +186,26 @@ class JointGroup:
         drive, value = self._drives.get(joint), self._laws[joint][quantity]
         losses = self._setup.per_joint(self._setup.joint_losses).get(joint)
         is_new = self._draft.is_on_ground and self._draft.scene.twists_gears and self._unit == "rad"
-        if drive is None or drive.linkage or (losses and getattr(losses, quantity)):
+        if drive is None or (losses and getattr(losses, quantity)):
             return None
-        gear = drive.gear or Gear()
+        gear, lever = drive.gear or Gear(), 1.0  # the speed of the gear's output per speed of the joint
+        if drive.linkage:
+            is_new, lever = False, abs(transmissions(self._draft.scene, self._draft.robot)[joint].scale)
         if quantity == "armature":
             part = "motor" if drive.motor and drive.motor.inertia else "gear"
             inertia = drive.motor.inertia if drive.motor and part == "motor" else gear.inertia
             if value or self._unit != "rad" or not (is_new or (drive.gear and inertia)):
                 return None
             path = self._path("drives", joint, f"{part}.inertia")
-            return self._slot(joint, quantity, inertia * gear.ratio**2, path, gear.ratio**-2)
+            return self._slot(
+                joint, quantity, inertia * (lever * gear.ratio) ** 2, path, (lever * gear.ratio) ** -2
+            )
         friction, key = gear.friction or GearFriction(), "coulomb" if quantity == "friction" else "viscous"
         if friction.stribeck or not (is_new or gear.friction):
             return None
         path = self._path("drives", joint, f"gear.friction.{key}")
-        return self._slot(joint, quantity, getattr(friction, key) or value, path)
+        factor = 1 / lever if quantity == "friction" else lever**-2
+        return self._slot(joint, quantity, getattr(friction, key) / factor or value, path, factor)
 
     def _gains(self) -> Iterator[Term]:
         """A gain that neither the scene nor the logs give is fitted. A given kp may turn out to differ."""
