@@ -1,84 +1,59 @@
-"""A cube that is thrown on a table."""
+"""A cube that is thrown on a table. Each toss is simulated whole, from its first row."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 import mujoco
+import numpy as np
 
-from benchmarks.peer import DT
-from benchmarks.real_robots.evidence import Plot, Row
-from benchmarks.real_robots.fits import SCENES, Fits, mean_error
-from benchmarks.real_robots.in_mujoco import in_mujoco
-from tarsus.formats.scenes.study_file import load_study
+from benchmarks.real_robots.evidence import Panel, Plot, Row
+from benchmarks.real_robots.fits import SCENES, Fits, Trace, mean_error, select
+from benchmarks.real_robots.in_mujoco import in_mujoco, with_scene_values
 from tarsus.model.scene import Scene
 from tarsus.studies.identification import Identification
 
 _STUDY = SCENES / "tosses.yaml"
-_HALF = 0.0524  # half the cube's width [m]
-_RADIUS = 0.005  # the estimated radius of its rounded corners [m]
-_CENTERS = [f"{x} {y} {z}" for x, y, z in itertools.product((_RADIUS - _HALF, _HALF - _RADIUS), repeat=3)]
-_SOLREF = {
-    "time_constant": {"min": 2 * DT, "max": 0.1, "start": 0.02, "scale": "log"},
-    "damping_ratio": {"min": 0.1, "max": 3, "start": 1, "scale": "log"},
+_ERRORS = (("cube/position", "position", "mm", 1e3), ("cube/orientation", "angle", "°", math.degrees(1)))
+_OWN = {
+    "time constant": {"min": 0.002, "max": 0.05, "start": 0.005, "scale": "log"},
+    "damping ratio": {"min": 0.15, "max": 2, "start": 0.6, "scale": "log"},
+    "impedance": {"min": 0.1, "max": 0.95, "start": 0.8},
+    "impratio": {"min": 0.1, "max": 10, "start": 1, "scale": "log"},
 }
 
 
-def _mujoco_model(is_rounded: bool, _: Scene, values: Mapping[str, float]) -> mujoco.MjSpec:
-    spheres = "".join(f'<geom size="{_RADIUS}" pos="{center}"/>' for center in _CENTERS)
-    shapes = spheres if is_rounded else f'<geom type="box" size="{_HALF} {_HALF} {_HALF}"/>'
-    contact = f'friction="{values["mu"]}" solref="{values["time_constant"]} {values["damping_ratio"]}"'
-    return mujoco.MjSpec.from_string(f"""<mujoco><option cone="elliptic"/><default><geom {contact}/></default>
-        <worldbody><geom type="plane" size="0 0 1"/><body name="cube"><freejoint/>
-        <inertial pos="0 0 0" mass="0.37" diaginertia="0.00081 0.00081 0.00081"/>
-        {shapes}</body></worldbody></mujoco>""")
+def _mujoco_model(scene: Scene, values: Mapping[str, float]) -> mujoco.MjSpec:
+    spec = mujoco.MjSpec.from_file(str(SCENES / "cube.urdf"))
+    spec.body("cube").add_freejoint()
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, values["impratio"]
+    spec.option.gravity = scene.gravity
+    table = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), priority=1)
+    table.friction[0], table.solimp[0] = values["mu"], values["impedance"]
+    table.solref = values["time constant"], values["damping ratio"]
+    return with_scene_values(spec, scene)
 
 
-def _rounded(folder: Path) -> dict[str, Any]:
-    text = (SCENES / "cube.urdf").read_text(encoding="utf-8")
-    spheres = "".join(
-        f'<collision><origin xyz="{center}"/><geometry><sphere radius="{_RADIUS}"/></geometry></collision>'
-        for center in _CENTERS
-    )
-    path = folder / "rounded.urdf"
-    path.write_text(text[: text.index("<collision>")] + spheres + "</link></robot>", encoding="utf-8")
-    return {"set": {"robots.robot.model": str(path)}}
-
-
-def _soft() -> dict[str, Any]:
-    """A spring-damper at each corner: four on the lower face, and four on the upper."""
-    faces = {"lower": -_HALF, "upper": _HALF}
-    pads = {
-        name: {"link": "cube", "position": [0, 0, z], "size": [2 * _HALF] * 2} for name, z in faces.items()
-    }
-    parameters = {
-        key: {"paths": [f"robots.robot.pads.{name}.{key}" for name in faces], "scale": "log"} | bounds
-        for key, bounds in (("stiffness", {"min": 2e3, "max": 4e5}), ("damping", {"min": 10, "max": 2e3}))
-    }
-    mu = load_study(_STUDY).parameters["mu"]
-    return {"set": {"robots.robot.pads": pads}, "parameters": {"mu": mu} | parameters}
-
-
-def _errors(fits: Fits, name: str, study: Identification) -> tuple[float, float]:
-    traces = fits.of(f"tosses_{name}", study).held_out()
-    return 1e3 * mean_error(traces, "cube/position"), math.degrees(mean_error(traces, "cube/orientation"))
+def _panels(traces: Mapping[str, list[Trace]]) -> Iterator[Panel]:
+    curves = {}
+    for name, found in traces.items():
+        first = select(found, "cube/position")[0]
+        curves["measured"] = first.time - first.time[0], 1e3 * first.measured[:, 2]
+        curves[name] = first.time - first.time[0], 1e3 * first.simulated[:, 2]
+    yield Panel("the first held-out toss", "time, s", "height, mm", curves)
+    for channel, quantity, unit, factor in _ERRORS:
+        curves = {}
+        for name, found in traces.items():
+            errors = np.sort([np.linalg.norm(t.error, axis=1).mean() for t in select(found, channel)])
+            shown = errors[: round(0.97 * len(errors))]
+            curves[name] = factor * shown, 100 * np.arange(1, len(shown) + 1) / len(errors)
+        yield Panel(f"{quantity} errors", f"mean error, {unit}", "tosses below it, %", curves)
 
 
 def compare(fits: Fits) -> Iterator[Row | Plot]:
-    """Fit several contact models. Each one's target is a fifth below MuJoCo's error with that shape."""
-    sliding = {"parameters.sliding_mu": {"path": "friction.0.sliding_mu", "min": 0.05, "max": 0.5}}
-    sharp = {"rigid": {}, "springs": _soft(), "sliding": sliding}
-    for is_rounded, models in ((False, sharp), (True, {"rounded": _rounded(fits.folder)})):
-        study = in_mujoco(
-            Identification(_STUDY), partial(_mujoco_model, is_rounded), _SOLREF, ["restitution"]
-        )
-        peer = _errors(fits, "mujoco" + "_rounded" * is_rounded, study)
-        for name, changes in models.items():
-            own = _errors(fits, name, Identification(_STUDY, changes))
-            for at, (quantity, unit) in enumerate((("position", "mm"), ("angle", "°"))):
-                yield Row(
-                    f"Cube, {name}: mean {quantity} error", unit, own[at], peer[at], at_most=0.8 * peer[at]
-                )
+    study = Identification(_STUDY)
+    peer = in_mujoco(study, _mujoco_model, _OWN, ["restitution"])
+    traces = {"Tarsus": fits.of("tosses", study).held_out(), "MuJoCo": fits.of("tosses_mujoco", peer).held_out()}
+    for channel, quantity, unit, factor in _ERRORS:
+        own, other = (factor * mean_error(found, channel) for found in traces.values())
+        yield Row(f"Cube, tossed: mean {quantity} error", unit, own, other, at_most=0.8 * other)
+    yield Plot("tosses", list(_panels(traces)))

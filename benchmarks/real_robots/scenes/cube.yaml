@@ -1,5 +1,6 @@
+gravity: [0, 0, -9.61]  # as the fitted tosses fall, so the logs' scale of length or time is slightly off
 friction:
-  - {between: [rubber, floor], mu: 0.3, restitution: 0.2}
+  - {between: [rubber, floor], mu: 0.185, restitution: 0.25}
 robots:
   robot:
     model: cube.urdf

@@ -15,6 +15,7 @@ parameters:
   tilt: {path: robots.robot.rpy.1, min: -0.1, max: 0.1}
 identify:
   channels: position
+  search: 0
   logs:
     - file: ../../../../shared/data/servo/kp100_*.csv
       set: {robots.robot.drives.shaft.servo.voltage_gain: 2.129}

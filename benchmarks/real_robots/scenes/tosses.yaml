@@ -1,8 +1,8 @@
 # A cube thrown on a table 456 times, as tracked by Pfrommer, Halm and Posa (CoRL 2020).
 scene: cube.yaml
 parameters:
-  mu: {path: friction.0.mu, min: 0.05, max: 0.5}
-  restitution: {path: friction.0.restitution, min: 0, max: 0.6}
+  mu: {path: friction.0.mu, min: 0.15, max: 0.23}
+  restitution: {path: friction.0.restitution, min: 0, max: 0.4}
 identify:
   logs:
     - {file: ../../../../shared/data/tosses/tosses.csv, split: toss}
@@ -21,8 +21,9 @@ identify:
     wy: imu/angular_velocity/y
     wz: imu/angular_velocity/z
   channels: [cube/position, cube/orientation]
-  offsets: {z: 3 mm}  # the table's height
+  offsets: {z: 2.5 mm}  # the table's height
+  delays: {cube/velocity: 7 ms}  # the velocities are backward differences
   noise: {cube/position: 5 mm, cube/orientation: 0.1}
   hold_out: 0.868  # leaves 60
-  search: 64
-  iterations: 5
+  search: 100
+  iterations: 4
