@@ -95,11 +95,20 @@ def compare(fits: Fits) -> Iterator[Row | Plot]:
         "Tarsus": _held_out(fits, "servo", partial(Identification, _STUDY)),
         "MuJoCo": _held_out(fits, "servo_mujoco", _in_mujoco),
     }
-    yield Row("Servo with a pendulum: mean error", "mrad", *(1e3 * mean_error(t) for t in traces.values()), at_most=30)
+    yield Row(
+        "Servo with a pendulum: mean error",
+        "mrad",
+        *(1e3 * mean_error(t) for t in traces.values()),
+        at_most=30,
+    )
     limit = {"path": f"{_DRIVE}.motor.max_current", "min": 0.5, "max": 3, "start": 1.2}
     for name, label, further in (
         ("saturation_current", "a current limit in place of saturation", {"parameters.max_current": limit}),
-        ("load", "friction that ignores the load", {"set": keys["set"] | {f"{_DRIVE}.gear.friction.load": 0}}),
+        (
+            "load",
+            "friction that ignores the load",
+            {"set": keys["set"] | {f"{_DRIVE}.gear.friction.load": 0}},
+        ),
     ):
         error = mean_error(_held_out(fits, f"servo_no_{name}", partial(without, name, further)))
         yield Row(f"The same, with {label}", "mrad", 1e3 * error, None)

@@ -52,7 +52,10 @@ def _panels(traces: Mapping[str, list[Trace]]) -> Iterator[Panel]:
 def compare(fits: Fits) -> Iterator[Row | Plot]:
     study = Identification(_STUDY)
     peer = in_mujoco(study, _mujoco_model, _OWN, ["restitution"])
-    traces = {"Tarsus": fits.of("tosses", study).held_out(), "MuJoCo": fits.of("tosses_mujoco", peer).held_out()}
+    traces = {
+        "Tarsus": fits.of("tosses", study).held_out(),
+        "MuJoCo": fits.of("tosses_mujoco", peer).held_out(),
+    }
     for channel, quantity, unit, factor in _ERRORS:
         own, other = (factor * mean_error(found, channel) for found in traces.values())
         yield Row(f"Cube, tossed: mean {quantity} error", unit, own, other, at_most=0.8 * other)

@@ -73,8 +73,8 @@ class Replayer:
         joints = sorted(positions, key=lambda joint: body_map.joints[joint][0])
         q, v = [positions[j] for j in joints], [velocities.get(j, 0.0) for j in joints]
         if setup.floats:
-            root = Pose.from_rpy(setup.position, setup.rpy)
-            q, v = [*root.position, *root.quaternion, *q], [*setup.velocity, *setup.angular_velocity, *v]
+            q = [*(setup.position or ()), *Pose.from_rpy(rpy=setup.rpy).quaternion, *q]
+            v = [*setup.velocity, *setup.angular_velocity, *v]
         elif _has_height(setup):
             runner.compiled.model.bodies.position[body_map.anchor] = setup.position
         runner.set_state(q, v, name)

@@ -61,7 +61,8 @@ def _rigid_constraints(setup: RobotSetup) -> dict[tuple[str, str], Closure | Spr
 def _gap(constraint: Closure | Spring, other_from_link: Frames) -> Array:
     """Return the residuals (n, 3): a closure's offset in its link's axes, or a rod's length error in x."""
     position, rotation = other_from_link
-    apart = constraint.position - np.einsum("nji,nj->ni", rotation, constraint.other_position - position)
+    other = np.array(constraint.other_position)
+    apart = constraint.position - np.einsum("nji,nj->ni", rotation, other - position)
     if isinstance(constraint, Closure):
         return np.asarray(apart)
     return np.outer(np.linalg.norm(apart, axis=1) - (constraint.length or 0), (1, 0, 0))
@@ -152,7 +153,8 @@ class _Loops:
         given = robot.positions({})
         frames = robot.frames_at(np.array([given.get(joint.name, 0.0) for joint in robot.joints]))
         places = [position for position, _ in frames.values()]
-        self.size = float(np.ptp([*places, *(c.position for c in constraints.values())], axis=0).max()) or 1.0
+        places += [np.array(constraint.position) for constraint in constraints.values()]
+        self.size = float(np.ptp(places, axis=0).max()) or 1.0
 
     def _relative_poses(self, q: Array, closures: list[Closure | Spring]) -> list[Frames]:
         """Return `other_from_link` for each constraint, at n sets of joint positions q."""
