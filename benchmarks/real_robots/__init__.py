@@ -24,6 +24,7 @@ DATA_SETS = (
     "unitree",
     "cassie",
     "hopper",
+    "pupper",
     "servo",
     "tosses",
 )

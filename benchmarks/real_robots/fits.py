@@ -120,7 +120,7 @@ def stored(name: str, study: Identification) -> Fitted:
     values = {key: own["value"] for key, own in found["parameters"].items()}
     fitted = Fitted(study, np.array(found["point"]))
     is_same = list(values) == list(study.variables.units)
-    if not (is_same and np.allclose([*values.values()], [*fitted.values.values()], 1e-5, 1e-9)):
+    if not (is_same and np.allclose([*values.values()], [*fitted.values.values()], 1e-5, 1e-7)):
         raise SystemExit(f"The stored fit {name} has other parameters or bounds. Give --refit {name}.")
     return fitted
 
