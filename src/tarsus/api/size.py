@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import Any, cast
+from typing import Any
 
 from tarsus.api.arguments import RecordingOrFile, as_recording
 from tarsus.errors import TarsusError
@@ -46,7 +46,7 @@ def size(recording: RecordingOrFile | Runs, start: Times = None, end: Times = No
         load_cases = study_load_cases(named_runs(recording), start, end)
         result, cases = load_cases.result, list(load_cases.cases.values())
     else:
-        sizing = size_one_run(cast(RecordingOrFile, recording), start, end)
+        sizing = size_one_run(recording, start, end)
         result, cases = sizing.result, [sizing]
     for case in cases:
         if count := case.result["unconverged_steps"]:

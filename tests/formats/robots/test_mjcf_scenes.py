@@ -278,3 +278,11 @@ def test_flat_or_missing_mesh_is_refused_if_it_counts(tmp_path):
         "not drawn: m (m.xml:1)"
         in robot('file="gone.stl"', 'contype="0" conaffinity="0" mass="0"').warnings[0]
     )
+
+
+def test_a_pair_of_the_default_material_is_said_to_miss_a_robot_whose_geoms_have_their_own(world):
+    scene = world.with_name("scene.yaml")
+    scene.write_text("friction: [{between: [rubber, floor], mu: 0.3}]\nrobots: {robot: {model: world.xml}}")
+    assert 'Nothing is made of "rubber"' in "".join(tarsus.check(scene)["warnings"])
+    scene.write_text(scene.read_text().replace("world.xml", "world.xml, material: rubber"))
+    assert "Nothing is made of" not in "".join(tarsus.check(scene)["warnings"])

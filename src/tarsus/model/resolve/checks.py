@@ -301,9 +301,10 @@ def materials_of(scene: Scene) -> tuple[set[str], set[str]]:
     touching = {name for setup in scene.robots.values() for name in _touching_materials(setup)}
     touching.update(loose.material for loose in scene.objects.values())
     used = {*scene.fixed_materials, *touching}
-    used.update(name for setup in scene.robots.values() for name in setup.link_materials().values())
-    links = (link for setup in scene.robots.values() for link in setup.model.links)
-    used.update(shape.material for link in links for shape in link.collisions if shape.material)
+    for setup in scene.robots.values():
+        materials, links = setup.link_materials(), setup.model.links
+        of_shapes = {shape.material or materials[link.name] for link in links for shape in link.collisions}
+        used.update(of_shapes or materials.values())
     return touching, used
 
 
