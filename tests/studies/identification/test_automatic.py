@@ -10,9 +10,11 @@ from support import scenes
 from support.data.measured import measured
 
 import tarsus
+from tarsus.model.drives.drive import Drive
+from tarsus.model.drives.local_control import Servo
 from tarsus.studies.identification import Identification, residuals
 from tarsus.studies.identification.automatic import draft_study
-from tarsus.studies.identification.automatic.kinds import joint_kinds
+from tarsus.studies.identification.automatic.kinds import drive_families, joint_kinds
 from tarsus.studies.identification.joint_paths import Limbs
 from tarsus.studies.identification.scores import SignalError
 
@@ -374,3 +376,20 @@ def test_a_joint_that_holds_still_does_not_make_a_good_fit_far():
     fit = study(true_scene(), LATENCY, iterations=0)
     fit.run(workers=1)
     assert not any("far from" in note for note in fit.result()["notes"])
+
+
+def test_drives_with_other_rotors_share_no_values_and_kinds_of_one_name_are_told_apart(tmp_path):
+    def leg(side, y):
+        chain = [("hip", 0.04), ("thigh", 0.04), ("knee", 0.09), ("knee_joint", 0.0)]
+        bodies = "".join(
+            f'<body pos="0 {y} -.1"><joint name="{name}_{side}" armature="{rotor}"/><geom size=".02"/>'
+            for name, rotor in chain
+        )
+        return bodies + "</body>" * len(chain)
+
+    path = tmp_path / "robot.xml"
+    path.write_text(f"<mujoco><worldbody><body>{leg('l', 0.1)}{leg('r', -0.1)}</body></worldbody></mujoco>")
+    (setup,) = tarsus.load(path).robots.values()
+    setup = setup.replace(drives={"*": Drive(servo=Servo())})
+    kinds = joint_kinds(setup.model, [joint.name for joint in setup.model.drivable_joints])
+    assert list(drive_families(setup, kinds)) == ["hip and thigh", "knee", "knee joint"]

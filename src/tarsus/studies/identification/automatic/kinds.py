@@ -38,7 +38,11 @@ def joint_kinds(model: Robot, names: Sequence[str]) -> dict[str, list[str]]:
             group.append(name)
         else:
             groups.append([name])
-    labels = [_label(group) for group in groups]
+    short = [_label(group, ("joint", "motor")) for group in groups]
+    labels = [
+        label if short.count(label) == 1 else _label(group, ())
+        for label, group in zip(short, groups, strict=True)
+    ]
     return {
         label
         if labels.count(label) == 1 and (len(group) == 1 or label not in names)
@@ -50,16 +54,21 @@ def joint_kinds(model: Robot, names: Sequence[str]) -> dict[str, list[str]]:
 def drive_families(setup: RobotSetup, kinds: Mapping[str, list[str]]) -> dict[str, dict[str, list[str]]]:
     """Return groups of the kinds that seem to have the same drive, by a name for each.
 
-    Those are driven joints of the same type, with the same torque limit, motor and gear ratio.
+    Those are driven joints of the same type, with the same torque limit, armature, motor and gear ratio.
     """
     drives, families = setup.joint_drives(), dict[str, dict[str, list[str]]]()
     for label, joints in kinds.items():
         joint, drive = setup.model.joint[joints[0]], drives.get(joints[0], Drive())
-        build = joint.type, torque_limit(joint, drive), drive.motor, drive.gear and drive.gear.ratio
+        ratio = drive.gear and drive.gear.ratio
+        build = joint.type, torque_limit(joint, drive), joint.armature, drive.motor, ratio
         key = repr(build) if joint.name in drives and not drive.linkage else label
         families.setdefault(key, {})[label] = joints
     is_all = len(families) == 1 < len(kinds)
-    return {"drive" if is_all else " and ".join(family): family for family in families.values()}
+    return {"drive" if is_all else _listed(list(family)): family for family in families.values()}
+
+
+def _listed(labels: list[str]) -> str:
+    return " and ".join(labels) if len(labels) < 3 else f"{labels[0]} and {len(labels) - 1} other kinds"
 
 
 def _are_alike(model: Robot, first: Joint, second: Joint) -> bool:
@@ -72,9 +81,9 @@ def _are_alike(model: Robot, first: Joint, second: Joint) -> bool:
     return is_same and math.isclose(*masses, rel_tol=_SAME_MASS)
 
 
-def _label(group: list[str]) -> str:
+def _label(group: list[str], left_out: Sequence[str]) -> str:
     """Return the words that all the names have, such as "knee"."""
     if len(group) == 1:
         return group[0]
     common = [word for word in words_of(group[0]) if all(word in words_of(name) for name in group)]
-    return " ".join(word for word in common if word not in ("joint", "motor")) or f"like {group[0]}"
+    return " ".join(word for word in common if word not in left_out) or f"like {group[0]}"
