@@ -55,7 +55,7 @@ def test_copy_has_the_scenes_values_and_keeps_the_rest(arm):
     changes = {
         "drives": {"a&b": {"servo": {"kp": 20, "kd": 0.5, "max_torque": 9}}},
         "joint_losses": {"elbow": {"friction": 0.3, "damping": 0.1}},
-        "joint_springs": {"elbow": {"stiffness": 2, "rest": 0.5}},
+        "joint_springs": {"elbow": {"stiffness": 2, "cubic": 4, "rest": 0.5}},
         "inertias": {"lower": {"mass": 0.7}},
     }
     old = mujoco.MjModel.from_xml_path(str(arm))
@@ -65,6 +65,7 @@ def test_copy_has_the_scenes_values_and_keeps_the_rest(arm):
     assert new.body_mass[1:] == pytest.approx([old.body_mass[1], 0.7], rel=1e-6)
     assert new.dof_armature == pytest.approx([0.09, 0.04]) and not new.actuator_armature.any()
     assert (new.dof_frictionloss[1], new.jnt_stiffness[1], new.qpos_spring[1]) == pytest.approx((0.3, 2, 0.5))
+    assert new.jnt_stiffnesspoly[1].tolist() == [0, 4]
     assert new.actuator_delay.tolist() == [0.005, 0] and (new.nmesh, new.nsensor, new.nkey) == (1, 1, 1)
     new.actuator_delay[:] = new.actuator_history[:] = 0
     for target, torque in ((0.3, 20 * (0.3 - 0.1) - 0.5 * 1.0), (5, 9)):

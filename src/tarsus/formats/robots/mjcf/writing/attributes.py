@@ -93,13 +93,17 @@ def _set_losses(root: Element, elements: Mapping[str, Element], setup: RobotSetu
     for name, law in passive_laws(setup).items():
         joint, keys = setup.model.joint[name], elements[name].attrib
         keys["armature"], keys["frictionloss"] = numbers(law["armature"]), numbers(law["friction"])
-        keys["damping"] = numbers(law["damping"], joint.damping_terms * any(joint.damping_terms))
+        is_kept = law["damping"] == joint.damping  # another damping also replaces the nonlinear terms
+        terms = (joint.damping_terms if is_kept else (0.0, 0.0)) * any(joint.damping_terms)
+        keys["damping"] = numbers(law["damping"], terms)
         if law["friction"]:
             keys["solreffriction"] = numbers(2 * step, 1)
             keys["solimpfriction"] = numbers(_FRICTION_IMPEDANCE, _FRICTION_IMPEDANCE, 0.001)
-        if (spring := springs.get(name)) and spring.stiffness is not None:
-            terms = joint.stiffness_terms * any(joint.stiffness_terms)
-            keys["stiffness"] = numbers(spring.stiffness, terms)
+        if spring := springs.get(name):
+            old = joint.stiffness, *joint.stiffness_terms
+            given = zip((spring.stiffness, spring.quadratic, spring.cubic), old, strict=True)
+            new = [own if factor is None else factor for factor, own in given]
+            keys["stiffness"] = numbers(new if any((*old[1:], *new[1:])) else new[0])
         if spring and spring.rest is not None:
             is_angle = in_degrees and not joint.tendon and joint.type != "prismatic"
             rest = math.degrees(spring.rest) if is_angle else spring.rest
