@@ -51,8 +51,8 @@ _SHARED = {
 _OF_EACH_KIND = {
     "kp factor": {"min": 0.5, "max": 2, "start": 1, "scale": "log"},
     "quadratic damping": {"min": -0.01, "max": 0.05, "start": 0},
-    "mass factor": {"min": 0.5, "max": 2, "start": 1, "scale": "log"},
-    **{f"center shift {axis}": {"min": -0.04, "max": 0.04, "start": 0} for axis in "xyz"},
+    "mass factor": {"min": 0.4, "max": 3, "start": 1, "scale": "log"},
+    **{f"center shift {axis}": {"min": -0.07, "max": 0.07, "start": 0} for axis in "xyz"},
 }
 _OWN = {
     "friction time constant": {"min": 0.004, "max": 0.1, "start": 0.006, "scale": "log"},
@@ -79,6 +79,17 @@ def _mujoco_model(robot: str, scene: Scene, values: Mapping[str, float]) -> mujo
     return spec
 
 
+def _inertial_starts(nominal: Scene, fitted: Scene) -> dict[str, float]:
+    """Return the factors and shifts that give MuJoCo's links the masses and centres of Tarsus's fit."""
+    starts = {}
+    for kind in _KINDS:
+        old, new = (s.robots["robot"].weighed_model().link[f"FL_{kind}"].inertia for s in (nominal, fitted))
+        starts[f"{kind} mass factor"] = new.mass / old.mass
+        shifts = np.subtract(new.center, old.center).clip(-0.07, 0.07).tolist()
+        starts |= {f"{kind} center shift {axis}": shift for axis, shift in zip("xyz", shifts, strict=True)}
+    return starts
+
+
 def _both(fits: Fits, robot: str, logs: str, held_out: str, *further: Mapping[str, Any]) -> dict[str, Fitted]:
     """Fit Tarsus without a study. MuJoCo starts from that fit, and gets every value that might help it."""
     own = fits.automatic(robot, SCENES / f"{robot}.yaml", logs=_LOGS / logs, held_out=_LOGS / held_out)
@@ -87,11 +98,15 @@ def _both(fits: Fits, robot: str, logs: str, held_out: str, *further: Mapping[st
         changes["identify.logs"] = [*(log.model_dump() for log in own.study.settings.logs), *further]
         own = stored(robot, Identification(path, changes))
     changes |= {"parameters": deepcopy(_SHARED), "identify.zeros": {"*": 0.15}}
-    changes["set"] = {"robots.robot.rpy": [0, 0, 0]} | own.study.variables.overrides(own.point)
+    fitted = own.study.variables.overrides(own.point)
+    changes["set"] = {"robots.robot.rpy": [0, 0, 0]} | {
+        k: v for k, v in fitted.items() if ".inertias." not in k
+    }
     changes["parameters.latency.start"] = f"{own.values['latency'] + _LEAD:.3f} ms"
-    study = in_mujoco(Identification(path, changes, own.study.job.runs), partial(_mujoco_model, robot), _OWN)
-    if fnmatchcase(robot, fits.refit):  # MuJoCo's masses are stored as factors on Tarsus's
-        fits = replace(fits, refit="*")
+    study = Identification(path, changes, own.study.job.runs)
+    starts = _inertial_starts(study.scene, own.study.job.template.load(fitted))
+    parameters = {name: keys | {"start": starts.get(name, keys["start"])} for name, keys in _OWN.items()}
+    study = in_mujoco(study, partial(_mujoco_model, robot), parameters)
     return {"Tarsus": own, "MuJoCo": fits.of(f"{robot}_mujoco", study)}
 
 

@@ -38,6 +38,26 @@ parameters:
     min: 0 kg m^2
     max: 1.94 kg m^2
     start: 0.0095797 kg m^2
+  FL_hip_joint friction slope:
+    path: robots.robot.joint_losses.FL_hip_joint.friction_slope
+    min: -1.92
+    max: 1.92
+    start: 0.0
+  FR_hip_joint friction slope:
+    path: robots.robot.joint_losses.FR_hip_joint.friction_slope
+    min: -1.92
+    max: 1.92
+    start: 0.0
+  RL_hip_joint friction slope:
+    path: robots.robot.joint_losses.RL_hip_joint.friction_slope
+    min: -1.92
+    max: 1.92
+    start: 0.0
+  RR_hip_joint friction slope:
+    path: robots.robot.joint_losses.RR_hip_joint.friction_slope
+    min: -1.92
+    max: 1.92
+    start: 0.0
   thigh friction:
     paths: [robots.robot.joint_losses.FL_thigh_joint.friction, robots.robot.joint_losses.FR_thigh_joint.friction, robots.robot.joint_losses.RL_thigh_joint.friction, robots.robot.joint_losses.RR_thigh_joint.friction]
     min: 0 N m
@@ -73,11 +93,6 @@ parameters:
     min: 0.0
     max: 0.8
     start: 0.0
-  thigh link mass:
-    paths: [robots.robot.inertias.FL_thigh.mass, robots.robot.inertias.FR_thigh.mass, robots.robot.inertias.RL_thigh.mass, robots.robot.inertias.RR_thigh.mass]
-    min: 0.32 kg
-    max: 1.28 kg
-    start: 0.639 kg
   FL_calf_joint friction:
     path: robots.robot.joint_losses.FL_calf_joint.friction
     min: 0 N m
@@ -128,6 +143,31 @@ parameters:
     min: 0.0
     max: 0.8
     start: 0.0
+  FL_calf_joint friction slope:
+    path: robots.robot.joint_losses.FL_calf_joint.friction_slope
+    min: -1.29
+    max: 1.29
+    start: 0.0
+  FR_calf_joint friction slope:
+    path: robots.robot.joint_losses.FR_calf_joint.friction_slope
+    min: -1.29
+    max: 1.29
+    start: 0.0
+  RL_calf_joint friction slope:
+    path: robots.robot.joint_losses.RL_calf_joint.friction_slope
+    min: -1.29
+    max: 1.29
+    start: 0.0
+  RR_calf_joint friction slope:
+    path: robots.robot.joint_losses.RR_calf_joint.friction_slope
+    min: -1.29
+    max: 1.29
+    start: 0.0
+  thigh link mass:
+    paths: [robots.robot.inertias.FL_thigh.mass, robots.robot.inertias.FR_thigh.mass, robots.robot.inertias.RL_thigh.mass, robots.robot.inertias.RR_thigh.mass]
+    min: 0.32 kg
+    max: 1.28 kg
+    start: 0.639 kg
   calf link center z:
     paths: [robots.robot.inertias.FL_calf.center.2, robots.robot.inertias.FR_calf.center.2, robots.robot.inertias.RL_calf.center.2, robots.robot.inertias.RR_calf.center.2]
     min: -0.247 m
@@ -144,7 +184,9 @@ parameters:
     max: 0.25 rad
     start: 0 rad
 identify:
-  logs: [{file: ../../../../shared/data/unitree_air/aliengo_slow.csv, set: {robots.robot.self_collision: false}}, {file: ../../../../shared/data/unitree_air/aliengo_fast.csv, held_out: true}]
+  logs:
+    - {file: ../../../../shared/data/unitree_air/aliengo_slow.csv, set: {robots.robot.self_collision: false}}
+    - {file: ../../../../shared/data/unitree_air/aliengo_fast.csv, held_out: true}
   columns:
     FL_hip_joint.pos: robot/joints/FL_hip_joint/position
     FL_thigh_joint.pos: robot/joints/FL_thigh_joint/position

@@ -78,11 +78,26 @@ parameters:
     min: 0.0
     max: 0.8
     start: 0.0
-  hip link center z:
-    paths: [robots.robot.inertias.FL_hip.center.2, robots.robot.inertias.FR_hip.center.2, robots.robot.inertias.RL_hip.center.2, robots.robot.inertias.RR_hip.center.2]
-    min: -0.0191 m
-    max: 0.0189 m
-    start: -0.000105 m
+  FL_hip_joint friction slope:
+    path: robots.robot.joint_losses.FL_hip_joint.friction_slope
+    min: -1.95
+    max: 1.95
+    start: 0.0
+  FR_hip_joint friction slope:
+    path: robots.robot.joint_losses.FR_hip_joint.friction_slope
+    min: -1.95
+    max: 1.95
+    start: 0.0
+  RL_hip_joint friction slope:
+    path: robots.robot.joint_losses.RL_hip_joint.friction_slope
+    min: -1.95
+    max: 1.95
+    start: 0.0
+  RR_hip_joint friction slope:
+    path: robots.robot.joint_losses.RR_hip_joint.friction_slope
+    min: -1.95
+    max: 1.95
+    start: 0.0
   thigh friction:
     paths: [robots.robot.joint_losses.FL_thigh_joint.friction, robots.robot.joint_losses.FR_thigh_joint.friction, robots.robot.joint_losses.RL_thigh_joint.friction, robots.robot.joint_losses.RR_thigh_joint.friction]
     min: 0 N m
@@ -118,16 +133,26 @@ parameters:
     min: 0.0
     max: 0.8
     start: 0.0
-  thigh link mass:
-    paths: [robots.robot.inertias.FL_thigh.mass, robots.robot.inertias.FR_thigh.mass, robots.robot.inertias.RL_thigh.mass, robots.robot.inertias.RR_thigh.mass]
-    min: 0.576 kg
-    max: 2.3 kg
-    start: 1.152 kg
-  thigh link center z:
-    paths: [robots.robot.inertias.FL_thigh.center.2, robots.robot.inertias.FR_thigh.center.2, robots.robot.inertias.RL_thigh.center.2, robots.robot.inertias.RR_thigh.center.2]
-    min: -0.0698 m
-    max: 0.00438 m
-    start: -0.0327 m
+  FL_thigh_joint friction slope:
+    path: robots.robot.joint_losses.FL_thigh_joint.friction_slope
+    min: -0.664
+    max: 0.664
+    start: 0.0
+  FR_thigh_joint friction slope:
+    path: robots.robot.joint_losses.FR_thigh_joint.friction_slope
+    min: -0.664
+    max: 0.664
+    start: 0.0
+  RL_thigh_joint friction slope:
+    path: robots.robot.joint_losses.RL_thigh_joint.friction_slope
+    min: -0.664
+    max: 0.664
+    start: 0.0
+  RR_thigh_joint friction slope:
+    path: robots.robot.joint_losses.RR_thigh_joint.friction_slope
+    min: -0.664
+    max: 0.664
+    start: 0.0
   FL_calf_joint friction:
     path: robots.robot.joint_losses.FL_calf_joint.friction
     min: 0 N m
@@ -178,6 +203,41 @@ parameters:
     min: 0.0
     max: 0.8
     start: 0.0
+  FL_calf_joint friction slope:
+    path: robots.robot.joint_losses.FL_calf_joint.friction_slope
+    min: -1.35
+    max: 1.35
+    start: 0.0
+  FR_calf_joint friction slope:
+    path: robots.robot.joint_losses.FR_calf_joint.friction_slope
+    min: -1.35
+    max: 1.35
+    start: 0.0
+  RL_calf_joint friction slope:
+    path: robots.robot.joint_losses.RL_calf_joint.friction_slope
+    min: -1.35
+    max: 1.35
+    start: 0.0
+  RR_calf_joint friction slope:
+    path: robots.robot.joint_losses.RR_calf_joint.friction_slope
+    min: -1.35
+    max: 1.35
+    start: 0.0
+  hip link center z:
+    paths: [robots.robot.inertias.FL_hip.center.2, robots.robot.inertias.FR_hip.center.2, robots.robot.inertias.RL_hip.center.2, robots.robot.inertias.RR_hip.center.2]
+    min: -0.0191 m
+    max: 0.0189 m
+    start: -0.000105 m
+  thigh link mass:
+    paths: [robots.robot.inertias.FL_thigh.mass, robots.robot.inertias.FR_thigh.mass, robots.robot.inertias.RL_thigh.mass, robots.robot.inertias.RR_thigh.mass]
+    min: 0.576 kg
+    max: 2.3 kg
+    start: 1.152 kg
+  thigh link center z:
+    paths: [robots.robot.inertias.FL_thigh.center.2, robots.robot.inertias.FR_thigh.center.2, robots.robot.inertias.RL_thigh.center.2, robots.robot.inertias.RR_thigh.center.2]
+    min: -0.0698 m
+    max: 0.00438 m
+    start: -0.0327 m
   calf link mass:
     paths: [robots.robot.inertias.FL_calf.mass, robots.robot.inertias.FR_calf.mass, robots.robot.inertias.RL_calf.mass, robots.robot.inertias.RR_calf.mass]
     min: 0.121 kg
@@ -194,7 +254,14 @@ parameters:
     max: 0.25 rad
     start: 0 rad
 identify:
-  logs: [file: ../../../../shared/data/unitree_air/go2_xing_0.csv, file: ../../../../shared/data/unitree_air/go2_xing_1.csv, file: ../../../../shared/data/unitree_air/go2_xing_3.csv, file: ../../../../shared/data/unitree_air/go2_xing_4.csv, file: ../../../../shared/data/unitree_air/go2_xing_6.csv, {file: ../../../../shared/data/unitree_air/go2_xing_8.csv, held_out: true}, {file: ../../../../shared/data/unitree_air/go2_xing_9.csv, held_out: true}]
+  logs:
+    - {file: ../../../../shared/data/unitree_air/go2_xing_0.csv}
+    - {file: ../../../../shared/data/unitree_air/go2_xing_1.csv}
+    - {file: ../../../../shared/data/unitree_air/go2_xing_3.csv}
+    - {file: ../../../../shared/data/unitree_air/go2_xing_4.csv}
+    - {file: ../../../../shared/data/unitree_air/go2_xing_6.csv}
+    - {file: ../../../../shared/data/unitree_air/go2_xing_8.csv, held_out: true}
+    - {file: ../../../../shared/data/unitree_air/go2_xing_9.csv, held_out: true}
   columns:
     FL_hip_joint.pos: robot/joints/FL_hip_joint/position
     FL_thigh_joint.pos: robot/joints/FL_thigh_joint/position

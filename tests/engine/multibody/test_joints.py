@@ -49,6 +49,18 @@ def test_dry_friction_stops_a_joint_where_its_energy_is_spent(limit):
     assert rec["robot/energy/joint_loss"][-1] == pytest.approx(0.5 * INERTIA * 9, rel=1e-5)
 
 
+@pytest.mark.parametrize("slope", [0.8, -0.15])
+def test_friction_that_changes_with_the_angle_takes_its_integral(slope, limit):
+    """The range's middle is at 1 rad, so the work from 0 to q is T₀ ((1 − s) q + s q² / 2)."""
+    losses = {"hinge": {"friction": 0.7, "friction_slope": slope}}
+    robot = scenes.robot(scenes.pendulum(limits=(-2, 4)), joint_losses=losses, joint_velocities={"hinge": 3})
+    rec = scenes.simulate(robot, 2.0, **WEIGHTLESS)
+    q, energy = hinge(rec)[-1], 0.5 * INERTIA * 9
+    limit("work", abs(0.7 * ((1 - slope) * q + slope * q**2 / 2) / energy - 1), 1e-3)
+    assert hinge(rec, "velocity")[-1] == 0
+    assert rec["robot/energy/joint_loss"][-1] == pytest.approx(energy, rel=1e-5)
+
+
 def test_dry_friction_takes_the_same_from_each_swing_of_a_spring():
     robot = scenes.robot(
         scenes.pendulum(element("dynamics", friction=1.0)), drives={"hinge": {"servo": {"kp": 20, "kd": 0}}}

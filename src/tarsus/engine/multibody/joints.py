@@ -27,6 +27,7 @@ from tarsus.jit.decorators import inline, kernel
 _SAME_POSITION = 1e-13  # round-off in a joint's position [rad]: a joint this near to a stop is on it
 # A joint that keeps changing its mode may stay stuck with this fraction more than its dry friction.
 _FRICTION_MARGIN = 1e-3
+_LEAST_FRICTION = 0.01  # the share of its dry friction that a joint keeps at any position
 
 # The outcomes of an update of the active set: nothing had to change; a needed release was refused; only the
 # right-hand side changed; the matrix changed too. Of several outcomes, the greatest counts.
@@ -56,6 +57,12 @@ def _follow_in_substeps(model: Model, state: State, work: Work, tree: Tree) -> N
 
 
 @inline
+def _friction(body: Body, joint: BodyState) -> float:
+    """The joint's dry friction at its present position [N m]."""
+    return body.friction * max(1.0 + body.friction_slope * (joint.q - body.friction_center), _LEAST_FRICTION)
+
+
+@inline
 def _linearise(body: Body, joint: BodyState, body_work: BodyWork, dt: float, kick_dt: float) -> None:
     if joint.mode == FOLLOWING and body.damping == body.stiffness == joint.hook_torque == 0.0:
         body_work.passive_impulse = body_work.passive_inertia = 0.0
@@ -72,7 +79,7 @@ def _linearise(body: Body, joint: BodyState, body_work: BodyWork, dt: float, kic
     else:
         body_work.drive_impulse, body_work.drive_inertia = kick_dt * joint.saturation * body.max_torque, 0.0
     moving = joint.mode == MOVING
-    resisting = body.damping * joint.v + (body.friction * joint.direction if moving else 0.0)
+    resisting = body.damping * joint.v + (_friction(body, joint) * joint.direction if moving else 0.0)
     resisting -= joint.hook_torque
     body_work.passive_impulse = -kick_dt * (resisting + body.stiffness * (joint.q - body.rest))
     body_work.passive_inertia = implicit * body.damping + spring_share(dt, kick_dt) * body.stiffness
@@ -152,7 +159,7 @@ def _update_active_set(
     may_release &= body_work.releases < MAX_RELEASES
     # Reversing the friction changes the velocity by 2 × friction × dt / pivot. A joint that overshoots zero
     # by more than that reverses without sticking.
-    is_fast = abs(joint.v + body_work.change) * body_work.pivot > 2.0 * kick_dt * body.friction
+    is_fast = abs(joint.v + body_work.change) * body_work.pivot > 2.0 * kick_dt * _friction(body, joint)
     if is_fast and mode == STUCK and joint.mode == MOVING and body_work.releases == 0 and may_release:
         mode, direction = MOVING, -joint.direction
     saturates = saturation != 0.0 and joint.saturation == 0.0
@@ -183,7 +190,7 @@ def _relax(body: Body, joint: BodyState, body_work: BodyWork, dt: float, kick_dt
     v, (lowest, highest) = joint.v + body_work.change, _velocity_range(body, joint, dt)
     noise = _SAME_POSITION / dt
     mode = AT_LOWER if v < lowest - noise else AT_UPPER if v > highest + noise else MOVING
-    push = v * body_work.pivot / (kick_dt * body.friction)
+    push = v * body_work.pivot / (kick_dt * _friction(body, joint))
     share, body_work.relaxation = relaxed(joint.direction, push, body_work.relaxation)
     saturation, outcome = _next_saturation(body, joint, body_work, kick_dt), SETTLED
     if mode != joint.mode or saturation != joint.saturation or share != joint.direction:
@@ -236,7 +243,7 @@ def _next_mode(
     # A held joint is released if its reaction exceeds what dry friction can supply, unless a stop is in the
     # way.
     v = _held_velocity(body, joint, dt)
-    friction = kick_dt * body.friction
+    friction = kick_dt * _friction(body, joint)
     margin = noise * joint.inertia + (_FRICTION_MARGIN * friction if body_work.releases > 1 else 0.0)
     direction_below, direction_above = (1.0 if v > 0.0 else -1.0), (-1.0 if v < 0.0 else 1.0)
     if v > lowest and body_work.reaction > margin - friction * direction_below:
@@ -269,8 +276,8 @@ def commit_joints(model: Model, state: State, work: Work, tree: Tree) -> Vec3:
         drive = servo if body.drive == SERVO else 0.0
         if body.drive == FOLLOWER:
             sign = 0.0 if abs(mean_velocity) * kick_dt < _SAME_POSITION else math.copysign(1.0, mean_velocity)
-            drive = body_work.reaction + kick_dt * body.friction * sign
-            passive = passive - kick_dt * body.friction * sign
+            drive = body_work.reaction + kick_dt * _friction(body, joint) * sign
+            passive = passive - kick_dt * _friction(body, joint) * sign
         elif joint.mode != MOVING:
             passive += body_work.reaction
         if body.has_optional_laws:

@@ -106,6 +106,8 @@ class Body(Row):
     max_torque: float  # the servo's limit [N m]
     damping: float  # [N m s/rad]
     friction: float  # dry friction [N m]
+    friction_slope: float  # its relative change with the position [1/rad]
+    friction_center: float  # the position at which it equals `friction` [rad]
     stiffness: float  # [N m/rad]
     rest: float  # the position at which the spring is relaxed [rad]
     armature: float  # an inertia that acts on this joint alone [kg m²]

@@ -14,7 +14,7 @@ def replaced_by_hardware(drive: Drive) -> tuple[str, ...]:
 
 
 def passive_laws(setup: RobotSetup, with_hardware: bool = True) -> dict[str, dict[str, float]]:
-    """Return the `damping`, `friction` and `armature` of each drivable joint.
+    """Return the `damping`, `friction` and `armature` of each drivable joint, and any `friction_slope`.
 
     A value in the scene's `joint_losses` always holds. Otherwise the file's holds, unless the drive has the
     hardware that it stands for: a motor's rotor replaces the armature, and a gear's friction replaces the

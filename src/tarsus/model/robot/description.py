@@ -194,6 +194,11 @@ class Joint:
     def has_one_axis(self) -> bool:
         return self.type in ("revolute", "continuous", "prismatic")
 
+    @property
+    def middle(self) -> float:
+        """The middle of the joint's range, or zero if it lacks a limit."""
+        return (self.lower + self.upper) / 2 if math.isfinite(self.upper - self.lower) else 0.0
+
     def parent_from_child(self, position: float = 0.0) -> Pose:
         """The child link's pose in the parent link's frame.
 

@@ -4,7 +4,15 @@ from typing import Annotated
 
 from tarsus.model.base.geometry import ORIGIN, Pose
 from tarsus.model.base.section import Section
-from tarsus.model.base.units import NOT_NEGATIVE, Angle, JointDamping, JointInertia, JointTorque, Length
+from tarsus.model.base.units import (
+    NOT_NEGATIVE,
+    Angle,
+    JointDamping,
+    JointInertia,
+    JointTorque,
+    Length,
+    Number,
+)
 
 
 class JointLosses(Section):
@@ -14,6 +22,10 @@ class JointLosses(Section):
     """Viscous damping [N m s/rad or N s/m]. Default: the value in the robot's file."""
     friction: Annotated[JointTorque, NOT_NEGATIVE] | None = None
     """Dry friction: the load at which the joint breaks away [N m or N]. Default: as in the robot's file."""
+    friction_slope: Number | None = None
+    """Relative change of the dry friction with the position, as a plain number [1/rad or 1/m].
+    `friction` then holds at the middle of the joint's range, or at zero if it has none. Default: no change.
+    """
     armature: Annotated[JointInertia, NOT_NEGATIVE] | None = None
     """Inertia that moves with this joint alone, such as a rotor's times the square of its gear ratio
     [kg m² or kg]. Default: the value in the robot's file.

@@ -49,7 +49,7 @@ def add_joints(
             continue
         body, state, drive = builder.bodies[bodies[0]], builder.body_states[bodies[0]], drives.get(joint_name)
         body |= {key: getattr(joint, key) for key in _LAWS}
-        body |= laws.get(joint_name, {})
+        body |= laws.get(joint_name, {}) | {"friction_center": joint.middle}
         body |= _spring_fields(joint, springs[joint_name]) if joint_name in springs else {}
         if body["damping"] != joint.damping:  # replacing the damping also drops its nonlinear terms
             body["damping_terms"] = (0.0, 0.0)

@@ -26,7 +26,7 @@ from tarsus.simulation.parameters.writes import Setter, Write, row_setter, write
 from tarsus.simulation.runner import Runner
 
 KEYS: dict[type, tuple[str, ...]] = {
-    JointLosses: ("damping", "friction", "armature"),
+    JointLosses: ("damping", "friction", "friction_slope", "armature"),
     Servo: ("kp", "kd", "max_torque"),
     VelocityLoop: ("gain",),  # a complete scene repeats it as the servo's kd
     Motor: (

@@ -31,6 +31,9 @@ _REVEALED = 0.25  # a value is revealed if it is known to this share of itself, 
 def forecast_study(draft: Draft) -> Keys:
     """Return the keys of the study that fits all values at once, starting at their assumed sizes."""
     terms = [term for term in list_terms(draft, draft.runs)[0] if not term.is_last_resort]
+    terms = [
+        term for term in terms if not term.name.endswith("friction slope")
+    ]  # a refinement of the friction
     armatures = dict(_likely_armatures(draft))
     terms = [term.with_values(armatures) for term in terms]
     keys = with_terms(

@@ -99,6 +99,7 @@ class JointGroup:
             yield self._loss("damping", torque / speed)
         yield self._loss("armature", torque * spread / speed**2)
         yield from self._load_friction()
+        yield from self._friction_slope()
         yield from self._springs()
 
     def link_terms(self) -> Iterator[Term]:
@@ -238,6 +239,19 @@ class JointGroup:
         if slots and all(slot.value < _MOST_LOAD for slot in slots):
             term = self._term("load friction", slots, (0.0, _MOST_LOAD), "fixed", "shared", "each")
             yield term.at(term.levels[is_loaded])
+
+    def _friction_slope(self) -> Iterator[Term]:
+        """Only for a joint's own friction, and in the air. It may fall to nothing where the logs reach."""
+        if self._draft.is_on_ground or any(self._in_drive(joint, "friction") for joint in self.joints):
+            return
+        joints, slots = self._setup.model.joint, []
+        for joint in self.joints:
+            value = self._laws[joint].get("friction_slope", 0.0)
+            path = self._path("joint_losses", joint, "friction_slope")
+            slots.append(self._slot(joint, "friction slope", value, path))
+        reach = max(float(abs(signal.values - joints[name].middle).max()) for _, name, signal in self._logs)
+        most = max(1 / reach, *(2 * abs(slot.value) for slot in slots))
+        yield self._term("friction slope", slots, (-most, most), "fixed", "shared", "each")
 
     def _springs(self) -> Iterator[Term]:
         springs, slots = self._setup.per_joint(self._setup.joint_springs), []

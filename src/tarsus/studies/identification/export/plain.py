@@ -30,6 +30,9 @@ def plain_scene(scene: Scene, robot: str, extras: Extras) -> Scene:
     setup, step = scene.robots[robot], scene.step
     assert step is not None
     laws, drives = passive_laws(setup), setup.joint_drives()
+    laws = {
+        name: {key: law[key] for key in ("armature", "damping", "friction")} for name, law in laws.items()
+    }
     for name, transmission in transmissions(scene, robot).items():
         if drives[name].commanded_in == "voltage":
             message = f'"{name}" is commanded in volts, and the export has only servos and torque sources.'
@@ -80,6 +83,8 @@ def lost_effects(scene: Scene, robot: str) -> dict[str, list[str]]:
     """Return the joints of each effect that `plain_scene` takes away."""
     setup, found = scene.robots[robot], dict[str, list[str]]()
     assert scene.step is not None
+    if sloped := [name for name, law in passive_laws(setup).items() if law.get("friction_slope")]:
+        found["friction that changes with the position"] = sloped
     for name, drive in setup.joint_drives().items():
         effects = list(_effects(drive, scene.twists_gears))
         effects += ["the battery"] * bool(setup.battery and drive.motor)

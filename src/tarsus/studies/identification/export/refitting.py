@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.model.base.geometry import Array
+from tarsus.model.drives.drive import Drive
 from tarsus.model.resolve.joints import passive_laws
 from tarsus.model.scene import Scene
 from tarsus.model.studies.identification import FittedParameter
@@ -137,7 +138,7 @@ class PlainFit:
             load = float(np.concatenate(loads).mean()) if loads else 0.0
             if not 0 < load < math.inf or not (speed := scores.root_mean_square(speeds)):
                 continue
-            friction = load_friction(drives[joint])
+            friction = load_friction(drives.get(joint, Drive()))
             for key, factor, room in (
                 ("friction", friction.load, load),
                 ("damping", friction.load_viscous, load / speed),
