@@ -6,6 +6,7 @@
 - `feet` finds what a foot stands on, and `anatomy` finds the legs.
 - `strength` has the drives' limits, as seen at the joints.
 - `statics` finds the ground forces and the torques that hold a pose.
+- `inverse_kinematics` bends the legs into a pose that stands.
 - `pose` chooses the standing pose, and refuses a robot that cannot hold it.
 """
 

@@ -98,6 +98,8 @@ def find_legs(
         )
     legs = [limbs.leg(end, ends) for end in ends if limbs.own_joints(end, ends)]
     if not legs or len(legs) < len(ends) or not all(leg.moving for leg in legs):
+        if feet:
+            raise TarsusError('Each link under "feet" must end a leg of its own, with a joint that can move.')
         raise TarsusError(
             "The robot has no feet: it does not stand on limbs that can move and that end in a collision "
             "shape or a pad. Give its feet such shapes, and check that the root link's z axis points up."
@@ -135,7 +137,9 @@ class _Limbs:
         ends = [body for body in self._parts if body and self._beyond(body) == [body]]
         heights = {body: self._bottom(placed, body) for body in self._parts}
         floor = min(heights.values(), default=0.0)
-        ends = [body for body in ends if heights[body] - floor < _LOW * self._length(body, self._way(body))]
+        ends = [
+            body for body in ends if heights[body] - floor < _LOW * self._length(body, self._joints_to(body))
+        ]
         ends = self._one_for_each_leg(sorted(ends, key=lambda body: round(heights[body], 6)))
         ends = sorted({self._without_toes(body, ends, heights) for body in ends})
         lengths = {body: self._length(body, self.own_joints(body, ends)) for body in ends}
@@ -174,7 +178,8 @@ class _Limbs:
         moving = np.flatnonzero(self._coupled[bending].any(axis=0)).tolist()
         return Leg(joints, foot, length, end, chain, moving, _knee(placed, bending, tip, foot))
 
-    def _way(self, body: int) -> list[int]:
+    def _joints_to(self, body: int) -> list[int]:
+        """All joints from the root to a body."""
         return self.own_joints(body, ())
 
     def _beyond(self, body: int) -> list[int]:
@@ -198,11 +203,11 @@ class _Limbs:
         for end in ends:
             for index, other in enumerate(kept):
                 own, its = self.own_joints(end, [other]), self.own_joints(other, [end])
-                shared = [joint for joint in self._way(end) if joint not in own]
-                if not own or (self._coupled[np.ix_(own, its)].any() and not self._is_mirror(end, other)):
+                shared = [joint for joint in self._joints_to(end) if joint not in own]
+                if not own or (self._coupled[np.ix_(own, its)].any() and not self._end_far_apart(end, other)):
                     break
                 if shared and self._length(end, [shared[-1], *own]) < _TOE * self._length(
-                    end, self._way(end)
+                    end, self._joints_to(end)
                 ):
                     kept[index] = shared[-1] + 1
                     break
@@ -210,10 +215,10 @@ class _Limbs:
                 kept.append(end)
         return kept
 
-    def _is_mirror(self, end: int, other: int) -> bool:
+    def _end_far_apart(self, end: int, other: int) -> bool:
         """Whether two coupled limbs end far apart, as two legs on one crankshaft do."""
         centers = self._default.centers
-        return bool(np.linalg.norm(centers[end] - centers[other]) > self._length(end, self._way(end)))
+        return bool(np.linalg.norm(centers[end] - centers[other]) > self._length(end, self._joints_to(end)))
 
     def _without_toes(self, end: int, ends: Sequence[int], heights: dict[int, float]) -> int:
         """The foot that carries a toe, or else the body itself. A toe is short, and its foot lies as low."""

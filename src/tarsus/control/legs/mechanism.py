@@ -253,9 +253,8 @@ class Placed:
     def momentum(self) -> Array:
         """The centroidal momentum matrix (6, 6 + n): linear, then angular about the centre of mass."""
         total = self.body_momenta.sum(axis=0)
-        total[3:] += np.cross((self.centers - self.center)[..., None], self.body_momenta[:, :3], axis=1).sum(
-            0
-        )
+        levers = (self.centers - self.center)[..., None]
+        total[3:] += np.cross(levers, self.body_momenta[:, :3], axis=1).sum(axis=0)
         return np.asarray(total)
 
     def distance(self, anchors: Anchors) -> tuple[float, Array]:
