@@ -84,14 +84,14 @@ def robot_metrics(record: RobotRecord, bins: int = 1) -> RobotMetrics:
         contact=decimate(recording, signals.total_contact_force(record)),
         feet={body: forces[body] for body in touched},
         impacts=signals.body_impacts(record),
-        fell_at=fall_time(recording, record.name) if record.setup.joint_drives() else None,
+        fell_at=(fell_at := fall_time(recording, record.name) if record.setup.joint_drives() else None),
         inclination=decimate(recording, signals.inclination(record), bins),
         tracking=decimate(recording, signals.tracking_error(record), -(-bins // 2)),
         energy=decimate(recording, signals.energy_balance(record), -(-bins // 2)),
         water=water_loads(record, bins),
         beams=beam_loads(record, -(-bins // 2)),
         rise=decimate(recording, signals.rise(record), -(-bins // 2)),
-        motion=motion_of(record),
+        motion=motion_of(record, fell_at),
     )
 
 

@@ -112,12 +112,15 @@ class Trot(Section):
     """Control rate [Hz]."""
 
 
+LimitKind = Literal["torque", "speed", "torque-speed curve", "range", "ground clearance", "spring deflection"]
+
+
 class MotionLimit(Section):
     """Why a squat or a jump is planned smaller than was asked."""
 
     reach: Annotated[Length, NOT_NEGATIVE]
     """Depth or height that is planned [m]."""
-    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance", "spring deflection"]
+    kind: LimitKind
     """Kind of limit."""
     part: str
     """Joint that meets the limit, or the link that would touch the ground."""
@@ -162,6 +165,11 @@ class Squat(_Moving):
     hold: Annotated[Time, Field(ge=0, le=1e6)] = 0.5
     """Time at the bottom [s]."""
 
+    @property
+    def planned(self) -> float:
+        """The depth [m] that is planned, in a complete scene."""
+        return self.limit.reach if self.limit else self.depth or 0.0
+
 
 class Jump(_Moving):
     """Makes any legged robot crouch, jump straight up, land and stand again."""
@@ -172,6 +180,11 @@ class Jump(_Moving):
     """Rise of the centre of mass in flight, from take-off to apex [m].
     Default: a tenth of its standing height.
     """
+
+    @property
+    def planned(self) -> float:
+        """The height [m] that is planned, in a complete scene."""
+        return self.limit.reach if self.limit else self.height or 0.0
 
 
 @dataclass(frozen=True, eq=False)

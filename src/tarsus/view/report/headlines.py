@@ -71,6 +71,8 @@ def _motion_tiles(motion: Motion) -> Iterator[Element]:
         yield tile(
             label, *scaled(motion.measured, "m"), element("span", f"{note} ", seek_button(motion.time))
         )
+    else:
+        yield tile(label, "–", note=f"not measured, since {motion.why_not_measured}")
     if limit := motion.limit:
         cause = f"of {amount(motion.asked, 'm')}, by the {limit.kind} of {limit.part}"
         yield tile("Limited to", *scaled(motion.planned, "m"), cause, is_bad=True)
@@ -85,7 +87,8 @@ def lines(figures: Mapping[str, Any], floats: bool) -> Iterator[tuple[str, str]]
         yield "jump height", amount(figures["jump_height"], "m")
     if motion := figures.get("motion"):
         label, note = _MOTIONS[motion["type"]]
-        found = "not measured" if motion["measured"] is None else f"{amount(motion['measured'], 'm')} {note}"
+        why_not = motion["why_not_measured"]
+        found = f"not measured, since {why_not}" if why_not else f"{amount(motion['measured'], 'm')} {note}"
         yield label.lower(), f"{found}; {amount(motion['asked'], 'm')} were asked"
         if limit := motion["limit"]:
             yield "limited by", f"the {limit['kind']} of {limit['part']}, to {amount(motion['planned'], 'm')}"
