@@ -161,7 +161,7 @@ def _attempt(
 def _steps_between_rows(tested: TestedRobot) -> int:
     """A number of steps that has no factor in common with the control period, so that rows see all phases."""
     period = round(tested.control_period / tested.step)
-    least = math.ceil(min(_ROW_TIME, tested.task.duration / 200) / tested.step)
+    least = math.ceil(min(_ROW_TIME, tested.task.row_time, tested.task.duration / 200) / tested.step)
     return next(steps for steps in count(least) if math.gcd(steps, period) == 1)
 
 

@@ -3,7 +3,7 @@
 A run fails if the robot falls (see `analysis/falls.py`) or strays from its command. A floating robot strays
 if its velocity, averaged over a window of time, misses the commanded one. A robot with a fixed base strays if
 the RMS error of a joint over such a window is too large. A controller that has no such command is compared
-with its own motion in the unchanged scene.
+with its own motion in the unchanged scene. A robot also strays if its squat or jump misses the planned size.
 """
 
 import math
@@ -15,10 +15,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tarsus.analysis.falls import fall_time
-from tarsus.analysis.robot_record import rotate
+from tarsus.analysis.motions import FEWEST_ROWS, motion_of
+from tarsus.analysis.robot_record import RobotRecord, rotate
 from tarsus.control.trotting.tables import SETTLE_TIME
 from tarsus.model.base.geometry import Array, Pose
-from tarsus.model.parts.controllers import Trajectory, Trot
+from tarsus.model.parts.controllers import Jump, Squat, Trajectory, Trot
 from tarsus.model.parts.policies import Policy
 from tarsus.model.scene import Push, RobotSetup, Scene
 from tarsus.recording.recording import Recording
@@ -71,6 +72,8 @@ class Task:
     # (n, 3): the integrals of the forward speed, the leftward speed and the turn rate [m, m, rad]
     travel: Array | None
     joints: dict[str, Array]  # positions (n,) [rad or m]
+    planned: float = 0.0  # the depth of a squat or the height of a jump [m]
+    row_time: float = math.inf  # the longest time between recorded rows that lets `judge` measure that [s]
 
     @classmethod
     def of(cls, scene: Scene, robot: str, size: float, tolerance: float, run: Recording | None) -> "Task":
@@ -87,7 +90,11 @@ class Task:
         elif run is not None:
             time = np.array(run.time)
             joints = {name: np.array(run[f"{robot}/joints/{name}/position"]) for name in setup.joint_drives()}
-        return cls(robot, scene.duration, size, tolerance, time, travel, joints)
+        planned = setup.controller.planned if isinstance(setup.controller, Squat | Jump) else 0.0
+        row_time = math.inf
+        if planned and isinstance(setup.controller, Jump):  # a quarter of the height takes half as long
+            row_time = math.sqrt(8 * planned / -scene.gravity[2]) / (2 * FEWEST_ROWS)
+        return cls(robot, scene.duration, size, tolerance, time, travel, joints, planned, row_time)
 
     @property
     def window(self) -> float:
@@ -131,7 +138,20 @@ class Task:
                 row = int(strays.argmax())
                 detail = f"The {one.name} was off by {one.error[row]:.2g} {one.unit}."
                 found.append(Ending("strayed", float(one.time[row]), detail))
-        return min(found, default=Ending("passed"))
+        return min(found, default=None) or self._judge_size(run, [begins for begins, _ in spans])
+
+    def _judge_size(self, run: Recording, push_times: list[float]) -> Ending:
+        """Judge a squat's depth or a jump's height, once the run is over, unless a push came before it."""
+        is_over = run.time[-1] + np.diff(run.time).max(initial=0.0) >= self.duration
+        if not (self.planned and is_over and (motion := motion_of(RobotRecord(run, self.robot)))):
+            return Ending("passed")
+        time = motion.time or float(run.time[-1])
+        if abs((motion.measured or 0.0) - self.planned) <= self.tolerance * self.planned:
+            return Ending("passed")
+        if min(push_times, default=math.inf) < time:
+            return Ending("passed")
+        found = f"reached {motion.measured:.2g} m" if motion.measured else "was not seen"
+        return Ending("strayed", time, f"The {motion.type} of {self.planned:.2g} m {found}.")
 
     def tracking(self, run: Recording) -> Iterator[Tracking]:
         """Compare each commanded quantity with the run."""
