@@ -78,14 +78,14 @@ def load_scene(source: str, settings: list[str] | None, **keys: Any) -> "Scene":
     """
     from tarsus.formats.scenes.changes import vary
     from tarsus.formats.scenes.overrides import parse_override
-    from tarsus.formats.scenes.scene_file import load
+    from tarsus.formats.scenes.scene_file import RECORDING_SUFFIXES, load
 
     given = {key: value for key, value in keys.items() if value is not None}
     if str(given.get("fidelity")).isdigit():
         given["fidelity"] = f"type{given['fidelity']}"
     try:
         overrides = dict(map(parse_override, settings or ())) | given
-        if Path(source).suffix.lower() in (".h5", ".hdf5"):
+        if Path(source).suffix.lower() in RECORDING_SUFFIXES:
             from tarsus.recording.recording import Recording
 
             return vary(Recording.load(source).scene, overrides)

@@ -34,6 +34,7 @@ MAX_SIZE = 1 * MEGABYTE
 MAX_EXTENDED = 16  # files in a chain of `extends`
 
 ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".sdf", ".mjcf")
+RECORDING_SUFFIXES = (".h5", ".hdf5")
 
 
 @single_threaded_blas()
@@ -58,6 +59,9 @@ def load(source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = N
         TarsusWarning: for input that is allowed but probably wrong.
     """
     path = find_scene(os.fspath(source))
+    if path.suffix.lower() in RECORDING_SUFFIXES:
+        cure = "Give the scene's file. In Python, `Recording.load(path).scene` is the scene that it stores."
+        raise TarsusError(f"This is a recording, not a scene. {cure}", str(path))
     scene, files = _read(path, *overridden_keys(path, overrides or {}))
     scene, about_beams = with_beams(scene)
     scene, about_friction = with_baked_friction(scene)
