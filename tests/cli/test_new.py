@@ -105,7 +105,9 @@ def test_the_commented_soles_cover_the_estimated_pads(urdf, tmp_path):
 @needs_corpus
 def test_a_robot_without_a_gait_stands_if_it_can_and_is_told_how_to_learn_one(command):
     text = command("new", min(ROOT.rglob("solo.urdf")), "--out", "my solo.yaml").out
-    assert "not for 4 of 2" in text and "tarsus train 'my solo.yaml'" in text
+    assert (
+        "4 legs with 2." in " ".join(text.replace("#", "").split()) and "tarsus train 'my solo.yaml'" in text
+    )
     assert tarsus.load("my solo.yaml").robots["robot"].controller.type == "stand"
     result = command("run", "my solo.yaml", "--duration", 1, "--set", "record.rate=20", "--json").json()
     assert result["robots"]["robot"]["max_inclination"] < np.radians(1)

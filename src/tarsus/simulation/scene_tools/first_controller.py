@@ -49,7 +49,8 @@ def equipped(scene: Scene) -> Equipped:
         return Equipped(completed(), f"{no_walk} It cannot stand: {error.message}", can_train=False)
     count, joints = len(pose.legs), max(len(leg.joints) for leg in pose.legs)
     misfit = (
-        f"Tarsus has gaits for two legs of six joints and four of three, and not for {count} of {joints}."
+        "Tarsus has gaits for two legs with six joints each, and for four legs with three. "
+        f"This robot has {count} {'leg' if count == 1 else 'legs'} with {joints}."
     )
     no_gait = {(2, 6): no_walk, (4, 3): no_trot}.get((count, joints), misfit)
     bent = {joint: round(position, 6) for joint, position in pose.positions.items()}
