@@ -20,6 +20,8 @@ from tarsus.formats.scenes.named_files import EXAMPLES
 from tarsus.jit.decorators import entry
 from tarsus.jit.rows import table
 from tarsus.simulation.access.assumed_model import simulator_assuming
+from tarsus.studies.robustness.runs import Trial, TrialJob
+from tarsus.studies.robustness.tested_robot import completed, examine
 
 pytestmark = pytest.mark.filterwarnings("ignore::tarsus.TarsusWarning")
 
@@ -27,9 +29,13 @@ HEXAPOD = EXAMPLES / "hexapod.urdf"
 JUMP = {"type": "jump", "height": 0.05}
 
 
-def run(model, controller, duration=None, **keys):
-    scene = scenes.load(scenes.robot(model, controller=controller, **keys), ground={})
+def run(model, controller, duration=None, world=None, **keys):
+    scene = scenes.load(scenes.robot(model, controller=controller, **keys), ground={}, **world or {})
     return tarsus.Simulator(scene).run(duration)
+
+
+def motion_in(recording):
+    return tarsus.summarize(recording)["robots"]["robot"]["motion"]
 
 
 def ground_force(recording):
@@ -91,7 +97,7 @@ def test_completing_a_scene_again_changes_nothing(hop):
 )
 def test_a_jump_that_is_too_high_names_its_limit_and_reaches_what_it_says(drive, kind, channel, limit):
     recording = run(HEXAPOD, {"type": "jump", "height": 1}, drives={"*": drive})
-    motion = tarsus.summarize(recording)["robots"]["robot"]["motion"]
+    motion = motion_in(recording)
     assert motion["limit"]["kind"] == kind
     assert 0.005 < rise(recording) == pytest.approx(motion["planned"], rel=0.05, abs=1e-3)
     if limit:
@@ -121,7 +127,7 @@ def test_legs_without_knees_stand_and_say_that_they_cannot_jump():
         ".xml",
     )
     recording = run(model, JUMP, 1, position=[0, 0])
-    motion = tarsus.summarize(recording)["robots"]["robot"]["motion"]
+    motion = motion_in(recording)
     assert (motion["planned"], motion["measured"], motion["limit"]["kind"]) == (0, None, "range")
     assert_stands(recording, 4)
 
@@ -130,10 +136,65 @@ def test_a_tilted_drop_is_landed_before_the_jump_starts():
     recording = run(
         HEXAPOD, JUMP | {"start": 0}, position=[0, 0, 0.22], rpy=[0.1, -0.05, 1], velocity=[0, 0, -0.3]
     )
-    assert tarsus.summarize(recording)["robots"]["robot"]["motion"]["measured"] == pytest.approx(
-        0.05, rel=0.05
-    )
+    assert motion_in(recording)["measured"] == pytest.approx(0.05, rel=0.05)
     assert_stands(recording, 6)
+
+
+def test_a_squat_after_a_drop_is_measured_without_the_deeper_dip_of_the_landing():
+    recording = run(HEXAPOD, {"type": "squat", "depth": 0.02, "start": 0}, position=[0, 0, 1])
+    height = recording["robot/center_of_mass"][:, 2]
+    assert height[-1] - height.min() > 0.04
+    assert motion_in(recording)["measured"] == pytest.approx(0.02, abs=1e-3)
+
+
+def test_a_run_lasts_until_the_robot_has_landed_a_long_flight():
+    recording = run(HEXAPOD, JUMP | {"height": 1}, world={"gravity": [0, 0, -0.5]}, position=[0, 0, 2])
+    motion = motion_in(recording)
+    assert 3 < motion["flight_time"] == pytest.approx(np.sqrt(8 * motion["planned"] / 0.5), rel=0.02)
+    assert_stands(recording, 6)
+
+
+@pytest.mark.parametrize(
+    ("duration", "world", "reason"),
+    [
+        (0.3, {}, "the run ended before the start of the motion"),
+        (0.8, {}, "the robot did not take off"),
+        (1.2, {}, "the run ended in flight"),
+        (1.5, {"record": {"rate": 50}}, "fewer than 20 rows were recorded in flight"),
+    ],
+)
+def test_a_jump_that_is_not_measured_says_why(duration, world, reason):
+    motion = motion_in(run(HEXAPOD, JUMP, duration, world))
+    assert (motion["measured"], motion["why_not_measured"]) == (None, reason)
+
+
+def test_ice_that_is_far_away_changes_nothing(hop):
+    world = {
+        "terrain": {"rink": {"type": "box", "size": [1, 1, 0.1], "position": [5, 0], "material": "ice"}},
+        "friction": [{"between": [hop.scene.robots["robot"].material, "ice"], "mu": 0}],
+    }
+    push = {"link": "body", "force": [6, 6, 0], "start": 0, "duration": 0.1}
+    plain, icy = (run(HEXAPOD, {"type": "stand"}, 0.3, each, pushes=[push]) for each in ({}, world))
+    assert icy["robot/center_of_mass"] == pytest.approx(plain["robot/center_of_mass"], abs=1e-6)
+
+
+def test_start_positions_that_are_replaced_are_reported():
+    robot = scenes.robot(HEXAPOD, controller=JUMP, joints={"left_front_hip": 0.5})
+    with pytest.warns(tarsus.TarsusWarning, match='standing pose instead, with "left_front_hip" at'):
+        complete(scenes.load(robot))
+
+
+def test_margins_fail_a_jump_that_is_too_low():
+    tested = examine(*completed(tarsus.load("hexapod", {"duration": 2}), None), 0.25)[0]
+    light, heavy = (TrialJob(tested)(Trial(0, {"payload": mass})) for mass in (0.1, 2.0))
+    assert (light.status, heavy.status) == ("passed", "strayed")
+    assert heavy.detail.startswith("The jump of 0.05 m")
+
+
+def test_a_recording_is_not_taken_for_a_scene_file(hop, tmp_path):
+    hop.save(tmp_path / "jump.h5")
+    with pytest.raises(tarsus.TarsusError, match="This is a recording"):
+        tarsus.load(tmp_path / "jump.h5")
 
 
 def test_it_stands_through_a_push_with_a_payload_that_it_does_not_know():
@@ -166,7 +227,7 @@ def test_legs_with_elastic_gears_and_parallel_springs_jump():
     gear = {"inertia": 2e-3, "stiffness": {"k": [20], "damping": 0.03}}
     keys = {"drives": {"*_knee": {"gear": gear}}, "joint_springs": {"*_knee": {"stiffness": 0.5, "rest": 0}}}
     recording = run(quadruped(), JUMP, position=[0, 0], **keys)
-    assert rise(recording) == pytest.approx(0.05, rel=0.2)
+    assert rise(recording) == pytest.approx(0.05, rel=0.1)
     assert_stands(recording, 4)
 
 
@@ -211,6 +272,7 @@ def test_the_ground_forces_solve_their_quadratic_program_also_while_the_feet_tip
         ({"base": "fixed"}, "fixed base"),
         ({"controller": {"type": "stand", "rate": 20}}, "needs a tick at least every 0.0049 s"),
         ({"controller": {"type": "stand", "feet": ["left_front_shin"]}}, 'Did you mean "left_front_shank"'),
+        ({"controller": {"type": "stand", "feet": ["body"]}}, "must end a leg of its own"),
     ],
 )
 def test_what_cannot_stand_is_refused(keys, message):
@@ -249,6 +311,13 @@ def test_a_new_scene_jumps_with_only_its_controller_changed(path, feet, keys):
     recording = tarsus.Simulator(scenes.write(json.dumps(content), ".yaml")).run(3.5)
     assert rise(recording) == pytest.approx(0.05, rel=0.08)
     assert_stands(recording, feet)
+
+
+@corpus.needs_corpus
+@pytest.mark.long
+def test_a_biped_that_is_set_down_on_a_slope_stays_up():
+    slope = {"type": "slope", "angle": "6 deg", "length": 4, "position": [-2, 0]}
+    assert_stands(run(corpus.G1, {"type": "stand"}, 2, {"terrain": {"slope": slope}}), 2)
 
 
 @pytest.mark.long

@@ -41,7 +41,7 @@ def complete(scene: Scene) -> Scene:
     scene = scene.replace(step=scene.step or min(DEFAULT_STEP, step_for_beams(scene)))
     for fill in (_with_masses, _with_resolved_drives, _for_controller, assembled, _with_gains):
         scene = scene.replace(robots={name: fill(scene, name) for name in scene.robots})
-    needed = max(_time_needed(setup) for setup in scene.robots.values())
+    needed = max(_time_needed(scene, setup) for setup in scene.robots.values())
     return scene.replace(duration=scene.duration or needed or _DEFAULT_DURATION)
 
 
@@ -114,7 +114,7 @@ def _with_gains(scene: Scene, name: str) -> RobotSetup:
     )
 
 
-def _time_needed(setup: RobotSetup) -> float:
+def _time_needed(scene: Scene, setup: RobotSetup) -> float:
     """The time [s] that a robot's controller takes to finish, or 0 if it has no end."""
     match setup.controller:
         case Walk() as walk:
@@ -122,7 +122,7 @@ def _time_needed(setup: RobotSetup) -> float:
         case Trot() as trot:
             return trotting.trot_duration(trot)
         case Squat() | Jump() as motion:
-            return balancing_duration(motion)
+            return balancing_duration(setup, motion, -scene.gravity[2])
         case Trajectory(loop=False, file=table):
             return max(float(table.time[-1]), 0.0)
         case Policy() as policy if last_change := policy.command_rows[-1].time:

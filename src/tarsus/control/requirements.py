@@ -21,7 +21,9 @@ def check_world(scene: Scene, name: str) -> None:
             scene, name, f'A robot with a fixed base cannot {gait}. Give it "base: floating".'
         )
     if scene.gravity[2] >= 0 or (scene.ground is None and not scene.terrain):
-        message = f"A {gait} needs the ground or terrain, and gravity with a negative z. Restore them."
+        message = (
+            f"To {gait}, a robot needs the ground or terrain, and gravity with a negative z. Restore them."
+        )
         raise controller_error(scene, name, message)
 
 

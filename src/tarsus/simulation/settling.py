@@ -21,6 +21,7 @@ from tarsus.engine.build.scene import Compiled
 from tarsus.engine.tables.model import FEM_PAD
 from tarsus.engine.tables.state import FOLLOWING, MOVING, PARTS, RUNNING, STUCK
 from tarsus.model.base.geometry import Array
+from tarsus.model.parts.controllers import Balancing
 from tarsus.model.resolve.placing import real_robots
 from tarsus.model.scene import RobotSetup, Scene
 from tarsus.simulation.snapshots import bytes_of, fill
@@ -38,6 +39,8 @@ _MAX_BURSTS = 1000
 # A robot whose root moves or turns more than this is falling, not sagging, and its relaxation ends.
 _MAX_SINK = 0.15  # as a fraction of the robot's size
 _MAX_TURN = math.radians(10)
+# A robot that balances keeps its trunk level on terrain. If it would tilt more, its controller sets it down.
+_MAX_TURN_ON_TERRAIN = math.radians(2)
 _LOCKED = 1e12  # dry friction [N m or N] that locks a joint
 
 _VELOCITIES = {"bodies": ("v", "acceleration"), "drives": ("speed", "output_speed", "acceleration")}
@@ -170,6 +173,8 @@ class _SettlingTree:
         tree = compiled.model.trees[self.index]
         self._mass, self._size = float(tree.mass), float(tree.extent)
         self._gravity = math.hypot(*scene.gravity)
+        stays_level = bool(scene.terrain) and isinstance(self._setup.controller, Balancing)
+        self._max_turn = _MAX_TURN_ON_TERRAIN if stays_level else _MAX_TURN
         self._root = tree.bodies[0] + 6  # the last of a floating base's bodies
         self._burst_time = _BURST * float(compiled.model.settings.dt[0])
         wanted = ("energy/kinetic", "energy/potential", "energy/contact_loss")
@@ -230,7 +235,7 @@ class _SettlingTree:
         sink = released / (self._mass * self._gravity * self._size)
         given = self._initial["bodies"]["orientation"][6]
         cosine = abs(float(given @ self._tables["bodies"]["orientation"][self._root]))
-        return sink > -_MAX_DRIFT and self._travel() < _MAX_SINK and cosine > math.cos(_MAX_TURN / 2)
+        return sink > -_MAX_DRIFT and self._travel() < _MAX_SINK and cosine > math.cos(self._max_turn / 2)
 
     def _travel(self) -> float:
         """The root's distance from its initial position, as a fraction of the robot's size."""

@@ -9,14 +9,16 @@ from tarsus.control.balancing.completion import Plan, plan_of
 from tarsus.control.balancing.motions import strongest
 from tarsus.control.balancing.postures import Postures
 from tarsus.control.balancing.tables import LEADERS, Balancer, Body, Entry, Knot, Point, Posture, Tables
+from tarsus.control.legs import Standing
 from tarsus.control.legs.mechanism import Placed
 from tarsus.control.legs.statics import contacts_of, support_center
 from tarsus.control.requirements import nearest_imu
 from tarsus.control.signals import SignalMap
 from tarsus.jit.rows import table, table_of
-from tarsus.model.base.geometry import Array
+from tarsus.model.base.geometry import Array, Pose
 from tarsus.model.parts.controllers import Jump, Stand
 from tarsus.model.parts.sensors import DEFAULT_RATE, Imu
+from tarsus.model.resolve.placing import terrain_lift
 from tarsus.model.robot.kinematics import z_along
 from tarsus.model.scene import RobotSetup, Scene
 
@@ -129,17 +131,35 @@ def _delay(scene: Scene, setup: RobotSetup, tick: float) -> float:
 
 
 def _friction(scene: Scene, setup: RobotSetup, postures: Postures) -> float:
-    """The friction that the feet may use: a share of the least between a foot and any ground."""
+    """The friction that the feet may use: a share of the least between a foot and what lies below."""
     materials = setup.link_materials()
     links = {link for leg in postures.standing.legs for link in setup.model.links_beyond(leg.foot.link)}
     own = {materials[link] for link in links} | {pad.material for pad in setup.pads.values() if pad.material}
     own |= {shape.material for link in links for shape in setup.model.link[link].collisions if shape.material}
-    pairs = (scene.friction_between(foot, ground) for foot in own for ground in scene.fixed_materials)
+    below = _materials_below(scene, setup, postures.standing) or scene.fixed_materials
+    pairs = (scene.friction_between(foot, ground) for foot in own for ground in below)
     return _GRIP * min(1.0, *(pair.span(sliding=True)[0] for pair in pairs))
 
 
+def _materials_below(scene: Scene, setup: RobotSetup, standing: Standing) -> list[str]:
+    """The materials of the ground, and of the parts of the terrain over which the feet start."""
+    x, y, *_ = setup.position or (0.0, 0.0)
+    in_root = (contacts_of(standing.legs, standing.placed)[1] - standing.placed.positions[0]) @ (
+        standing.placed.rotations[0]
+    )
+    feet = Pose.from_rpy((x, y, 0.0), setup.rpy).apply(in_root)
+    return ([scene.ground.material] if scene.ground else []) + [
+        part.material
+        for name, part in scene.terrain.items()
+        if math.isfinite(terrain_lift(scene.replace(terrain={name: part}), feet[:, None]))
+    ]
+
+
 def _can_offset(setup: RobotSetup, postures: Postures) -> bool:
-    """Springs need all of the servos' damping, and integral action in a drive would undo an offset."""
+    """Whether the servos' wrench may be taken off the feed-forward torques, as `tick` describes.
+
+    Series springs need all of the servos' damping, and integral action in a drive would undo the offset.
+    """
     drives = setup.joint_drives()
     loops = (drives[name].loops for name in postures.names[: len(postures.driven)])
     return not postures.compliance and not any(each and each.velocity.integral_time for each in loops)

@@ -2,16 +2,18 @@
 
 import math
 import threading
+import warnings
 from typing import NamedTuple
 
 from tarsus.control.balancing.motions import Motion, no_motion, plan_jump, plan_squat, squat_depth, squat_time
 from tarsus.control.balancing.postures import Postures, postures_of
 from tarsus.control.legs import Standing, standing
 from tarsus.control.requirements import check_world, controller_error, nearest_imu, rounded, with_sensors
+from tarsus.errors import TarsusWarning, located
 from tarsus.model.base.reuse import BuildCache
 from tarsus.model.drives.drive import Drive
 from tarsus.model.drives.local_control import Servo
-from tarsus.model.parts.controllers import Balancing, Jump, MotionLimit, Squat, Stand
+from tarsus.model.parts.controllers import Balancing, Jump, MotionLimit, Squat
 from tarsus.model.parts.sensors import Imu
 from tarsus.model.robot.loops import loop_joints
 from tarsus.model.scene import RobotSetup, Scene
@@ -19,6 +21,7 @@ from tarsus.model.scene import RobotSetup, Scene
 _DEPTH, _HEIGHT = 0.2, 0.1  # the default squat and jump, in heights of the centre of mass
 _LONGEST_TICK = 0.04  # in 1 / ω
 _REST = 1.0  # the least time [s] that a run goes on after the motion
+_NOTABLE_CHANGE = 0.02  # of a start position [rad or m]
 
 _RECENT = BuildCache()  # completing a scene and building its controller need the same postures
 _RECENT_LOCK = threading.Lock()
@@ -44,18 +47,24 @@ def complete_balancing(scene: Scene, name: str) -> RobotSetup:
         setup = with_sensors(setup, {"imu": Imu(type="imu", link=setup.model.root.name)}, "_balance")
     pose = standing(scene.replace(robots={name: setup}), name, controller.feet)
     _check_legs(scene, name, setup, pose)
+    _warn_of_replaced_start(scene, name, pose)
     setup = pose.starting(setup)
     return setup.replace(controller=plan_of(scene.replace(robots={name: setup}), name).controller)
 
 
-def balancing_duration(controller: Balancing) -> float:
-    """The time [s] until the robot has stood for a while after its motion, or 0 if it only stands."""
-    if isinstance(controller, Stand):
-        return 0.0
-    time = controller.time or 0.0
-    if isinstance(controller, Squat):
-        return math.ceil(10 * (controller.start + 2 * time + controller.hold + _REST)) / 10
-    return math.ceil(10 * (controller.start + time + 2 * max(time, _REST) + 1.0)) / 10
+def balancing_duration(setup: RobotSetup, motion: Squat | Jump, gravity: float) -> float:
+    """The time [s] until a robot with a complete setup has stood for a while after its motion."""
+    time = motion.time or 0.0
+    start, recovery = motion.start, 2 * max(time, _REST)
+    if setup.position and len(setup.position) == 3:  # it may first have to land a drop
+        upwards = max(setup.velocity[2], 0.0)
+        fall = (upwards + math.sqrt(upwards**2 + 2 * gravity * max(setup.position[2], 0.0))) / gravity
+        start = max(start, fall + recovery)
+    if isinstance(motion, Squat):
+        end = start + 2 * time + motion.hold + _REST
+    else:
+        end = start + time + max(math.sqrt(8 * motion.planned / gravity), _REST) + recovery
+    return math.ceil(10 * end) / 10
 
 
 def plan_of(scene: Scene, name: str) -> Plan:
@@ -106,6 +115,20 @@ def _with_servos(setup: RobotSetup) -> RobotSetup:
         joint: drives[joint].overlaid(drive) if joint in drives else drive for joint, drive in added.items()
     }
     return setup.replace(drives=listed | merged) if merged else setup
+
+
+def _warn_of_replaced_start(scene: Scene, name: str, pose: Standing) -> None:
+    setup, chosen = scene.robots[name], pose.positions
+    given = setup.per_joint(setup.joints)
+    changes = {joint: abs(chosen[joint] - given[joint]) for joint in given if joint in chosen}
+    if max(changes.values(), default=0.0) > _NOTABLE_CHANGE:
+        joint = max(changes, key=changes.__getitem__)
+        message = (
+            f'The legs start in a standing pose instead, with "{joint}" at {chosen[joint]:.3g} and not at '
+            f"{given[joint]:.3g}. A pose is kept only if the knees are bent, no joint is at its limit, the "
+            "feet are level, and the centre of mass is near their middle."
+        )
+        warnings.warn(located(message, scene.source.where("robots", name, "joints")), TarsusWarning, 2)
 
 
 def _check_legs(scene: Scene, name: str, setup: RobotSetup, pose: Standing) -> None:

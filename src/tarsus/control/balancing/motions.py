@@ -26,10 +26,8 @@ _RAMP_TIME = 0.12  # of the ground force, at each end of the push
 _SPRING_RAMP = 2.0  # the least such time, in radians of the body's oscillation on its springs
 _BRAKING = (3.0, 4.0)  # the least and the usual deceleration of the legs after take-off
 _OVERRUN = 0.05  # in a high jump the legs brake harder, to stop within this share of the height h
-_ROOM, _ROOM_ON_SPRINGS = (
-    (0.1, 0.0),
-    (0.25, 0.1),
-)  # the shares of the stroke that a jump leaves below and above
+_ROOM = (0.1, 0.0)  # the shares of the legs' stroke that a jump leaves unused, below and above
+_ROOM_ON_SPRINGS = (0.25, 0.1)
 _STRETCH = 2.0  # a push starts this many times as far below the standing height as it ends above it
 _SINKING = 0.07  # springs in series with the drives may lower the body by this share of its height
 _SPEED_RESERVE = 0.95  # the share of a speed rating that a plan may use
@@ -46,10 +44,6 @@ class Motion:
     braking: float = 0.0  # the deceleration of the legs after take-off [m/s²]
     landing: float = 0.0  # the least deceleration of the body after touchdown [m/s²]
     crouch_time: float | None = None  # before the push [s]
-
-    @property
-    def duration(self) -> float:
-        return float(self.knots[-1, 0])
 
 
 def no_motion(postures: Postures) -> Motion:
@@ -96,9 +90,7 @@ def plan_jump(postures: Postures, height: float, time: float | None) -> Motion:
     wanted = math.sqrt(2 * gravity * height) + 0.5 * gravity * _ramp_time(postures)
     plane = _PhasePlane(postures, wanted)
     hardest = plane.pushes(plane.cap)
-    if (
-        0 < 1.1 * hardest.usable.max() < wanted
-    ):  # a grid that suits the speed within reach finds a little more
+    if 0 < 1.1 * hardest.usable.max() < wanted:  # a finer grid of speeds finds a little more
         plane = _PhasePlane(postures, 1.1 * float(hardest.usable.max()))
         hardest = plane.pushes(plane.cap)
     speed = min(wanted, 0.995 * float(hardest.usable.max()))
@@ -214,6 +206,7 @@ class _PhasePlane:
         self._ratings = _top_speeds(postures, self.heights + 0.25 * self.ramp * min(fastest, speed))
         self._top = self._ratings.min(axis=1) + 0.25 * gravity * self.ramp
         torques = np.array([drive.torque for drive in postures.strengths])
+        # After take-off, the drives brake the legs with 70% of their torque, near the top of the stroke.
         able = 0.7 * np.min(torques / np.maximum(np.abs(postures.inertial[-4]), 1e-12))
         usual = max(_BRAKING[1] * gravity, fastest**2 / (2 * _OVERRUN * start))
         self.braking = float(max(min(usual, able), _BRAKING[0] * gravity))

@@ -58,9 +58,8 @@ def _detect_flight(balancer: Balancer) -> None:
     is_missing = balancer.support < _AIRBORNE and balancer.reference[2] > (_TOUCHING - 1.0) * balancer.gravity
     balancer.unsupported = balancer.unsupported + balancer.tick if is_missing else 0.0
     if balancer.unsupported * balancer.frequency > _PATIENCE:
-        if (
-            balancer.phase == MOVING and balancer.clock * balancer.frequency < 1.0
-        ):  # start again after landing
+        # A motion that has only just begun starts again after the landing.
+        if balancer.phase == MOVING and balancer.clock * balancer.frequency < 1.0:
             balancer.has_moved, balancer.knot = False, 0
         balancer.phase, balancer.clock = FLYING, balancer.flight_time
         balancer.flight_height, balancer.unsupported = balancer.standing_height, 0.0

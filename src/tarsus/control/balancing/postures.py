@@ -13,7 +13,7 @@ no longer hold the weight. A biped goes on past a joint's limit by leaning its t
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from tarsus.control.legs.mechanism import Placed
 from tarsus.control.legs.statics import contacts_of, holding_torques, load_torques
 from tarsus.model.base.geometry import Array
 from tarsus.model.base.reuse import reusable
+from tarsus.model.parts.controllers import LimitKind
 
 ROWS = 32  # the same for all robots, so that scenes with other parameters have tables of the same size
 
@@ -43,13 +44,16 @@ _MAX_MISS = 0.05  # of the feet and the centre of mass from their aims, per unit
 class Bound(NamedTuple):
     """What ends a motion. `part` is a link for the kind "ground clearance", and otherwise a joint."""
 
-    kind: Literal["torque", "speed", "torque-speed curve", "range", "ground clearance", "spring deflection"]
+    kind: LimitKind
     part: str
 
 
 @dataclass(frozen=True, eq=False)
 class Postures:
-    """The path, in `ROWS` rows from the lowest posture to the highest. The columns are `loaded`."""
+    """The path, in `ROWS` rows from the lowest posture to the highest.
+
+    The torques' coefficients have one column for each of the `loaded` joints.
+    """
 
     standing: Standing
     gravity: float  # [m/s²]
@@ -253,9 +257,8 @@ class _Path:
             if excess.max() > 0:
                 tangent[columns], held = lsq_linear(matrix, aim, bounds, "bvls").x, int(excess.argmax())
         errors = np.abs(exact @ tangent - np.eye(1, len(exact))[0])
-        miss = float(
-            (errors[3 : 3 + len(points)] if held is None else errors).max()
-        )  # some legs have to slip
+        # Only the feet's heights count, since a leg with few joints cannot avoid a little slip.
+        miss = float((errors[3 : 3 + len(points)] if held is None else errors).max())
         return tangent / max(center[2] @ tangent, 1e-6), held, miss
 
     def _bound(self, placed: Placed, miss: float) -> Bound | None:

@@ -81,9 +81,7 @@ class Entry(Row):
     inertial: Constant[float]
     centrifugal: Constant[float]
     spring: Constant[float]
-    sag: Constant[
-        float
-    ]  # how far the drive must move to make up for the springs' deflection under the weight
+    sag: Constant[float]  # the drive's motion that makes up for the springs' deflection under the weight
     motion: Constant[Pair]  # how the joint moves with the trunk's displacement, while the feet stay
     share: Constant[Pair]  # the servo's part of a wrench that all servos exert on the trunk
     ratios: Constant[tuple[float, float, float, float, float, float]]  # its speed over each leader's

@@ -142,11 +142,9 @@ def _command_postures(tables: Tables, balancer: Balancer, joint_commands: Table[
         command.position = _between(low.q, high.q, blend) + bow + dot(motion[1], balancer.tilt)
         sag = _between(low.sag, high.sag, blend)
         command.position += sag * balancer.spring_load
-        command.velocity, command.kp, command.kd = (
-            slope * speed + sag * balancer.spring_rate,
-            body.kp,
-            body.kd,
-        )
+        sag_slope = (high.sag - low.sag) / span * balancer.spring_load
+        command.velocity = (slope + sag_slope) * speed + sag * balancer.spring_rate
+        command.kp, command.kd = body.kp, body.kd
         lag = command.position - balancer.delay * command.velocity - body.q
         torque = body.kp * lag + body.kd * (command.velocity - balancer.delay * slope * acceleration - body.v)
         force, moment = add_scaled(force, motion[0], torque), add_scaled(moment, motion[1], torque)
