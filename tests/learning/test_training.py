@@ -139,8 +139,14 @@ def test_mirrored_actions_give_the_mirrored_observations():
     seen[1, task.observations.slices["phase"]] *= -1  # half a cycle later
     assert np.abs(seen[0] - seen[1]).max() > 1
     np.testing.assert_allclose(seen[1], critic_mirror(mirror) @ seen[0], atol=1e-3)
-    lopsided = Plan(HEXAPOD, {"robots.robot.inertias.body.center": [0, 0.03, 0]})
-    assert Episodes(lopsided, 1, [0]).mirror is None
+
+
+@pytest.mark.parametrize(
+    "change", [{"inertias.body.center": [0, 0.03, 0]}, {"drives.left_hind_knee.servo.max_torque": 1}]
+)
+def test_a_lopsided_robot_gets_no_mirror(change):
+    overrides = {f"robots.robot.{path}": value for path, value in change.items()}
+    assert Episodes(Plan(hexapod(), SMALL | overrides), 1, [0]).mirror is None
 
 
 def test_similar_robots_of_different_sizes_get_the_same_rewards():
@@ -264,5 +270,5 @@ def test_a_training_resumes_after_ctrl_c_and_writes_a_scene_that_runs(tmp_path):
         run["robot/policy/action"][-1:], network(run["robot/policy/observation"][-1:].copy())
     )
     assert not run.scene.robots["robot"].pushes
-    with pytest.raises(tarsus.TarsusError, match="other joints, terms or layers"):
+    with pytest.raises(tarsus.TarsusError, match="other joints, terms, layers"):
         tarsus.train(HEXAPOD, tmp_path, overrides=SMALL | {"training.layers": [6]})

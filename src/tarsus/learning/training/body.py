@@ -48,6 +48,7 @@ class Body:
         steps: False for a biped on wheels, which never steps.
         min_command: The norm of a command below which the robot should stand. It is 0 if it cannot.
         joints: The joints that the policy commands.
+        limits: The largest torque of each driven joint [N m or N], which may be infinite.
         motors: The simulated motors, by joint.
 
     Raises:
@@ -59,7 +60,7 @@ class Body:
         model, drives, policy = self.setup.model, self.setup.joint_drives(), self.setup.controller
         self.legs, self.pose, self.height = stance.legs, stance.positions, stance.height
         self.feet, self.radii = [leg.foot for leg in self.legs], [stance.radius(leg) for leg in self.legs]
-        self._limits = {joint: strength.torque for joint, strength in stance.strengths.items()}
+        self.limits = {joint: strength.torque for joint, strength in stance.strengths.items()}
         self.axes = np.array(stance.placed.rotations[0])
         upright = Pose(rotation=as_matrix(self.axes))
         positions = dict(zip(stance.placed.mechanism.index, stance.placed.q, strict=True))
@@ -149,7 +150,7 @@ class Body:
         lever = max((abs(self._lever(one)[2]) for one in turning), default=0.0)
         travel = self.travel(joint)
         kp = self._foot_load * max(lever / _SAG, self.size / 2) / travel**2
-        kp = min(kp, self._limits[joint] / (_SATURATION * travel))
+        kp = min(kp, self.limits[joint] / (_SATURATION * travel))
         return rounded(kp), rounded(_RELAXATION * kp)
 
     @cached_property
@@ -161,7 +162,7 @@ class Body:
         ratings, drives = [], self.setup.joint_drives()
         for joint in self.joints:
             drive, usual = drives[joint], self._foot_load * self.size / 2 / self.travel(joint)
-            torque = min(_CONTINUOUS * self._limits[joint], usual) or usual
+            torque = min(_CONTINUOUS * self.limits[joint], usual) or usual
             if motor := self.motors.get(joint):
                 per_ampere = (motor.torque_constant or 1.0) * (drive.gear.ratio if drive.gear else 1.0)
                 ratings.append(motor.continuous_current or torque / per_ampere)

@@ -62,7 +62,8 @@ class Episodes:
         )
         assert isinstance(task.actions, AgentPolicy)
         self._agent, self.actions = task.actions, len(task.actions.names)
-        self.mirror = find_mirror(plan.body, task.batch.scene().robots[plan.body.name])
+        setup = task.batch.scene().robots[plan.body.name]
+        self.mirror = find_mirror(plan.body, setup) if plan.settings.symmetric else None
         self._motion, self._reward = Motion(task.batch, plan.body), Reward(plan.body, plan.settings.rewards)
         self._random = np.random.default_rng(seed)
         self._generators = self._random.spawn(count)

@@ -4,7 +4,8 @@ This is the only module that imports PyTorch. The physics always runs on the pro
 GPU if there is one.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,6 @@ class Learner:
         self._episodes, self._threads = episodes, threads
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         torch.manual_seed(seed)
-        torch.set_num_threads(1)
         self._seen = seen = self._observed()
         keys = {"hidden_dims": list(layers), "obs_normalization": True, "activation": "swish"}
         actor = MLPModel(seen, _GROUPS, "actor", episodes.actions, distribution_cfg=dict(_NOISE), **keys)
@@ -62,7 +62,7 @@ class Learner:
     def iterate(self) -> dict[str, float]:
         """Collect one rollout, and learn from it. Returns the rollout's means, and the actions' `noise`."""
         ppo = self._ppo
-        with torch.no_grad():
+        with torch.no_grad(), _on_threads(1):  # the cores belong to the physics
             for _ in range(ROLLOUT):
                 reward, has_fallen, is_cut_off = self._episodes.step(
                     ppo.act(self._seen).cpu().double().numpy()
@@ -71,10 +71,8 @@ class Learner:
                 ends, extras = self._tensor(has_fallen | is_cut_off), {"time_outs": self._tensor(is_cut_off)}
                 ppo.process_env_step(self._seen, self._tensor(_REWARD_SCALE * reward), ends, extras)
             ppo.compute_returns(self._seen)
-        # PyTorch's idle threads spin, so it gets the cores only while the physics does not need them.
-        torch.set_num_threads(self._threads)
-        ppo.update()
-        torch.set_num_threads(1)
+        with _on_threads(self._threads):
+            ppo.update()
         for model, inputs in self._mirrored:
             _symmetrize(model.obs_normalizer, inputs)
         return self._episodes.means() | {"noise": ppo.actor.output_std.mean().item()}
@@ -151,6 +149,16 @@ class Learner:
             np.prod(np.meshgrid(*(one.sum(axis=1) for one in mirrors), indexing="ij"), axis=0)
         )
         return lambda tensor: (tensor + signs * tensor.take(sources)) / 2
+
+
+@contextmanager
+def _on_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _layers(model: MLPModel) -> list[torch.nn.Linear]:

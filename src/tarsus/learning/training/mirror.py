@@ -19,6 +19,7 @@ from tarsus.model.scene import RobotSetup
 REFLECTION = np.diag([1.0, -1.0, 1.0])  # of a position or a velocity; that of a rotation is its negative
 
 _TOLERANCE = 0.03  # for a distance in units of the robot's size, and for an entry of a matrix
+_UNEQUAL_DRIVES = 0.15  # the share by which the torque limits of the two sides may differ
 
 
 class Mirror(NamedTuple):
@@ -35,6 +36,9 @@ def find_mirror(body: Body, setup: RobotSetup) -> Mirror | None:
     assert isinstance(policy, Policy) and policy.joints is not None
     feet, action = _partners(body.soles / body.size), _of_joints(body, policy.joints)
     if feet is None or action is None or abs(body.center[1]) > _TOLERANCE * body.size:
+        return None
+    limits = np.array([body.limits[joint] for joint in policy.joints])
+    if not np.allclose(limits[np.abs(action).argmax(axis=1)], limits, rtol=_UNEQUAL_DRIVES):
         return None
     if body.steps and not np.allclose((feet @ body.phases - body.phases) % 1, 0.5):
         return None

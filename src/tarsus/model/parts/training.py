@@ -121,6 +121,8 @@ class Training(Section):
     """Whether the legs' servo gains are lowered to values that suit learning, if they are higher.
     The gains of a robot whose controller is a policy are always kept.
     """
+    symmetric: bool = True
+    """Whether a robot whose two sides are mirror images gets a network with the same symmetry."""
     step: Annotated[Time, POSITIVE] | None = None
     """Time step during training [s]. Default: a quarter of the policy's tick, or what the beams need.
     If the drives have sampled loops, it is the scene's step.

@@ -85,5 +85,7 @@ def damaged(path: Path) -> TarsusError:
 
 
 def of_another_policy(path: Path) -> TarsusError:
-    fault = "This checkpoint is of another robot, or of a policy with other joints, terms or layers."
+    fault = (
+        "This checkpoint is of another robot, or of a policy with other joints, terms, layers or symmetry."
+    )
     return TarsusError(f"{fault} {_CURE}", str(path))

@@ -79,6 +79,8 @@ class Session:
         }
 
     def _learner(self) -> "Learner":
+        # PyTorch's threads otherwise spin while they wait, which on a busy machine makes it ten times slower.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         from tarsus.learning.training.learner import Learner
 
         plan = self._plan
