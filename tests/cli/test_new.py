@@ -6,6 +6,7 @@ import pytest
 from support import scenes
 from support.data.corpus import G1, ROOT, TALOS, needs_corpus
 from support.data.mjcf_models import MODELS, needs_models
+from support.rigs.quadrupeds import quadruped
 
 import tarsus
 
@@ -105,9 +106,7 @@ def test_the_commented_soles_cover_the_estimated_pads(urdf, tmp_path):
 @needs_corpus
 def test_a_robot_without_a_gait_stands_if_it_can_and_is_told_how_to_learn_one(command):
     text = command("new", min(ROOT.rglob("solo.urdf")), "--out", "my solo.yaml").out
-    assert (
-        "4 legs with 2." in " ".join(text.replace("#", "").split()) and "tarsus train 'my solo.yaml'" in text
-    )
+    assert "4 legs with 2." in text and "tarsus train 'my solo.yaml'" in text
     assert tarsus.load("my solo.yaml").robots["robot"].controller.type == "stand"
     result = command("run", "my solo.yaml", "--duration", 1, "--set", "record.rate=20", "--json").json()
     assert result["robots"]["robot"]["max_inclination"] < np.radians(1)
@@ -117,6 +116,13 @@ def test_a_robot_without_a_gait_stands_if_it_can_and_is_told_how_to_learn_one(co
     assert abs(tarsus.load("bolt.yaml").robots["robot"].joints["FL_KFE"]) > 0.5
     drone = command("new", min(ROOT.rglob("iris.urdf")), "--json").json()
     assert drone["train"] is None and "no feet" in drone["no_gait"]
+
+
+def test_legs_that_need_the_files_closed_loops_are_found_to_stand(command):
+    scene = command("new", quadruped(rods=True), "--json").json()["scene"]
+    assert tarsus.load(scene).robots["robot"].controller.type == "stand"
+    result = command("run", scene, "--duration", 1, "--set", "record.rate=20", "--json").json()
+    assert result["robots"]["robot"]["max_inclination"] < np.radians(2)
 
 
 @needs_corpus

@@ -118,8 +118,10 @@ def _with_servos(setup: RobotSetup) -> RobotSetup:
 
 
 def _warn_of_replaced_start(scene: Scene, name: str, pose: Standing) -> None:
+    """Warn if the pose differs from the scene's own `joints`, as opposed to those of the robot's file."""
     setup, chosen = scene.robots[name], pose.positions
-    given = setup.per_joint(setup.joints)
+    in_file = scene.source.underlay.get("robots", {}).get(name, {}).get("joints", {})
+    given = {joint: q for joint, q in setup.per_joint(setup.joints).items() if q != in_file.get(joint)}
     changes = {joint: abs(chosen[joint] - given[joint]) for joint in given if joint in chosen}
     if max(changes.values(), default=0.0) > _NOTABLE_CHANGE:
         joint = max(changes, key=changes.__getitem__)

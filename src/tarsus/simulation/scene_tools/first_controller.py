@@ -27,7 +27,12 @@ def equipped(scene: Scene) -> Equipped:
         joint for joint in drivable if not joint.tendon
     ]
     setup = RobotSetup(
-        model=robot, base=given.base, drives={joint.name: Drive(servo=Servo()) for joint in driven}
+        model=robot,
+        base=given.base,
+        joints=given.joints,
+        closures=given.closures,
+        springs=given.springs,
+        drives={joint.name: Drive(servo=Servo()) for joint in driven},
     )
 
     def completed(**keys: Any) -> RobotSetup:
