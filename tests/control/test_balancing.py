@@ -191,6 +191,12 @@ def test_margins_fail_a_jump_that_is_too_low():
     assert heavy.detail.startswith("The jump of 0.05 m")
 
 
+def test_sizing_says_that_prescribed_legs_overstate_a_landing(hop):
+    prescribed = tarsus.Simulator("hexapod", "type1").run(1.5)
+    assert "cannot give way" in str(tarsus.size(prescribed)["notes"])
+    assert "cannot give way" not in str(tarsus.size(hop)["notes"])
+
+
 def test_a_recording_is_not_taken_for_a_scene_file(hop, tmp_path):
     hop.save(tmp_path / "jump.h5")
     with pytest.raises(tarsus.TarsusError, match="This is a recording"):

@@ -8,6 +8,7 @@ from tarsus.analysis.falls import can_tell_falls
 from tarsus.analysis.impacts import Impact, largest_impact
 from tarsus.errors import TarsusError
 from tarsus.model.drives.drive import Drive
+from tarsus.model.parts.controllers import Jump, Stand
 from tarsus.model.resolve.catalogue.estimates import catalogue_parts, hardware_in_use
 from tarsus.model.resolve.drives import resolve_drives
 from tarsus.model.resolve.linkage_geometry import transmissions
@@ -186,6 +187,11 @@ def _notes(recording: Recording, drives: dict[str, dict[str, SizedDrive]], durat
         yield f"{unconverged_text(count)} So no drive has a verdict. {unconverged_cure(scene)}"
     if scene.fidelity == "type1":
         yield "In type1 the joints follow their targets exactly: these are their needs, without any hardware."
+        if any(isinstance(scene.robots[robot].controller, Jump | Stand) for robot in drives):
+            yield (
+                "In type1 the legs cannot give way at a touchdown, so a landing's peaks are far too high. "
+                "Size a jump or a drop in type2, with servos that have no motor."
+            )
     elif any(sized.drive.motor is None for sized in every):
         yield "A drive without a motor is ideal: its energy is its work, without a winding's losses."
     if scene.step and duration / (row_count(recording) - 1) > 1.5 * scene.step:
