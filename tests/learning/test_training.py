@@ -120,6 +120,11 @@ def test_only_stiff_servos_are_softened_and_a_policy_keeps_its_own():
     assert gains(controller={"type": "policy", "observations": terms}) == (40, 1)
 
 
+def test_the_policy_gets_the_servos_that_a_built_in_controller_would_have_added():
+    assert not tarsus.load("hexapod").robots["robot"].drives
+    assert len(Plan(EXAMPLES / "hexapod.yaml", {}).policy.joints) == 18
+
+
 def test_six_legs_make_two_tripods():
     body = Plan(HEXAPOD, {}).body
     first = {foot.link for foot, phase in zip(body.feet, body.phases, strict=True) if phase == body.phases[0]}

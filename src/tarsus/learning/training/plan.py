@@ -68,6 +68,8 @@ class Plan:
             self.changes |= self._equipment(given, name)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TarsusWarning)  # the first `load` has given them
+            if given.robots[name].controller and not has_policy:
+                self.changes |= self._implied_servos(given, name)
             self._given = load(file, self.changes)
             _check_world(self._given)
             self._complete = complete(self._given)
@@ -182,6 +184,15 @@ class Plan:
         joints = setup.joint_drives() or [one.name for one in setup.model.drivable_joints if not one.tendon]
         changes: dict[str, Any] = {f"{self._path}.drives.{_key(joint)}.servo": {} for joint in joints}
         return changes | ({} if given.ground or given.terrain else {"ground": {}})
+
+    def _implied_servos(self, given: Scene, name: str) -> dict[str, Any]:
+        """The servos that the scene leaves to its built-in controller, which the policy replaces."""
+        try:
+            driven = complete(given).robots[name].joint_drives()
+        except TarsusError:  # the controller does not suit this robot, so it adds none
+            return {}
+        own = given.robots[name].joint_drives()
+        return {f"{self._path}.drives.{_key(joint)}.servo": {} for joint in driven if joint not in own}
 
     def _standing(self) -> dict[str, Any]:
         body, setup = self.body, self.body.setup
