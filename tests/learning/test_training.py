@@ -125,6 +125,13 @@ def test_the_policy_gets_the_servos_that_a_built_in_controller_would_have_added(
     assert len(Plan(EXAMPLES / "hexapod.yaml", {}).policy.joints) == 18
 
 
+def test_soft_impacts_are_subdivided_in_training_only_if_the_scene_asks():
+    drives = {"*": {"servo": {}, "gear": {"inertia": 1e-4, "stiffness": {"k": [100]}}}}
+    plans = [Plan(hexapod(drives, {"solver": keys}), SMALL) for keys in ({}, {"refine": True})]
+    assert [Episodes(plan, 1, [0])._task.batch.scene().solver.refine for plan in plans] == [False, True]
+    assert plans[0].scene.solver.refine  # as in the exported scene
+
+
 def test_six_legs_make_two_tripods():
     body = Plan(HEXAPOD, {}).body
     first = {foot.link for foot, phase in zip(body.feet, body.phases, strict=True) if phase == body.phases[0]}

@@ -48,7 +48,7 @@ class Episodes:
     def __init__(self, plan: Plan, threads: int, seed: list[int]) -> None:
         self._plan, self._body, count = plan, plan.body, plan.copies(threads)
         self._task = task = Task(
-            plan.scene,
+            plan.scene.replace(solver=plan.solver),
             count,
             robot=plan.body.name,
             step=plan.step,

@@ -21,7 +21,7 @@ from tarsus.model.base.geometry import Array, Pose
 from tarsus.model.parts.policies import Policy
 from tarsus.model.parts.training import Variation
 from tarsus.model.resolve.placing import real_robots
-from tarsus.model.scene import Fidelity, Scene
+from tarsus.model.scene import Fidelity, Scene, Solver
 from tarsus.simulation.arguments import robot_name
 from tarsus.simulation.parameters.baseline import Baseline
 from tarsus.simulation.parameters.intervals import FittedValues
@@ -124,6 +124,19 @@ class Plan:
         """The fidelity of the training. Finite-element soles are so slow that the scene must ask for them."""
         has_fem = any(pad.is_fem for pad in self.body.setup.pads.values())
         return self.scene.fidelity or ("type3" if has_fem else None)
+
+    @property
+    def solver(self) -> Solver:
+        """The solver of the training. Unless the scene says so, it does not subdivide soft impacts.
+
+        Random actions strike a pad or an elastic gear in most steps, which would cost a hundred times more.
+        """
+        setup, solver = self.body.setup, self.scene.solver
+        has_elastic_gears = any(
+            drive.gear and drive.gear.stiffness for drive in setup.joint_drives().values()
+        )
+        is_soft = setup.pads or setup.beams or has_elastic_gears
+        return solver.replace(refine=False) if is_soft and "refine" not in solver.model_fields_set else solver
 
     def copies(self, threads: int) -> int:
         return self.settings.copies or max(256, 64 * threads)
