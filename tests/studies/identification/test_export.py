@@ -169,3 +169,14 @@ def test_measured_aliengo_has_the_reported_error_in_mujoco(tmp_path):
     targets, positions = (np.column_stack([log[f"{n}.{kind}"] for n in names]) for kind in ("target", "pos"))
     in_mujoco = error_in_mujoco(model, log["time"], targets, positions)
     assert result["errors"]["held_out"]["export"] == pytest.approx(in_mujoco, rel=0.03)
+
+
+def test_the_frozen_result_is_exported_and_a_newer_one_is_refused(servo_fit, tmp_path):
+    sample = Path(__file__).parents[1] / "samples" / "fit_result_version_1.json"
+    result = json.loads(sample.read_text()) | {"study": str(servo_fit[0].parent / "study.yaml")}
+    (tmp_path / "result.json").write_text(json.dumps(result))
+    delay = tarsus.export(tmp_path, tmp_path / "servo.xml")["joints"]["shaft"]["delay"]
+    assert delay == pytest.approx(result["parameters"]["latency"]["value"], abs=0.005)
+    (tmp_path / "result.json").write_text(json.dumps(result | {"version": 2}))
+    with pytest.raises(tarsus.TarsusError, match="Upgrade Tarsus"):
+        tarsus.export(tmp_path, tmp_path / "servo.xml")

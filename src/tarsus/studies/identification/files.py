@@ -15,6 +15,8 @@ from tarsus.studies.design.result_files import make_folder_for
 from tarsus.studies.jobs import journal
 from tarsus.user_paths import refuse_other_kinds, starts_with
 
+FORMAT, VERSION = "tarsus fit", 1  # of result.json, which the export to MJCF reads
+
 _STUDY_HEADING = "# The study that `tarsus identify` chose."
 
 
@@ -52,8 +54,9 @@ class ResultFolder:
     def write(self, result: Mapping[str, Any]) -> None:
         changes = result["overrides"] | ({"intervals": result["intervals"]} if result["intervals"] else {})
         write_scene_copy(Path(result["scene"]), changes, self.scene, _heading(result))
+        text = json.dumps({**result, "format": FORMAT, "version": VERSION}, indent=2, allow_nan=False)
         with atomic_path(self.result) as temporary:
-            temporary.write_text(json.dumps(result, indent=2, allow_nan=False), encoding="utf-8")
+            temporary.write_text(text, encoding="utf-8")
 
 
 def _heading(result: Mapping[str, Any]) -> str:

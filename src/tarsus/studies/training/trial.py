@@ -1,4 +1,4 @@
-"""Runs the exported scene through a few commands, with its own step and without noise or randomisation."""
+"""Runs the exported scene through a few commands, with its own step and without pushes or randomisation."""
 
 import warnings
 from dataclasses import dataclass

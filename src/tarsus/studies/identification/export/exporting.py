@@ -13,12 +13,15 @@ import numpy as np
 from tarsus.control.completion import complete
 from tarsus.errors import TarsusError
 from tarsus.formats.common.files import MEGABYTE, read_text
+from tarsus.formats.common.validation import check_version
 from tarsus.formats.robots.mjcf.writing import MjcfDocument
+from tarsus.model.base.section import Source
 from tarsus.model.resolve.joints import passive_laws
 from tarsus.model.resolve.placing import real_robots
 from tarsus.model.scene import Scene
 from tarsus.studies.identification.export.plain import lost_effects, plain_scene
 from tarsus.studies.identification.export.refitting import PlainFit
+from tarsus.studies.identification.files import VERSION
 from tarsus.studies.identification.identification import Identification
 from tarsus.studies.identification.scores import PARTS
 
@@ -87,6 +90,8 @@ def _read_result(folder: Path) -> dict[str, Any]:
         result = json.loads(read_text(path, _MAX_SIZE))
     except (ValueError, RecursionError):
         result = None
+    if isinstance(result, dict):
+        check_version(result, Source(str(path)), "result", VERSION)
     if not (isinstance(result, dict) and result.keys() >= _KEYS):
         raise TarsusError(f"This is not the result of a fit. {_AGAIN}", str(path))
     if not result["overall"]:
