@@ -11,19 +11,19 @@ from tarsus.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tarsus import hooks
-    from tarsus.api.compare import compare
-    from tarsus.api.excite import excite
     from tarsus.api.export import export
     from tarsus.api.friction import plot_friction
     from tarsus.api.hardware import hardware
-    from tarsus.api.identify import identify
-    from tarsus.api.margins import margins
-    from tarsus.api.optimize import optimize
     from tarsus.api.report import report
-    from tarsus.api.size import size
+    from tarsus.api.studies.compare import compare
+    from tarsus.api.studies.excite import excite
+    from tarsus.api.studies.identify import identify
+    from tarsus.api.studies.margins import margins
+    from tarsus.api.studies.optimize import optimize
+    from tarsus.api.studies.size import size
+    from tarsus.api.studies.sweep import sweep
+    from tarsus.api.studies.train import train
     from tarsus.api.summarize import summarize
-    from tarsus.api.sweep import sweep
-    from tarsus.api.train import train
     from tarsus.api.watch import watch
     from tarsus.dynamics.interface import Dynamics
     from tarsus.formats.scenes.scene_file import load
@@ -98,30 +98,30 @@ _HOMES = {
     "Simulator": "simulation.simulator.Simulator",
     "Uniform": "learning.environments.randomization.Uniform",
     "check": "simulation.scene_tools.check.check",
-    "compare": "api.compare.compare",
-    "excite": "api.excite.excite",
+    "compare": "api.studies.compare.compare",
+    "excite": "api.studies.excite.excite",
     "export": "api.export.export",
     "extract_pushes": "studies.friction.push_extraction.extract_pushes",
     "fit_beam": "studies.hardware.beam_fit.fit_beam",
     "hardware": "api.hardware.hardware",
-    "identify": "api.identify.identify",
+    "identify": "api.studies.identify.identify",
     "load": "formats.scenes.scene_file.load",
     "load_friction": "studies.friction.learning.load_friction",
     "make_env": "learning.environments.make_env",
     "make_vector_env": "learning.environments.make_vector_env",
-    "margins": "api.margins.margins",
+    "margins": "api.studies.margins.margins",
     "new_scene": "simulation.scene_tools.new_scene.new_scene",
-    "optimize": "api.optimize.optimize",
+    "optimize": "api.studies.optimize.optimize",
     "plot_friction": "api.friction.plot_friction",
     "plot_pushes": "view.pages.friction.push_page.plot_pushes",
     "press_pads": "studies.hardware.pressing.press_pads",
     "report": "api.report.report",
-    "size": "api.size.size",
+    "size": "api.studies.size.size",
     "summarize": "api.summarize.summarize",
-    "sweep": "api.sweep.sweep",
+    "sweep": "api.studies.sweep.sweep",
     "synthesize_pushes": "studies.friction.virtual_pushes.synthesize_pushes",
     "terrain_height": "model.resolve.terrain.terrain_height",
-    "train": "api.train.train",
+    "train": "api.studies.train.train",
     "train_encoder": "studies.friction.surface_encoding.train_encoder",
     "train_friction": "studies.friction.learning.train_friction",
     "watch": "api.watch.watch",

@@ -18,7 +18,7 @@ from tarsus.model.parts.pads import Pad
 from tarsus.model.robot.description import Inertia, Joint, Link, Robot
 from tarsus.model.scene import Push, RobotSetup, Scene
 from tarsus.recording import recording as recording_module
-from tarsus.studies.identification.against import lay_over
+from tarsus.studies.identification.comparing.against import lay_over
 from tarsus.view.html.markup import amount
 from tarsus.view.report.page import write_report
 

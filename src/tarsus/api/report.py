@@ -9,7 +9,7 @@ from tarsus.api.arguments import RecordingOrFile, as_recording
 from tarsus.errors import TarsusWarning
 from tarsus.formats.logs import LogMapping
 from tarsus.recording.recording import Recording
-from tarsus.studies.identification.against import Overlay, lay_over
+from tarsus.studies.identification.comparing.against import Overlay, lay_over
 from tarsus.view.html.arguments import within
 from tarsus.view.report.page import write_report
 

@@ -11,7 +11,7 @@ from tarsus.errors import TarsusError
 from tarsus.user_paths import refuse_to_overwrite
 
 if TYPE_CHECKING:
-    from tarsus.studies.identification.against import Overlay
+    from tarsus.studies.identification.comparing.against import Overlay
 
 _LISTED = 40
 

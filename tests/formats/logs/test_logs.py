@@ -22,7 +22,7 @@ from tarsus import TarsusError, check
 from tarsus.cli import app
 from tarsus.formats.logs import Trace, parse_mapping, read_log
 from tarsus.recording.export import export
-from tarsus.studies.identification.against import lay_over
+from tarsus.studies.identification.comparing.against import lay_over
 
 KNEE, HIP = "robot/joints/knee/position", "robot/joints/hip/position"
 WRITERS = {

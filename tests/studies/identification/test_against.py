@@ -11,7 +11,7 @@ from support.synthetic import recording_of
 
 from tarsus import TarsusError
 from tarsus.recording.export import export
-from tarsus.studies.identification.against import lay_over
+from tarsus.studies.identification.comparing.against import lay_over
 
 KNEE, HIP, HEAT = "robot/joints/knee/position", "robot/joints/hip/position", "robot/joints/knee/temperature"
 FORCE, TURN, WORK = "robot/sensors/ankle/force", "robot/sensors/imu/orientation", "robot/energy/drive_work"

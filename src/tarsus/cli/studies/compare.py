@@ -36,7 +36,7 @@ def compare(
     loaded = options.load_scene(scene, settings, duration=duration, step=step, seed=seed)
     refuse_to_overwrite(out, scene, *(setup.model.path for setup in loaded.robots.values()))
 
-    from tarsus.api.compare import run_comparison
+    from tarsus.api.studies.compare import run_comparison
     from tarsus.view.html.embedding import check_page_path
     from tarsus.view.pages.hardware.comparison_page import write_comparison_page
 

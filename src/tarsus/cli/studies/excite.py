@@ -22,7 +22,7 @@ def excite(
     json: options.Json = False,
 ) -> None:
     """Write a motion to record in the air, and say which values its log will reveal."""
-    from tarsus.api.excite import excite as design
+    from tarsus.api.studies.excite import excite as design
     from tarsus.formats.scenes.overrides import parse_override
     from tarsus.view.pages.design import excitation_tables as tables
 

@@ -45,7 +45,7 @@ def identify(
     json: options.Json = False,
 ) -> None:
     """Fit scene values to measured logs, by replaying their commands."""
-    from tarsus.api.identify import Logs, run_identification
+    from tarsus.api.studies.identify import Logs, run_identification
     from tarsus.formats.logs import parse_mapping
     from tarsus.formats.scenes.overrides import parse_override
 

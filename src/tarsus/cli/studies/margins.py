@@ -65,7 +65,7 @@ def margins(
     """
     loaded = options.load_scene(scene, settings, fidelity=fidelity, duration=duration, step=step, seed=seed)
 
-    from tarsus.api.margins import run_margins
+    from tarsus.api.studies.margins import run_margins
     from tarsus.studies.robustness.files import REPLAY
     from tarsus.studies.robustness.margins import Settings
 

@@ -26,7 +26,7 @@ def optimize(
 
     The study file names the measure to optimise, and the limits on other measures.
     """
-    from tarsus.api.optimize import run_optimization
+    from tarsus.api.studies.optimize import run_optimization
 
     folder, settings = options.result_folder(out, study), {"evaluations": evaluations, "seed": seed}
     with progress("optimising") as report:

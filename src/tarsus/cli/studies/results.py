@@ -8,7 +8,7 @@ import typer
 from tarsus.cli.console import counted, print_json, print_notes
 
 if TYPE_CHECKING:
-    from tarsus.api.study_outcome import StudyOutcome
+    from tarsus.api.studies.study_outcome import StudyOutcome
 
 Result = Mapping[str, Any]
 

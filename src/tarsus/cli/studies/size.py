@@ -40,7 +40,7 @@ def size(
 
     It also shows where the energy goes. Given several runs, it finds each drive's worst case.
     """
-    from tarsus.api.size import named_runs, size_one_run
+    from tarsus.api.studies.size import named_runs, size_one_run
     from tarsus.studies.hardware.load_cases import study_load_cases
     from tarsus.view.pages.hardware.load_cases_page import write_load_cases_page
     from tarsus.view.pages.hardware.sizing_page import write_sizing_page

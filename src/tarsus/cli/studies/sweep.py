@@ -27,7 +27,7 @@ def sweep(
 
     It shows how each measure depends on the parameters.
     """
-    from tarsus.api.sweep import run_sweep
+    from tarsus.api.studies.sweep import run_sweep
 
     folder = options.result_folder(out, study, "sweep")
     with progress("sweeping") as report:

@@ -33,7 +33,7 @@ def train(
     It learns with the scene's drives, sensors and terrain, and writes policy.onnx, a scene that runs it, and
     a page. After Ctrl-C, or with more minutes, the same command goes on from its checkpoint.
     """
-    from tarsus.api.train import run_training
+    from tarsus.api.studies.train import run_training
     from tarsus.formats.scenes.overrides import parse_override
     from tarsus.view.pages.training.training_tables import progress_text
 

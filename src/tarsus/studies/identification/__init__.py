@@ -13,8 +13,7 @@
 - `files` writes the results, and `scene_intervals` gives the fitted scene its intervals.
 
 `automatic/` writes the study for a whole robot, if there is none. `export/` writes a fit as MJCF.
-
-`against` compares a finished run with a log and fits no parameter. `alignment` finds its clock offset.
+`comparing/` compares a finished run with a log, and fits no parameter.
 """
 
 from tarsus.studies.identification.files import ResultFolder

@@ -9,7 +9,7 @@ import numpy as np
 from tarsus.analysis.decimation import Series, Signal, decimate, decimate_values
 from tarsus.formats.logs import longest_step
 from tarsus.recording.recording import Recording
-from tarsus.studies.identification.against import Mismatch, Overlay
+from tarsus.studies.identification.comparing.against import Mismatch, Overlay
 from tarsus.view.html.figures import PALETTE, Curve, Panel, over_time
 from tarsus.view.html.markup import Child, element, number, table, unit_sign
 from tarsus.view.report.cards import Card

@@ -15,7 +15,7 @@ from tarsus.analysis.objects import object_figures
 from tarsus.analysis.robot_record import RobotRecord, object_records, robot_records
 from tarsus.analysis.summary import RobotMetrics, headlines, robot_metrics, solver_headlines, time_span
 from tarsus.recording.recording import Recording, row_count
-from tarsus.studies.identification.against import Overlay
+from tarsus.studies.identification.comparing.against import Overlay
 from tarsus.version import __version__
 from tarsus.view.html.embedding import asset, document, write_page
 from tarsus.view.html.markup import amount, as_html, element, first_few, mass

@@ -12,7 +12,7 @@ from tarsus.formats.logs import LogMapping, Trace, read_log
 from tarsus.model.base.geometry import Array
 from tarsus.recording.components import columns_of
 from tarsus.recording.recording import Recording
-from tarsus.studies.identification.alignment import Pair, align
+from tarsus.studies.identification.comparing.alignment import Pair, align
 from tarsus.studies.identification.scores import finite_or_none
 
 _CLOCK_ROUNDING = 1e-6  # s

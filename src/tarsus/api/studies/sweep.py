@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from tarsus.api.study_outcome import StudyOutcome
+from tarsus.api.studies.study_outcome import StudyOutcome
 from tarsus.studies.design.sweep_files import SweepFolder
 from tarsus.studies.design.sweeping import Progress, Sweeping, load_sweep
 from tarsus.studies.jobs.runner import check_place

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from tarsus.api.study_outcome import StudyOutcome
+from tarsus.api.studies.study_outcome import StudyOutcome
 from tarsus.formats.scenes.study_file import load_study
 from tarsus.studies.design.optimization import Optimization, search_overrides
 from tarsus.studies.jobs.runner import check_place

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tarsus.api.study_outcome import StudyOutcome
+from tarsus.api.studies.study_outcome import StudyOutcome
 from tarsus.errors import TarsusError
 from tarsus.model.scene import Scene
 from tarsus.simulation.arguments import scene_with_settings

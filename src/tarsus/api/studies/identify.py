@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tarsus.api.study_outcome import StudyOutcome
+from tarsus.api.studies.study_outcome import StudyOutcome
 from tarsus.errors import TarsusError
 from tarsus.formats.logs import LogMapping
 from tarsus.model.base.section import Source

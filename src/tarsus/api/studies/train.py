@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tarsus.api.study_outcome import StudyOutcome
+from tarsus.api.studies.study_outcome import StudyOutcome
 from tarsus.counts import core_count, whole_number
 from tarsus.errors import TarsusError
 from tarsus.formats.scenes.scene_file import find_scene, load
