@@ -27,7 +27,7 @@ KEYFRAMES = {"playground_g1": "knees_bent", "playground_go1": "home"}
 _RATE, _ROWS = 50, 30  # of the targets: an episode lasts 0.6 s
 _TIMED_EPISODES = 128
 _COUNTED_STEPS = 500_000  # of all robots together
-_STRETCH = 200  # steps
+_STRETCH = 100  # steps
 _PELVIS = "robot/links/pelvis/position"
 
 
@@ -150,7 +150,7 @@ def mesh_walk(folder: Path) -> Iterator[Result]:
     """The G1 walks on the meshes of its feet, and all its 26 meshes and 4 cylinders collide with each other.
 
     Both simulators replay the same targets through the same servos, so neither runs a controller. Without
-    feedback the G1 falls on MuJoCo's soft contacts, so there it starts from Tarsus's state every 0.2 s.
+    feedback the G1 falls on MuJoCo's soft contacts, so there it starts from Tarsus's state every 0.1 s.
     """
     (folder / "spheres.urdf").write_text(g1.spheres_only())
     (folder / "meshes.urdf").write_text(g1.with_mesh_feet())
