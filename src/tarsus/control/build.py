@@ -23,7 +23,7 @@ from tarsus.engine.build.scene import Compiled
 from tarsus.engine.tables.state import SCENE_GAIN
 from tarsus.jit.rows import Table, table, table_of
 from tarsus.model.base.geometry import Array
-from tarsus.model.parts.controllers import Balancing, Controller, Trajectory, Trot, Walk
+from tarsus.model.parts.controllers import Balancing, Controller, Gait, Trajectory, Trot, Walk
 from tarsus.model.parts.policies import Policy
 from tarsus.model.resolve.joints import start_commands
 from tarsus.model.scene import RobotSetup, Scene
@@ -93,20 +93,11 @@ def connect(
             "compiled_controller": -1,
             "period": 1,
         }
-        if isinstance(controller, Walk | Trot):
+        if isinstance(controller, Gait):
             steps = steps_between(controller.rate, scene.step)
-            stream |= {"kind": SMOOTH, "compiled_controller": len(programs), "period": steps}
-            tick, build = (walk, build_walking) if isinstance(controller, Walk) else (trot, build_trotting)
-            programs.append(Program(tick, build(scene, name, signal_maps[name], steps * scene.step)))
-        elif isinstance(controller, Balancing):
-            steps, kind = (
-                steps_between(controller.rate, scene.step),
-                SMOOTH if scene.fidelity == "type1" else DIRECT,
-            )
+            kind = DIRECT if isinstance(controller, Balancing) and scene.fidelity != "type1" else SMOOTH
             stream |= {"kind": kind, "compiled_controller": len(programs), "period": steps}
-            programs.append(
-                Program(balance, build_balancing(scene, name, signal_maps[name], steps * scene.step))
-            )
+            programs.append(_gait_program(scene, name, signal_maps[name], steps * scene.step))
         elif isinstance(controller, Trajectory):
             stream |= trajectories.add(controller)
         else:
@@ -233,3 +224,13 @@ class _Buses:
 
     def tables(self) -> tuple[Table[Bus], Table[FrameEntry]]:
         return table_of(Bus, self._buses), table_of(FrameEntry, self._frame_entries)
+
+
+def _gait_program(scene: Scene, name: str, signals: SignalMap, tick: float) -> Program:
+    """The compiled controller of a robot that walks, trots or balances, with a tick every `tick` seconds."""
+    controller = scene.robots[name].controller
+    if isinstance(controller, Walk):
+        return Program(walk, build_walking(scene, name, signals, tick))
+    if isinstance(controller, Trot):
+        return Program(trot, build_trotting(scene, name, signals, tick))
+    return Program(balance, build_balancing(scene, name, signals, tick))

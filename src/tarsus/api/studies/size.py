@@ -11,7 +11,7 @@ from tarsus.errors import TarsusError
 from tarsus.recording.recording import Recording
 from tarsus.simulation.convergence import unconverged_text, warn_of_unconverged
 from tarsus.studies.hardware.load_cases import Times, study_load_cases
-from tarsus.studies.hardware.sizing import Sizing, study_sizes
+from tarsus.studies.hardware.sizing import study_sizes
 
 Runs = Sequence[RecordingOrFile] | Mapping[str, RecordingOrFile]
 
@@ -45,20 +45,16 @@ def size(recording: RecordingOrFile | Runs, start: Times = None, end: Times = No
     if isinstance(recording, Sequence | Mapping) and not isinstance(recording, Recording | str):
         load_cases = study_load_cases(named_runs(recording), start, end)
         result, cases = load_cases.result, list(load_cases.cases.values())
+    elif isinstance(start, Mapping) or isinstance(end, Mapping):
+        key = "start" if isinstance(start, Mapping) else "end"
+        raise TarsusError("There is only one run, so give its time without a name.", key)
     else:
-        sizing = size_one_run(recording, start, end)
+        sizing = study_sizes(as_recording(recording), start, end)
         result, cases = sizing.result, [sizing]
     for case in cases:
         if count := case.result["unconverged_steps"]:
             warn_of_unconverged(case.recording.scene, unconverged_text(count))
     return result
-
-
-def size_one_run(run: RecordingOrFile, start: Times, end: Times) -> Sizing:
-    if isinstance(start, Mapping) or isinstance(end, Mapping):
-        key = "start" if isinstance(start, Mapping) else "end"
-        raise TarsusError("There is only one run, so give its time without a name.", key)
-    return study_sizes(as_recording(run), start, end)
 
 
 def named_runs(runs: Runs) -> dict[str, Recording]:

@@ -40,8 +40,9 @@ def size(
 
     It also shows where the energy goes. Given several runs, it finds each drive's worst case.
     """
-    from tarsus.api.studies.size import named_runs, size_one_run
+    from tarsus.api.studies.size import named_runs
     from tarsus.studies.hardware.load_cases import study_load_cases
+    from tarsus.studies.hardware.sizing import study_sizes
     from tarsus.view.pages.hardware.load_cases_page import write_load_cases_page
     from tarsus.view.pages.hardware.sizing_page import write_sizing_page
 
@@ -51,7 +52,7 @@ def size(
     starts, ends = _times("--start", start, list(named)), _times("--end", end, list(named))
     if len(named) == 1:
         (name, recording), *_ = named.items()
-        sizing = size_one_run(recording, starts[name], ends[name])
+        sizing = study_sizes(recording, starts[name], ends[name])
         write_sizing_page(sizing, page)
         result = sizing.result
     else:

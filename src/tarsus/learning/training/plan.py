@@ -18,6 +18,7 @@ from tarsus.formats.scenes.scene_file import ROBOT_SUFFIXES, load
 from tarsus.learning.environments.randomization import INTERVALS, Offset, Scale, Uniform
 from tarsus.learning.training.body import Body
 from tarsus.model.base.geometry import Array, Pose
+from tarsus.model.base.section import path_key
 from tarsus.model.parts.policies import Policy
 from tarsus.model.parts.training import Variation
 from tarsus.model.resolve.placing import real_robots
@@ -146,7 +147,7 @@ class Plan:
         """The `randomize` of an environment."""
         if self.settings.randomize is not None:
             return {path: _distribution(given) for path, given in self.settings.randomize.items()}
-        trunk, shift = f"{self._path}.inertias.{_key(self.body.trunk)}", 0.03 * self.body.size
+        trunk, shift = f"{self._path}.inertias.{path_key(self.body.trunk)}", 0.03 * self.body.size
         usual: dict[str, Any] = {
             "friction.*/*.mu": Scale(0.6, 1.25),
             f"{trunk}.mass": Scale(0.85, 1.15),
@@ -195,7 +196,7 @@ class Plan:
         """What a robot's file lacks to be a scene: servos, and perhaps the ground."""
         setup = given.robots[name]
         joints = setup.joint_drives() or [one.name for one in setup.model.drivable_joints if not one.tendon]
-        changes: dict[str, Any] = {f"{self._path}.drives.{_key(joint)}.servo": {} for joint in joints}
+        changes: dict[str, Any] = {f"{self._path}.drives.{path_key(joint)}.servo": {} for joint in joints}
         return changes | ({} if given.ground or given.terrain else {"ground": {}})
 
     def _implied_servos(self, given: Scene, name: str) -> dict[str, Any]:
@@ -205,7 +206,7 @@ class Plan:
         except TarsusError:  # the controller does not suit this robot, so it adds none
             return {}
         own = given.robots[name].joint_drives()
-        return {f"{self._path}.drives.{_key(joint)}.servo": {} for joint in driven if joint not in own}
+        return {f"{self._path}.drives.{path_key(joint)}.servo": {} for joint in driven if joint not in own}
 
     def _standing(self) -> dict[str, Any]:
         body, setup = self.body, self.body.setup
@@ -222,7 +223,9 @@ class Plan:
         """Put the wheels in velocity mode and all other drives in position mode, and soften the legs."""
         changes: dict[str, Any] = {}
         for joint, drive in self.body.setup.joint_drives().items():
-            (path,) = nominal_values(self._given, self._complete, f"{self._path}.drives.{_key(joint)}.mode")
+            (path,) = nominal_values(
+                self._given, self._complete, f"{self._path}.drives.{path_key(joint)}.mode"
+            )
             mode = "velocity" if joint in self.body.wheels else "position"
             if drive.commanded_in != mode:
                 changes[path] = mode
@@ -281,11 +284,6 @@ def _check_world(scene: Scene) -> None:
     if scene.gravity[2] >= 0 or (scene.ground is None and not scene.terrain):
         message = "Walking needs the ground or terrain, and gravity with a negative z. Restore them."
         raise scene.source.error(("gravity",) if scene.gravity[2] >= 0 else ("ground",), message)
-
-
-def _key(name: str) -> str:
-    """The part of a dotted path that selects this joint or link."""
-    return glob.escape(name).replace(".", "?")
 
 
 def _distribution(given: Variation | float) -> Uniform | float:

@@ -1,5 +1,6 @@
 """The base classes of the mappings in scene and study files, name globs, and line numbers for errors."""
 
+import glob
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -99,6 +100,12 @@ def name_fault(name: str) -> str | None:
     if not name.strip(". ") or "/" in name or not name.isprintable():
         return f'"{name}" cannot be part of a channel\'s path. Give a name without "/".'
     return None
+
+
+def path_key(name: str) -> str:
+    """Return a glob for one joint or link in a dotted path, where dots and numbers are special."""
+    key = glob.escape(name).replace(".", "?")
+    return f"[{key[0]}]{key[1:]}" if key.isdecimal() else key
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:

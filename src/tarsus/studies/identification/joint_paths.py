@@ -4,7 +4,6 @@ On a fixed base, the limbs of a robot move independently. One replay can then gi
 for a parameter of each limb at once (Curtis, Powell and Reid, 1974).
 """
 
-import glob
 import warnings
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -15,7 +14,7 @@ from tarsus.errors import suggest
 from tarsus.formats.scenes.deferred_overrides import part_of
 from tarsus.formats.scenes.friction_paths import is_by_name, value_of_pair
 from tarsus.formats.scenes.scene_file import load
-from tarsus.model.base.section import matching
+from tarsus.model.base.section import matching, path_key
 from tarsus.model.base.units import unit_registry
 from tarsus.model.resolve.joints import passive_laws
 from tarsus.model.scene import Scene
@@ -24,12 +23,6 @@ from tarsus.model.studies.identification import FittedParameter, IdentificationS
 from tarsus.model.studies.study import Parameter
 
 _BY_JOINT = ("joint_losses", "drives", "joint_springs")
-
-
-def path_key(name: str) -> str:
-    """Return a glob for one joint or link in a dotted path, where dots and numbers are special."""
-    key = glob.escape(name).replace(".", "?")
-    return f"[{key[0]}]{key[1:]}" if key.isdecimal() else key
 
 
 def named_in(scene: Scene, path: str) -> tuple[list[str], list[str]]:

@@ -13,12 +13,12 @@ from tarsus.errors import TarsusError
 from tarsus.formats.scenes.changes import vary
 from tarsus.model.base.geometry import Array
 from tarsus.model.base.intervals import MOST_LOADINGS
+from tarsus.model.base.section import path_key
 from tarsus.model.scene import Scene
 from tarsus.model.studies.study import Parameter, Target
 from tarsus.simulation.parameters.baseline import Baseline
 from tarsus.simulation.parameters.intervals import FittedValues
 from tarsus.simulation.parameters.nominal import value_at
-from tarsus.studies.identification.joint_paths import path_key
 from tarsus.studies.identification.replays import Replays
 from tarsus.studies.identification.uncertainty import Uncertainty
 

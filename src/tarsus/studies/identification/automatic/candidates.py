@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tarsus.model.base.geometry import Pose
+from tarsus.model.base.section import path_key
 from tarsus.model.drives.local_control import Bus
 from tarsus.model.resolve.drives import resolve_drives
 from tarsus.studies.identification.automatic.drafting import Draft
@@ -17,7 +18,6 @@ from tarsus.studies.identification.automatic.joint_terms import (
 )
 from tarsus.studies.identification.automatic.kinds import drive_families, joint_kinds
 from tarsus.studies.identification.automatic.terms import Slot, Term
-from tarsus.studies.identification.joint_paths import path_key
 from tarsus.studies.identification.runs import Run
 from tarsus.studies.identification.starts import moving_shapes
 

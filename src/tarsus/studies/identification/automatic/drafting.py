@@ -18,7 +18,7 @@ from tarsus.formats.logs.mapping import LogMapping, entries_of
 from tarsus.formats.scenes.overrides import plain
 from tarsus.formats.scenes.scene_file import load
 from tarsus.model.base.geometry import Pose
-from tarsus.model.base.section import Source
+from tarsus.model.base.section import Source, path_key
 from tarsus.model.parts.sensors import Imu
 from tarsus.model.resolve.placing import real_robots
 from tarsus.model.scene import Scene
@@ -33,7 +33,6 @@ from tarsus.studies.identification.automatic.standing import (
     imu_offset,
     turn_onto,
 )
-from tarsus.studies.identification.joint_paths import path_key
 from tarsus.studies.identification.runs import ColumnNames, Run, files_like, joint_of, read_runs
 from tarsus.studies.identification.starts import trunk_imus
 

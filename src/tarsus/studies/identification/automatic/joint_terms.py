@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tarsus.model.base.section import path_key
 from tarsus.model.drives.drive import Drive, Gear, GearFriction, torque_limit
 from tarsus.model.resolve.drives import resolve_drives
 from tarsus.model.resolve.joints import passive_laws
@@ -14,7 +15,6 @@ from tarsus.model.robot.description import Link, Robot
 from tarsus.studies.identification.automatic.drafting import Draft
 from tarsus.studies.identification.automatic.kinds import is_excited
 from tarsus.studies.identification.automatic.terms import Level, Slot, Term
-from tarsus.studies.identification.joint_paths import path_key
 from tarsus.studies.identification.runs import Run
 from tarsus.studies.identification.scores import root_mean_square
 

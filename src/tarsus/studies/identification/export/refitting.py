@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tarsus.model.base.geometry import Array
+from tarsus.model.base.section import path_key
 from tarsus.model.drives.drive import Drive
 from tarsus.model.resolve.joints import passive_laws
 from tarsus.model.scene import Scene
@@ -17,7 +18,6 @@ from tarsus.studies.identification import residuals, scores
 from tarsus.studies.identification.automatic.kinds import is_excited
 from tarsus.studies.identification.export.plain import LATENCY, Extras, load_friction, plain_scene
 from tarsus.studies.identification.identification import Identification
-from tarsus.studies.identification.joint_paths import path_key
 from tarsus.studies.identification.parameters import FitParameters
 from tarsus.studies.identification.replays import Replays
 from tarsus.studies.identification.runs import Run, joint_of
